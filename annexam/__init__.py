@@ -1,0 +1,1 @@
+"""Individual neural-network homework: sheets, worked solutions and careful marking."""

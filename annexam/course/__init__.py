@@ -1,0 +1,1 @@
+"""Assignments, the bank, students, their variants and the key."""

@@ -1,0 +1,1 @@
+"""Sheets, solutions, feedback and reports, described once and rendered through templates."""

@@ -1,0 +1,1 @@
+"""Tolerances, follow-through, diagnosis and screening, for any calculation. No I/O."""

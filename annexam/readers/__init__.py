@@ -1,0 +1,1 @@
+"""Files from instructors, students and learning platforms, read into plain objects."""

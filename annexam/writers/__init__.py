@@ -1,0 +1,1 @@
+"""Files for instructors and learning platforms."""

@@ -1,0 +1,1 @@
+"""The problem bank: one TOML file for each entry."""

@@ -1,0 +1,1 @@
+"""Jinja2 templates and the assets that pages embed."""
