@@ -1,0 +1,28 @@
+"""The stated limits on input. Each is set above real use, and what passes one is refused at once."""
+
+# One student's answer file, and what is typed in it.
+ANSWER_FILE_BYTES = 1_000_000
+ANSWER_FILE_LINES = 10_000
+LINE_LENGTH = 2_000
+NUMBER_LENGTH = 200
+
+# A zip of submissions. An LMS may write two entries for each of 100,000 students.
+ZIP_BYTES = 4_000_000_000
+ZIP_ENTRIES = 500_000
+# The sum of what is unpacked from one zip. Entries over ANSWER_FILE_BYTES are never unpacked.
+ZIP_EXPANDED_BYTES = 1_000_000_000
+# A zip that a student handed in, inside the LMS's download.
+INNER_ZIP_ENTRIES = 100
+
+# A roster, gradebook, overrides file or table of answers.
+TABLE_BYTES = 200_000_000
+TABLE_ROWS = 500_000
+TABLE_COLUMNS = 5_000
+TABLE_CELLS = 20_000_000
+WORKBOOK_EXPANDED_BYTES = 500_000_000
+
+# Problem and assignment files.
+SETTINGS_FILE_BYTES = 1_000_000
+FORMULA_DEPTH = 40
+FORMULA_LENGTH = 2000
+STEPS_PER_PROBLEM = 3000

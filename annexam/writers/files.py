@@ -1,0 +1,66 @@
+"""Write a file so that it is either whole or not changed at all."""
+
+from __future__ import annotations
+
+import errno
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import BinaryIO
+
+from annexam.errors import AnnexamError
+
+_NEW_FILE = os.O_WRONLY | os.O_CREAT | os.O_EXCL | getattr(os, "O_BINARY", 0)
+
+
+def write_atomic(
+    path: str | os.PathLike[str], data: bytes | str, *, durable: bool = False, private: bool = False
+) -> None:
+    """Replace `path` with `data`. Text is written as UTF-8 with its line ends unchanged."""
+    with atomic_file(path, durable=durable, private=private) as stream:
+        stream.write(data.encode("utf-8", "replace") if isinstance(data, str) else data)
+
+
+@contextmanager
+def atomic_file(path: str | os.PathLike[str], *, durable: bool = False, private: bool = False) -> Iterator[BinaryIO]:
+    """A stream whose bytes replace `path` once the block has ended without an error.
+
+    A `durable` file also survives a power cut. A `private` one can be read by its owner alone.
+    """
+    target = os.fspath(path)
+    folder, name = os.path.split(target)
+    # The name is fixed, so that running again clears away what a killed run left.
+    partial = os.path.join(folder, f".{name}.partial")
+    try:
+        with open(_create(partial, 0o600 if private else 0o666), "wb", buffering=1 << 16) as stream:
+            yield stream
+            if durable:
+                stream.flush()
+                os.fsync(stream.fileno())
+        os.replace(partial, target)
+    except BaseException as error:
+        with suppress(OSError):
+            os.unlink(partial)
+        if isinstance(error, OSError):
+            raise _cannot_write(target, error) from error
+        raise
+
+
+def _create(path: str, mode: int) -> int:
+    try:
+        return os.open(path, _NEW_FILE, mode)
+    except FileNotFoundError:
+        os.makedirs(os.path.dirname(path), exist_ok=True)
+    except FileExistsError:
+        os.unlink(path)
+    return os.open(path, _NEW_FILE, mode)
+
+
+def _cannot_write(path: str, error: OSError) -> AnnexamError:
+    if error.errno in (errno.ENOSPC, errno.EDQUOT):
+        return AnnexamError("The disk is full.", "Free some space and run the command again.", path)
+    return AnnexamError(
+        f"This file cannot be written: {error.strerror or error}.",
+        "Close any program that has it open, or choose another output folder.",
+        path,
+    )
