@@ -12,14 +12,16 @@ ZIP_ENTRIES = 500_000
 # The sum of what is unpacked from one zip. Entries over ANSWER_FILE_BYTES are never unpacked.
 ZIP_EXPANDED_BYTES = 1_000_000_000
 # A zip that a student handed in, inside the LMS's download.
+INNER_ZIP_BYTES = 50_000_000
 INNER_ZIP_ENTRIES = 100
 
 # A roster, gradebook, overrides file or table of answers.
-TABLE_BYTES = 200_000_000
+TABLE_BYTES = 100_000_000
 TABLE_ROWS = 500_000
 TABLE_COLUMNS = 5_000
 TABLE_CELLS = 20_000_000
 WORKBOOK_EXPANDED_BYTES = 500_000_000
+NAME_LENGTH = 300
 
 # Problem and assignment files.
 SETTINGS_FILE_BYTES = 1_000_000

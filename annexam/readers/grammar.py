@@ -1,0 +1,112 @@
+"""What a typed answer may look like, as data that the grader and the HTML sheet (templates/number.js) both run.
+
+The text is lower-cased and passed through the steps in order. A step has a `pattern` and one of: `rewrite`, which
+replaces every match; `form`, which accepts the text; `reason`, which refuses it. A step marked `whole` applies only
+where a whole number is asked. Patterns keep to what Python and JavaScript read alike: no shorthand classes, no
+lookbehind and no flags.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+from annexam.limits import LINE_LENGTH, NUMBER_LENGTH
+
+Step = dict[str, Any]
+
+
+def _rewrite(pattern: str, replacement: str) -> Step:
+    return {"pattern": pattern, "rewrite": replacement}
+
+
+def _refuse(pattern: str, reason: str) -> Step:
+    return {"pattern": pattern, "reason": reason}
+
+
+_TOO_LONG = "This is too long to be one answer."
+_SEVERAL = "This looks like more than one number. Give just one."
+_SUPERSCRIPTS = "⁰¹²³⁴⁵⁶⁷⁸⁹"
+# Full-width, Arabic, Persian, Devanagari and Bengali zeros.
+_ZEROS = (0xFF10, 0x660, 0x6F0, 0x966, 0x9E6)
+_QUOTES = "\"'`‘’“”„«»$"
+
+_TIDY = [
+    _rewrite(r"[\u00ad\u200b-\u200f\u202a-\u202e\u2060\ufeff]", ""),
+    _rewrite(r"[\t-\r \u0085\u00a0\u2000-\u200a\u2028\u2029\u202f\u205f\u3000]+", " "),
+    _rewrite("#.*", ""),
+    _rewrite("[．。٫]", "."),
+]
+_UNWRAP = [
+    _rewrite(f"^[ {_QUOTES}]+|[ {_QUOTES}.,;…]+$", ""),
+    _rewrite(r"^\*\*(.*)\*\*$", "$1"),
+    _rewrite(r"^[(\[{] ?([^ ]|[^ ].*[^ ]) ?[)\]}]$", "$1"),
+]
+
+_NUMBER = [
+    _refuse(rf"^(?:[^\n]|\n){{{LINE_LENGTH + 1}}}", _TOO_LONG),
+    *_TIDY,
+    # A raised digit is a power. Unicode's own normal form would turn 0.5² into 0.52.
+    _rewrite(f"([⁺⁻]?[{_SUPERSCRIPTS}]+)", "^$1"),
+    *(
+        _rewrite(f"[{_SUPERSCRIPTS[digit]}{''.join(chr(zero + digit) for zero in _ZEROS)}]", str(digit))
+        for digit in range(10)
+    ),
+    _rewrite(r"[\u2010-\u2015\u2212\u207b\ufe63\uff0d]", "-"),
+    _rewrite("[＋⁺]", "+"),
+    _rewrite("，", ","),
+    _rewrite("[／⁄∕]", "/"),
+    _rewrite(r"[≈≃≅~＝→⇒]|[-=]>|\\approx|^ ?(?:approximately|approx\.?|about)", "="),
+    _refuse(r"[0-9][ ,(]*or[^a-z]", _SEVERAL),
+    # Of "0.4*0.55 = 0.22" only the last number counts. "<= 0.22" is no such thing.
+    _rewrite("^(?:.*[^<>!])?=", ""),
+    _refuse(f"^.{{{NUMBER_LENGTH + 1}}}", _TOO_LONG),
+    _rewrite(r" ?\((?:rounded|approx\.?|(?:rounded )?(?:to )?[0-9] ?(?:d\.?p\.?|decimals|decimal places))\)", ""),
+    *_UNWRAP,
+    _rewrite(r"^([+-]) ?\(([0-9.,/]+)\)$", "$1$2"),
+    _rewrite("^([+-]) ", "$1"),
+    _rewrite(r"^([+-]?)10 ?\^", "$11*10^"),
+    _rewrite(r" ?(?:[*x×·⋅]|\\times|\\cdot) ?10 ?(?:\^|\*\*) ?[({]? ?([+-]?) ?([0-9]+) ?[)}]?$", "e$1$2"),
+    _rewrite(r" ?e ?([+-]?) ?([0-9]+)$", "e$1$2"),
+    _rewrite(" ?/ ?", "/"),
+    {"pattern": r"^[+-]?[1-9][0-9]{0,2}(?:(?:[, '’][0-9]{3})+|(?:\.[0-9]{3}){2,})$", "form": "count", "whole": True},
+    {
+        "pattern": r"^[+-]?[1-9][0-9]{0,2}\.(?!000)[0-9]{3}$",
+        "reason": "A whole number is asked, and this dot could mark thousands or decimals. Write the digits alone.",
+        "whole": True,
+    },
+    {
+        "pattern": "^[+-]?(?:[0-9]+[.]?|[0-9]*[.,](?:[0-9]+|(?:[0-9]{3} )+[0-9]{1,3}))(?:e[+-]?[0-9]+)?$",
+        "form": "decimal",
+    },
+    _refuse("^[+-]?[0-9]+/[+-]?0+$", "A fraction cannot have 0 below the line."),
+    {"pattern": "^[+-]?[0-9]+/[+-]?[0-9]+$", "form": "fraction"},
+    _refuse("^[+-]?(?:nan|inf|infinity|∞)$", "This is not a finite number."),
+    _refuse("%$", "Write a plain number, such as 0.25, and not a percentage."),
+    _refuse(
+        "^(?:[0-9]{4}-[0-9]{2}-[0-9]{2}|[0-9]{1,2}/[0-9]{1,2}/[0-9]{4}|[0-9]{1,2}-[a-z]{3}$)",
+        "This is a date. A spreadsheet may have changed what was typed. Write it as a decimal.",
+    ),
+    _refuse("^[+-]?[0-9.,]*[0-9](?:[,;]? | and |;)[+-]?[.]?[0-9][-0-9.,; ]*$", _SEVERAL),
+    _refuse("^[+-]?[0-9][0-9.,_']*$", "Write the digits with one decimal mark and no other separator."),
+    _refuse("[*/^(×·]|[0-9] ?[+-]", "This is a calculation. Work it out and give the number."),
+    _refuse("", "This is not a number. Write one number, such as -0.25."),
+]
+
+_CHOICE = [
+    *_TIDY,
+    _rewrite("^.*=", ""),
+    _rewrite("!", ""),
+    *_UNWRAP,
+    _rewrite("^(?:an? |the )?(?:logical )?(.*)[ -](?:gate|function)$", "$1"),
+    _rewrite("([a-z])[ _-](?=[a-z0-9])", "$1"),
+    _rewrite("^(?:y|true|1)$", "yes"),
+    _rewrite("^(?:n|false|0)$", "no"),
+    _rewrite("^(?:ex|exclusive)(n?or)$", "x$1"),
+]
+
+GRAMMAR: dict[str, Any] = {
+    "number": _NUMBER,
+    "choice": _CHOICE,
+    "longestChoice": NUMBER_LENGTH,
+    "notAChoice": "Write one of: ",
+}

@@ -1,0 +1,85 @@
+"""Read the class list: one made by hand, or an export of Canvas, Moodle, Blackboard or Gradescope."""
+
+from __future__ import annotations
+
+import re
+from pathlib import Path
+
+from annexam.course.student import Student, fold
+from annexam.errors import AnnexamError
+from annexam.limits import NAME_LENGTH
+from annexam.readers.columns import People, people_score
+from annexam.readers.tables import cell_text, key, open_table, table_bytes
+from annexam.readers.text import quoted
+
+# With no column of ids, a student's id is the first of these that their row has.
+_ID_KINDS = ("sis", "login", "email", "canvas", "moodle")
+_ROUNDED_BY_SPREADSHEET = re.compile(r"[0-9][.,][0-9]+[Ee]\+[0-9]+")
+_STORED_AS_FLOAT = re.compile(r"[0-9]+\.0")
+
+
+def read_roster(path: Path, id_column: str | None = None) -> list[Student]:
+    """The students in a roster, in its order."""
+
+    def score(row: list[str]) -> int:
+        return people_score(row) + (2 if id_column and key(id_column) in map(key, row) else 0)
+
+    people = People(open_table(table_bytes(path), str(path), score))
+    column = _id_column(people, id_column)
+    kinds = ("login", *_ID_KINDS) if people.lms == "Blackboard" else _ID_KINDS
+    rows = []
+    for line, row, person in people.students():
+        if column is None:
+            student_id = next((person[kind] for kind in kinds if kind in person), "")
+        else:
+            student_id = cell_text(row[column])
+        _check_row(student_id, person, people.table.delimiter, path, line)
+        rows.append((line, student_id, person))
+    if not rows:
+        raise AnnexamError("This roster has no students.", "Add a row for each below the headings.", path)
+    if all(_STORED_AS_FLOAT.fullmatch(student_id) for _, student_id, _ in rows):
+        rows = [(line, student_id[:-2], person) for line, student_id, person in rows]
+
+    students = []
+    lines: dict[str, int] = {}
+    for line, student_id, person in rows:
+        first = lines.setdefault(fold(student_id), line)
+        if first != line:
+            raise AnnexamError(
+                f"The id {quoted(student_id)} is in line {first} and in line {line}.",
+                "Remove one row, or pick another column with --id-column NAME.",
+                path,
+                line,
+            )
+        name, email = " ".join(person.pop("name", "").split()), person.pop("email", "")
+        if person.get("id", student_id).removesuffix(".0") == student_id:
+            person.pop("id", None)
+        students.append(Student(student_id, name, email, person))
+    return students
+
+
+def _id_column(people: People, chosen: str | None) -> int | None:
+    if chosen:
+        return people.table.column(chosen, "--id-column")
+    found = people.candidates.get("id", [])
+    if len(found) > 1:
+        raise people.table.choose("More than one column could be the students' id.", "--id-column")
+    if not found and people.columns.keys().isdisjoint(_ID_KINDS):
+        raise people.table.choose("No heading says which column is the students' id.", "--id-column")
+    return found[0] if found else None
+
+
+def _check_row(student_id: str, person: dict[str, str], delimiter: str, path: Path, line: int) -> None:
+    name = person.get("name", "")
+    if not student_id:
+        cause, mend = "This row has no id.", "Fill it in, or pick another column with --id-column NAME."
+    elif "\n" in student_id or ("\n" in name and delimiter in name):
+        cause, mend = "An id or name here runs over several lines.", "Look for a stray quote."
+    elif max(len(student_id), len(name)) > NAME_LENGTH:
+        cause, mend = f"An id or name here is over the limit of {NAME_LENGTH} characters.", "Shorten it."
+    elif _ROUNDED_BY_SPREADSHEET.fullmatch(student_id):
+        cause = f"The id {quoted(student_id)} has lost digits in a spreadsheet."
+        mend = "Use the file as it was downloaded, or format the column as text and enter the ids again."
+    else:
+        return
+    raise AnnexamError(cause, mend, path, line)

@@ -1,0 +1,172 @@
+"""Find the headings and rows of a table, however it was saved: CSV, TSV or xlsx."""
+
+from __future__ import annotations
+
+import csv
+import io
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import chain, islice
+from pathlib import Path
+
+from annexam.errors import AnnexamError
+from annexam.limits import TABLE_BYTES, TABLE_CELLS
+from annexam.readers.text import ZIP_SIGNATURE, binary_kind, decode, quoted
+from annexam.readers.workbooks import check_table_size, read_workbook
+
+Rows = Iterator[tuple[int, list[str]]]
+# How much a row looks like the headings that the caller wants: 0 for not at all.
+HeadingScore = Callable[[list[str]], int]
+
+# Text that a spreadsheet would run. It is written with an apostrophe in front, and read without.
+FORMULA_START = re.compile(r"'*(?:[\t\r]|\s*[-=+@＝＋－＠])")
+_DELIMITERS = "\t;,|"
+_ROWS_SEARCHED = 40
+_END = "\uffff"
+_NOT_A_LETTER = re.compile(r"[\W_]+")
+
+
+@dataclass
+class Table:
+    """A table whose rows are read as they are needed."""
+
+    source: str
+    # The headings as written, and their line.
+    header: list[str]
+    line: int
+    delimiter: str
+    _all_rows: Callable[[], Rows]
+
+    def rows(self) -> Rows:
+        """Each row below the headings that is not blank, with its line. Short rows are padded; cells are as written."""
+        width = len(self.header)
+        for line, row in self._all_rows():
+            if line > self.line and row != self.header and "".join(row).strip():
+                if not (row[0].startswith("# ") and not any(row[2:])):
+                    yield line, row + [""] * (width - len(row))
+
+    def spills(self, row: list[str]) -> str:
+        """Why the cells of `row` cannot be matched to the headings, if they cannot."""
+        if len(row) > len(self.header) and "".join(row[len(self.header) :]).strip():
+            return f"This row has more cells than there are headings. Put quotes round a cell with {self.delimiter!r}."
+        return ""
+
+    def column(self, wanted: str, option: str) -> int:
+        """The column that the user named with `option`."""
+        found = [index for index, heading in enumerate(self.header) if cell_text(heading) == wanted.strip()]
+        found = found or [index for index, heading in enumerate(self.header) if key(heading) == key(wanted)]
+        if len(found) != 1:
+            raise self.choose(f"There is {'more than one' if found else 'no'} column {quoted(wanted)}.", option)
+        return found[0]
+
+    def choose(self, cause: str, option: str, columns: Sequence[int] = ()) -> AnnexamError:
+        """An error that lists the columns, and the option that picks one."""
+        headings = [cell_text(self.header[index]) for index in columns or range(len(self.header))]
+        listed = ", ".join(quoted(heading, 80) for heading in headings[:60] if heading)
+        return AnnexamError(cause, f"Pick one with {option} NAME. The columns are: {listed}.", self.source, self.line)
+
+
+def key(heading: str) -> str:
+    """A heading without case, accents, spaces or punctuation: "E-Mail " is "email"."""
+    return _NOT_A_LETTER.sub("", unicodedata.normalize("NFKD", heading).casefold())
+
+
+def cell_text(cell: str) -> str:
+    """What a cell says, without the wrapping that keeps a spreadsheet from running or converting it."""
+    text = cell.strip().strip("\u200b\ufeff")
+    if text.startswith("'") and FORMULA_START.match(text, 1):
+        return text[1:]
+    if text.startswith('="') and text.endswith('"') and len(text) > 2:
+        return text[2:-1].replace('""', '"')
+    return text
+
+
+def table_bytes(path: Path) -> bytes:
+    """The contents of a table's file, within the limit."""
+    try:
+        with path.open("rb") as stream:
+            data = b"" if path.stat().st_size > TABLE_BYTES else stream.read(TABLE_BYTES + 1)
+        if max(len(data), path.stat().st_size) > TABLE_BYTES:
+            raise AnnexamError(f"This is over the limit of {TABLE_BYTES:,} bytes for a table.", "Split it.", path)
+    except OSError as error:
+        raise AnnexamError(f"This file cannot be read: {error.strerror}.", "Check the path.", path) from error
+    return data
+
+
+def open_table(data: bytes, source: str, score: HeadingScore) -> Table:
+    """The table in `data`, with the sheet, separator and heading row that `score` likes best."""
+    if data.startswith(ZIP_SIGNATURE):
+        return _best_sheet(data, source, score)
+    kind = binary_kind(data)
+    text = None if kind else decode(data)
+    if text is None or "\0" in text:
+        raise AnnexamError(f"This is {kind or 'not text'}.", "Save the table as CSV or xlsx.", source)
+    check_table_size(max(text.count("\n"), text.count("\r")), 1, source)
+    if max(map(text.count, _DELIMITERS)) > TABLE_CELLS:
+        check_table_size(1, TABLE_CELLS, source)
+    csv.field_size_limit(TABLE_BYTES)
+    clean = text.encode(errors="replace")
+    readings, faults = [], []
+    for delimiter in _DELIMITERS:
+        try:
+            readings.append(_reading(source, delimiter, partial(_text_rows, clean, delimiter, source), score))
+        except AnnexamError as fault:
+            faults.append(fault)
+    fit, table = max(readings, key=lambda reading: reading[0], default=((0, 0, 0), None))
+    if faults and not fit[0]:
+        raise faults[0]
+    return _not_empty(table, source)
+
+
+def _best_sheet(data: bytes, source: str, score: HeadingScore) -> Table:
+    readings = {
+        name: _reading(source, ",", partial(enumerate, rows, 1), score)
+        for name, rows in read_workbook(data, source).items()
+    }
+    fit, table = max(readings.values(), key=lambda reading: reading[0], default=((0, 0, 0), None))
+    rivals = [quoted(name) for name, (other, _) in readings.items() if other[0] == fit[0] > 0]
+    if len(rivals) > 1:
+        raise AnnexamError(
+            f"The sheets {' and '.join(rivals)} could each be the table.", "Save the one you mean as CSV.", source
+        )
+    return _not_empty(table, source)
+
+
+def _not_empty(table: Table | None, source: str) -> Table:
+    if table is None:
+        raise AnnexamError("This table is empty.", "It needs a row of headings, and rows below it.", source)
+    return table
+
+
+def _reading(
+    source: str, delimiter: str, rows: Callable[[], Rows], score: HeadingScore
+) -> tuple[tuple[int, int, int], Table | None]:
+    """One way to read a file, and how well it fits: known headings first, then rows of equal width."""
+    sample = list(islice(((line, row) for line, row in rows() if "".join(row).strip()), _ROWS_SEARCHED))
+    if not sample:
+        return (0, 0, 0), None
+    scores = [score(row) for _, row in sample]
+    best = max(scores)
+    widest = max(sample, key=lambda found: sum(map(bool, found[1])))
+    line, header = sample[scores.index(best)] if best else widest
+    widths = Counter(len(row) for _, row in sample if len(row) > 1)
+    return (best, widths[len(header)], len(header)), Table(source, header, line, delimiter, rows)
+
+
+def _text_rows(data: bytes, delimiter: str, source: str) -> Rows:
+    lines = io.TextIOWrapper(io.BytesIO(data), "utf-8", newline="")
+    # An unclosed quote swallows the rest of the file in silence. A last line of our own shows when that happened.
+    reader = csv.reader(chain(lines, [_END]), delimiter=delimiter, skipinitialspace=True)
+    line = 1
+    for row in reader:
+        if row and row[-1].endswith(_END):
+            if row != [_END]:
+                raise AnnexamError("A quote opens in this row and never closes.", "Close or remove it.", source, line)
+            return
+        check_table_size(line, len(row), source)
+        yield line, row
+        line = reader.line_num + 1

@@ -1,0 +1,31 @@
+"""Write CSV in which people's text stays text."""
+
+from __future__ import annotations
+
+import csv
+import io
+import re
+from collections.abc import Iterable
+
+from annexam.readers.tables import FORMULA_START
+
+_NUMBER = re.compile(r"-[0-9]*\.?[0-9]+(?:[eE][+-]?[0-9]+)?")
+
+
+def as_text(cell: object) -> object:
+    """`cell`, behind an apostrophe if a spreadsheet would run it. annexam's readers take the apostrophe off."""
+    if isinstance(cell, str) and FORMULA_START.match(cell) and not _NUMBER.fullmatch(cell):
+        return f"'{cell}"
+    return cell
+
+
+def csv_bytes(rows: Iterable[Iterable[object]]) -> bytes:
+    """UTF-8 CSV with no byte-order mark. None is an empty cell."""
+    return delimited(map(as_text, row) for row in rows).encode(errors="replace")
+
+
+def delimited(rows: Iterable[Iterable[object]], delimiter: str = ",", quote_all: bool = False) -> str:
+    """The rows with every cell exactly as given."""
+    text = io.StringIO()
+    csv.writer(text, delimiter=delimiter, quoting=csv.QUOTE_ALL if quote_all else csv.QUOTE_MINIMAL).writerows(rows)
+    return text.getvalue()
