@@ -1,0 +1,76 @@
+"""The walk that every evaluation shares. Subclasses say what a value is and what each operation does to one."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable, Mapping
+from fractions import Fraction
+from functools import reduce
+from typing import Any, ClassVar, Generic, TypeVar
+
+from annexam.calculation.expr import COMPARISONS, Expr
+from annexam.calculation.model import Calculation
+
+Value = TypeVar("Value")
+
+_ORDER = (operator.lt, operator.le, operator.gt, operator.ge, operator.eq, operator.ne)
+COMPARE: dict[str, Callable[[Any, Any], Any]] = dict(zip(COMPARISONS, _ORDER, strict=True))
+
+
+def fold(combine: Callable[[Any, Any], Any]) -> Callable[..., Any]:
+    return lambda *values: reduce(combine, values)
+
+
+PLAIN_OPERATIONS: dict[str, Callable[..., Any]] = {
+    "sum": fold(operator.add),
+    "product": fold(operator.mul),
+    "negate": operator.neg,
+    "divide": operator.truediv,
+    "power": operator.pow,
+    "abs": abs,
+}
+
+
+class Arithmetic(Generic[Value]):
+    operations: ClassVar[Mapping[str, Callable[..., Any]]] = PLAIN_OPERATIONS
+
+    def number(self, value: Fraction) -> Value:
+        raise NotImplementedError
+
+    def run(self, node: Expr, inputs: list[Value]) -> Value:
+        raise NotImplementedError
+
+    def apply(self, node: Expr, read: Callable[[Expr], Value]) -> Value:
+        """The value of one operation. `read` gives the value of any part of it."""
+        result: Value = self.operations[node.op](*map(read, node.args))
+        return result
+
+    def either(self, node: Expr, read: Callable[[Expr], Value]) -> Value:
+        return read(node.args[0])
+
+    def evaluate(self, formula: Expr, values: Mapping[str, Value]) -> Value:
+        done: dict[Expr, Value] = {}
+
+        def read(node: Expr) -> Value:
+            op = node.op
+            if op == "name":
+                return values[node.value]
+            if node not in done:
+                if op == "number":
+                    done[node] = self.number(node.value)
+                elif op == "either":
+                    done[node] = self.either(node, read)
+                elif op == "run":
+                    done[node] = self.run(node, [read(arg) for arg in node.args])
+                else:
+                    done[node] = self.apply(node, read)
+            return done[node]
+
+        return read(formula)
+
+    def solve(self, calculation: Calculation, givens: Mapping[str, Value]) -> dict[str, Value]:
+        """The givens and every step."""
+        values = dict(givens)
+        for step in calculation.steps.values():
+            values[step.name] = self.evaluate(step.formula, values)
+        return values

@@ -1,0 +1,198 @@
+"""Formulas as trees that keep their author's order, so that they can be both evaluated and printed."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from fractions import Fraction
+from typing import Any, Union
+
+Operand = Union["Expr", int, float]
+
+COMPARISONS = ("<", "<=", ">", ">=", "==", "!=")
+FUNCTIONS = ("exp", "log", "sqrt", "abs", "tanh", "sigmoid", "min", "max")
+
+
+class Expr:
+    """One node of a formula. Equal formulas are the same object, so shared parts are worked out once.
+
+    | op | value | args |
+    |---|---|---|
+    | number | a Fraction | |
+    | name | a given's or an earlier step's name | |
+    | sum, product | | two or more; `a - b` is a sum whose second term is negated |
+    | negate, divide, power | | one, two, two |
+    | one of FUNCTIONS | | one; any number for min and max |
+    | one of COMPARISONS | | two; the result is 1 or 0 |
+    | if | | condition, then, otherwise |
+    | either | | the form to print, then equal forms that a student might use |
+    | run | (a long run, the name of one of its results) | the run's inputs |
+    """
+
+    __slots__ = ("args", "op", "value")
+    op: str
+    args: tuple[Expr, ...]
+    value: Any
+
+    def __new__(cls, op: str, args: Iterable[Operand] = (), value: Any = None) -> Expr:
+        key = (op, tuple(map(lift, args)), value)
+        node = _nodes.get(key)
+        if node is None:
+            node = _nodes[key] = super().__new__(cls)
+            node.op, node.args, node.value = key
+        return node
+
+    def __add__(self, other: Operand) -> Expr:
+        return _chain("sum", self, other)
+
+    def __radd__(self, other: Operand) -> Expr:
+        return lift(other) + self
+
+    def __sub__(self, other: Operand) -> Expr:
+        return self + Expr("negate", [other])
+
+    def __rsub__(self, other: Operand) -> Expr:
+        return lift(other) - self
+
+    def __mul__(self, other: Operand) -> Expr:
+        return _chain("product", self, other)
+
+    def __rmul__(self, other: Operand) -> Expr:
+        return lift(other) * self
+
+    def __truediv__(self, other: Operand) -> Expr:
+        return Expr("divide", [self, other])
+
+    def __rtruediv__(self, other: Operand) -> Expr:
+        return lift(other) / self
+
+    def __pow__(self, other: Operand) -> Expr:
+        return Expr("power", [self, other])
+
+    def __neg__(self) -> Expr:
+        return Expr("negate", [self])
+
+    def __abs__(self) -> Expr:
+        return Expr("abs", [self])
+
+    def __lt__(self, other: Operand) -> Expr:
+        return Expr("<", [self, other])
+
+    def __le__(self, other: Operand) -> Expr:
+        return Expr("<=", [self, other])
+
+    def __gt__(self, other: Operand) -> Expr:
+        return Expr(">", [self, other])
+
+    def __ge__(self, other: Operand) -> Expr:
+        return Expr(">=", [self, other])
+
+
+_nodes: dict[tuple[str, tuple[Expr, ...], Any], Expr] = {}
+
+
+def _chain(op: str, left: Expr, right: Operand) -> Expr:
+    return Expr(op, [*(left.args if left.op == op else [left]), right])
+
+
+def as_fraction(number: float) -> Fraction:
+    """The decimal that was written, not the binary float nearest to it."""
+    return Fraction(repr(float(number)))
+
+
+def lift(operand: Operand) -> Expr:
+    return operand if isinstance(operand, Expr) else Expr("number", value=as_fraction(operand))
+
+
+def name(of: str) -> Expr:
+    return Expr("name", value=of)
+
+
+def _gather(op: str, operands: Iterable[Operand], empty: int) -> Expr:
+    items = list(operands) or [empty]
+    return lift(items[0]) if len(items) == 1 else Expr(op, items)
+
+
+def total(terms: Iterable[Operand]) -> Expr:
+    return _gather("sum", terms, 0)
+
+
+def product(factors: Iterable[Operand]) -> Expr:
+    return _gather("product", factors, 1)
+
+
+def smallest(operands: Iterable[Operand]) -> Expr:
+    """The least value. Of conditions, whether all hold."""
+    return _gather("min", operands, 1)
+
+
+def largest(operands: Iterable[Operand]) -> Expr:
+    """The greatest value. Of conditions, whether any holds."""
+    return _gather("max", operands, 0)
+
+
+def exp(x: Operand) -> Expr:
+    return Expr("exp", [x])
+
+
+def log(x: Operand) -> Expr:
+    return Expr("log", [x])
+
+
+def sqrt(x: Operand) -> Expr:
+    return Expr("sqrt", [x])
+
+
+def tanh(x: Operand) -> Expr:
+    return Expr("tanh", [x])
+
+
+def sigmoid(x: Operand) -> Expr:
+    return Expr("sigmoid", [x])
+
+
+def equal(a: Operand, b: Operand) -> Expr:
+    return Expr("==", [a, b])
+
+
+def unequal(a: Operand, b: Operand) -> Expr:
+    return Expr("!=", [a, b])
+
+
+def when(condition: Expr, then: Operand, otherwise: Operand) -> Expr:
+    return Expr("if", [condition, then, otherwise])
+
+
+def either(printed: Operand, *equal_forms: Operand) -> Expr:
+    """A formula with other honest routes to the same value. They round differently, so the tolerance covers all."""
+    return Expr("either", [printed, *equal_forms])
+
+
+HALF = lift(1) / 2
+
+
+def walk(*roots: Expr) -> Iterator[Expr]:
+    """Every distinct node, left to right."""
+    seen: set[Expr] = set()
+    pending = list(reversed(roots))
+    while pending:
+        node = pending.pop()
+        if node not in seen:
+            seen.add(node)
+            yield node
+            pending.extend(reversed(node.args))
+
+
+def names_in(formula: Expr) -> list[str]:
+    return [node.value for node in walk(formula) if node.op == "name"]
+
+
+def substitute(formula: Expr, replacements: dict[Expr, Expr]) -> Expr:
+    """The formula with some of its parts replaced, which is how many wrong rules are most easily written."""
+    done = dict(replacements)
+
+    def visit(node: Expr) -> Expr:
+        if node not in done:
+            done[node] = Expr(node.op, map(visit, node.args), node.value)
+        return done[node]
+
+    return visit(formula)

@@ -1,0 +1,74 @@
+"""Evaluation for a whole class at once: a value is an array with an entry for each student."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from fractions import Fraction
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from annexam.calculation.arithmetic import COMPARE, PLAIN_OPERATIONS, Arithmetic, fold
+from annexam.calculation.expr import Expr
+
+Array = NDArray[np.float64]
+Mask = NDArray[np.bool_]
+Columns = dict[str, Array]
+
+# Far above the noise of binary floats, far below any difference that a hand calculation can show.
+TIE = 1e-11
+
+
+class Floats(Arithmetic[Array]):
+    operations: ClassVar[Mapping[str, Callable[..., Any]]] = {
+        **PLAIN_OPERATIONS,
+        "exp": np.exp,
+        "log": np.log,
+        "sqrt": np.sqrt,
+        "tanh": np.tanh,
+        "sigmoid": lambda x: 1 / (1 + np.exp(-x)),
+        "min": fold(np.minimum),
+        "max": fold(np.maximum),
+        "if": lambda condition, then, otherwise: np.where(condition != 0, then, otherwise),
+    }
+
+    def __init__(self, rows: int) -> None:
+        self.rows = rows
+        # Students for whom a comparison was too close for floats to be trusted.
+        self.close_calls: Mask = np.zeros(rows, dtype=bool)
+        self._runs: dict[tuple[Any, bytes], Columns] = {}
+
+    def number(self, value: Fraction) -> Array:
+        return np.full(self.rows, float(value))
+
+    def run(self, node: Expr, inputs: list[Array]) -> Array:
+        """A long run is a function from its inputs to all its named results, so it is run once for them all."""
+        long_run, result = node.value
+        key = (long_run, b"".join(column.tobytes() for column in inputs))
+        if key not in self._runs:
+            self._runs[key] = long_run(inputs)
+        return self._runs[key][result]
+
+    def apply(self, node: Expr, read: Callable[[Expr], Array]) -> Array:
+        if node.op not in COMPARE:
+            return super().apply(node, read)
+        left, right = map(read, node.args)
+        gap = left - right
+        tied = np.abs(gap) < TIE
+        self.close_calls |= tied & ((gap != 0) | (left != np.rint(left)))
+        outcome: Array = COMPARE[node.op](np.where(tied, 0, gap), 0).astype(float)
+        return outcome
+
+    def evaluate(self, formula: Expr, values: Mapping[str, Array]) -> Array:
+        with np.errstate(all="ignore"):
+            return super().evaluate(formula, values)
+
+
+def row_count(columns: Mapping[str, Array]) -> int:
+    return len(next(iter(columns.values())))
+
+
+def take(columns: Mapping[str, Array], rows: Any) -> Columns:
+    """Some students' entries. `rows` is a slice, a mask or an array of positions."""
+    return {name: column[..., rows] for name, column in columns.items()}

@@ -1,0 +1,75 @@
+"""A problem: its settings, and the calculation that they build."""
+
+from __future__ import annotations
+
+import pkgutil
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from annexam.calculation.model import Calculation
+from annexam.course.bank import read_problem
+from annexam.course.toml_files import convert
+from annexam.errors import AnnexamError
+from annexam.kinds import KINDS
+from annexam.kinds.settings import Settings
+
+DEFAULT_DECIMALS = 4
+MOST_DECIMALS = 10
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """`source` is the bank id or path by which it was asked for."""
+
+    source: str
+    settings: Settings
+    calculation: Calculation
+    decimals: int
+
+    @property
+    def title(self) -> str:
+        return self.settings.title or self.settings.kind.replace("-", " ").capitalize()
+
+    def table(self) -> dict[str, Any]:
+        """Every setting, defaults included, so that a later change of default cannot alter a stored problem."""
+        table: dict[str, Any] = msgspec.to_builtins(self.settings)
+        return {**table, "ask": self.calculation.asked}
+
+
+def build_problem(
+    source: str, table: Mapping[str, Any], decimals: int = DEFAULT_DECIMALS, conventions: Mapping[str, Any] = {}
+) -> Problem:
+    kind = table.get("kind")
+    if not isinstance(kind, str) or kind not in KINDS:
+        found = "It has no kind." if kind is None else f"There is no kind {kind!r}."
+        raise AnnexamError(found, f"Set kind to one of {', '.join(KINDS)}.")
+    schema: type[Settings] = pkgutil.resolve_name(KINDS[kind])
+    applicable = {key: value for key, value in conventions.items() if key in schema.__struct_fields__}
+    settings = convert({**applicable, **table}, schema)
+    decimals = max(decimals, settings.decimals or 0)
+    if decimals > MOST_DECIMALS:
+        raise AnnexamError(f"decimals is {decimals}.", f"Ask for at most {MOST_DECIMALS}.")
+    return Problem(source, settings, settings.calculation(), decimals)
+
+
+def load_problem(
+    use: str,
+    beside: Path = Path(),
+    overrides: Mapping[str, Any] = {},
+    decimals: int = DEFAULT_DECIMALS,
+    conventions: Mapping[str, Any] = {},
+) -> Problem:
+    """A bank entry or problem file. `overrides` replace its settings, and its givens one by one."""
+    table, path = read_problem(use, beside)
+    merged = {**table, **overrides}
+    if isinstance(table.get("given"), dict) and isinstance(overrides.get("given"), dict):
+        merged["given"] = {**table["given"], **overrides["given"]}
+    try:
+        return build_problem(use, merged, decimals, conventions)
+    except AnnexamError as error:
+        error.file = error.file or (path if path == beside / use else use)
+        raise

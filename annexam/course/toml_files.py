@@ -1,0 +1,68 @@
+"""Instructors' TOML files, and their errors in plain words."""
+
+from __future__ import annotations
+
+import re
+from pathlib import Path
+from typing import Any, TypeVar, get_args
+
+import tomli
+
+from annexam import limits
+from annexam.errors import AnnexamError
+
+Schema = TypeVar("Schema")
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    try:
+        with path.open("rb") as file:
+            data = file.read(limits.SETTINGS_FILE_BYTES + 1)
+    except OSError as error:
+        raise AnnexamError(f"It cannot be read: {error.strerror}.", "Check the path.", path) from None
+    if len(data) > limits.SETTINGS_FILE_BYTES:
+        raise AnnexamError(f"It is over {limits.SETTINGS_FILE_BYTES:,} bytes.", "Is this the right file?", path)
+    try:
+        return tomli.loads(data.decode("utf-8-sig"))
+    except UnicodeDecodeError:
+        raise AnnexamError("It is not UTF-8 text, as TOML must be.", "Save it again as UTF-8.", path) from None
+    except RecursionError:
+        raise AnnexamError("Its brackets are nested too deeply.", "Is this the right file?", path) from None
+    except ValueError as error:
+        mend = "Text goes in straight quotes ('single' ones if it has a backslash), and decimals are written as 0.5."
+        cause = getattr(error, "msg", str(error))
+        raise AnnexamError(f"This is not valid TOML: {cause}.", mend, path, getattr(error, "lineno", None)) from None
+
+
+def convert(table: Any, schema: type[Schema]) -> Schema:
+    """The table as a checked object, or an error that names the key and what it could have been."""
+    import msgspec
+
+    try:
+        return msgspec.convert(table, schema)
+    except msgspec.ValidationError as error:
+        cause, _, path = str(error).partition(" - at `$")
+        path = path.strip("`.")
+        cause = cause.replace("Object contains unknown field", "There is no setting").replace(" | null", "")
+        cause = cause.replace("Object missing required field", "It needs the setting").replace("enum value", "value")
+        counted = re.sub(r"\[(\d+)\]", lambda found: f" {int(found[1]) + 1}", path)
+        raise AnnexamError(f"{counted}: {cause}." if path else f"{cause}.", _allowed(schema, path)) from None
+
+
+def _allowed(schema: Any, path: str) -> str:
+    """The settings or words that may stand at a path."""
+    import msgspec
+
+    def inside(kind: Any) -> list[Any]:
+        return [kind, *(part for arg in get_args(kind) for part in inside(arg))]
+
+    def fields(kind: Any) -> dict[str, Any]:
+        tables = [part for part in inside(kind) if type(part) is type(msgspec.Struct)]
+        return {field.encode_name: field.type for table in tables for field in msgspec.structs.fields(table)}
+
+    for key in re.findall(r"[A-Za-z_]\w*", path):
+        schema = fields(schema).get(key)
+    if fields(schema):
+        return f"The settings here are {', '.join(fields(schema))}."
+    words = [part for part in inside(schema) if isinstance(part, str)]
+    return f"Use one of {', '.join(words)}." if words else "Correct its value."

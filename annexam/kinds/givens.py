@@ -1,0 +1,118 @@
+"""A problem's `[given]` table: each entry is fixed, a range to draw from, or a list of options."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from annexam.calculation.expr import Expr, as_fraction
+from annexam.calculation.model import Calculation
+from annexam.errors import AnnexamError
+
+MOST_OPTIONS = 100_000
+LARGEST_GIVEN = 1e9
+_FORMS = "Write a number, { min = -1, max = 1, step = 0.1 } or { one_of = [0.1, 0.2] }."
+
+# A given's name and symbol, or lists of them nested to the shape of a vector or matrix.
+Shape = tuple[str, str] | Sequence[Any]
+
+
+def span(low: float, high: float, step: float, least: float = 0) -> dict[str, float]:
+    """A range as a problem file writes it. `least` leaves out values nearer to 0 than that."""
+    return {"min": low, "max": high, "step": step, "least": least}
+
+
+def one_of(*options: Any) -> dict[str, Any]:
+    return {"one_of": list(options)}
+
+
+class Givens:
+    """Adds a problem's givens to its calculation, as the file fixes them or else as the kind would draw them."""
+
+    def __init__(self, calculation: Calculation, table: Mapping[str, Any]) -> None:
+        self._calculation = calculation
+        self._table = table
+        self._known: list[str] = []
+
+    def scalar(self, key: str, symbol: str, default: Any) -> Expr:
+        """A single given, named after its key."""
+        found: Expr = self.nested(key, (key, symbol), default)
+        return found
+
+    def nested(self, key: str, shape: Shape, default: Any) -> Any:
+        """Givens in the shape of `shape`, whose leaves are (name, symbol) tuples inside lists.
+
+        A number or range where a list could stand applies to each entry. `one_of` may list whole vectors or matrices.
+        """
+        self._known.append(key)
+        return self._add(f"given.{key}", shape, self._table.get(key, default))
+
+    def refuse_unknown(self) -> None:
+        for key in self._table:
+            if key not in self._known:
+                raise AnnexamError(f"given.{key} is not a given of this problem.", f"It has {', '.join(self._known)}.")
+
+    def _add(self, path: str, shape: Shape, spec: Any) -> Any:
+        if isinstance(spec, dict) and isinstance(spec.get("one_of"), list) and len(spec) == 1 and spec["one_of"]:
+            options = spec["one_of"]
+            if isinstance(shape, tuple) or any(isinstance(option, list) for option in options):
+                rows = list(dict.fromkeys(tuple(_flatten(path, shape, option)) for option in options))
+                return _reshape(shape, iter(self._calculation.draw(dict(_leaves(shape)), rows)))
+        if isinstance(shape, tuple):
+            values = _range(path, spec) if isinstance(spec, dict) else [_number(path, spec)]
+            return self._calculation.draw(dict([shape]), [(value,) for value in values])[0]
+        specs = _entries(path, shape, spec) if isinstance(spec, list) else [spec] * len(shape)
+        return [
+            self._add(f"{path}[{index}]" if isinstance(spec, list) else path, part, part_spec)
+            for index, (part, part_spec) in enumerate(zip(shape, specs, strict=True))
+        ]
+
+
+def _entries(path: str, shape: Sequence[Any], spec: Any) -> list[Any]:
+    if not isinstance(spec, list) or len(spec) != len(shape):
+        found = f"has {len(spec)}" if isinstance(spec, list) else "is not a list"
+        raise AnnexamError(
+            f"{path} should be a list of {len(shape)}, but {found}.",
+            "Match the problem's sizes. A weight matrix has a row for each receiving unit.",
+        )
+    return spec
+
+
+def _leaves(shape: Shape) -> list[tuple[str, str]]:
+    return [shape] if isinstance(shape, tuple) else [leaf for part in shape for leaf in _leaves(part)]
+
+
+def _flatten(path: str, shape: Shape, option: Any) -> list[float]:
+    if isinstance(shape, tuple):
+        return [_number(path, option)]
+    pairs = zip(shape, _entries(f"Each option of {path}", shape, option), strict=True)
+    return [value for part, entry in pairs for value in _flatten(path, part, entry)]
+
+
+def _reshape(shape: Shape, flat: Iterator[Expr]) -> Any:
+    return next(flat) if isinstance(shape, tuple) else [_reshape(part, flat) for part in shape]
+
+
+def _number(path: str, value: Any) -> float:
+    if isinstance(value, bool) or not isinstance(value, int | float):
+        raise AnnexamError(f"{path} should be a number, not {value!r:.60}.", _FORMS)
+    if not abs(value) <= LARGEST_GIVEN:
+        raise AnnexamError(f"{path} is too large or not a number.", f"Keep it within ±{LARGEST_GIVEN:,.0f}.")
+    return float(value)
+
+
+def _range(path: str, spec: dict[str, Any]) -> list[float]:
+    if not {"min", "max", "step"} <= spec.keys() <= {"min", "max", "step", "least"}:
+        raise AnnexamError(f"{path} is not a range: it has {', '.join(spec) or 'nothing in it'}.", _FORMS)
+    exact = [as_fraction(_number(f"{path}.{key}", spec.get(key, 0))) for key in ("min", "max", "step", "least")]
+    scale = math.lcm(*(number.denominator for number in exact))
+    low, high, step, least = (int(number * scale) for number in exact)
+    if step <= 0 or (high - low) // step >= MOST_OPTIONS:
+        raise AnnexamError(
+            f"{path}.step is too small.", f"Use a positive step that gives under {MOST_OPTIONS:,} values."
+        )
+    values = [value / scale for value in range(low, high + 1, step) if abs(value) >= least]
+    if not values:
+        raise AnnexamError(f"{path} holds no value.", "Make min no greater than max, and least within the range.")
+    return values

@@ -1,0 +1,89 @@
+"""What every kind of problem file has in common."""
+
+from __future__ import annotations
+
+from typing import Any, Literal
+
+import msgspec
+
+from annexam.calculation.model import Calculation
+from annexam.calculation.outline import Text
+from annexam.errors import AnnexamError
+from annexam.kinds.givens import Givens
+
+# Conventions that differ between textbooks. The first of each is the default. A kind that one affects has a setting of
+# the same name as in Conventions, and states it on the sheet.
+Delta = Literal["add", "subtract"]
+Loss = Literal["half-sse", "sse", "mse", "cross-entropy"]
+Offset = Literal["bias", "threshold", "fixed-threshold", "none"]
+Biases = Literal["learn", "frozen"]
+StepAtZero = Literal["low", "high", "dead-zone"]
+Coding = Literal["binary", "bipolar"]
+PerceptronChange = Literal["error", "target"]
+L2Term = Literal["half", "full"]
+MomentumForm = Literal["plain", "scaled"]
+Symbols = Literal["fausett", "mitchell", "matrix"]
+Notation = Literal["scalar", "matrix"]
+
+
+class Conventions(msgspec.Struct, forbid_unknown_fields=True, omit_defaults=True):
+    """An assignment's conventions. Each applies to every problem that has that setting and does not set it itself."""
+
+    delta: Delta | None = None
+    loss: Loss | None = None
+    offset: Offset | None = None
+    biases: Biases | None = None
+    step_at_zero: StepAtZero | None = None
+    coding: Coding | None = None
+    perceptron_change: PerceptronChange | None = None
+    l2_term: L2Term | None = None
+    momentum_form: MomentumForm | None = None
+    symbols: Symbols | None = None
+    notation: Notation | None = None
+
+
+class Settings(msgspec.Struct, forbid_unknown_fields=True, kw_only=True):
+    """A problem file. A kind is a subclass that adds its own settings and a `build`."""
+
+    kind: str
+    title: str = ""
+    topic: str = ""
+    difficulty: Literal["easy", "medium", "hard"] = "medium"
+    # Prose that opens the problem on the sheet.
+    text: str = ""
+    # Groups or names of the steps to hand in, or "all".
+    ask: list[str] | Literal["all"] | None = None
+    # The fewest decimals at which this problem can be marked, where that is more than an assignment might ask for.
+    decimals: int | None = None
+    given: dict[str, Any] = {}
+
+    def build(self, calculation: Calculation, givens: Givens) -> None:
+        """Add the givens, statement, conventions and steps."""
+        raise NotImplementedError
+
+    def calculation(self) -> Calculation:
+        calculation = Calculation()
+        if self.text:
+            calculation.statement += [Text(part.strip()) for part in self.text.split("\n\n") if part.strip()]
+        givens = Givens(calculation, self.given)
+        self.build(calculation, givens)
+        givens.refuse_unknown()
+        if self.ask is not None:
+            calculation.asked = _pick(calculation, self.ask)
+        if not calculation.asked:
+            raise AnnexamError("The problem asks for nothing.", "Name at least one step in ask.")
+        return calculation
+
+
+def _pick(calculation: Calculation, ask: list[str] | str) -> list[str]:
+    steps = calculation.steps.values()
+    # A step with no group is scaffolding, such as a point of a curve.
+    groups = list(dict.fromkeys(step.group for step in steps if step.group))
+    wanted = groups if ask == "all" else ask
+    for word in wanted:
+        if word not in groups and word not in calculation.steps:
+            raise AnnexamError(
+                f"ask names {word!r}, which is not in this problem.",
+                f"Use the name of a step, such as {next(iter(calculation.steps))}, or a group: {', '.join(groups)}.",
+            )
+    return [step.name for step in steps if step.group in wanted or step.name in wanted or step.free]

@@ -1,0 +1,144 @@
+"""Softmax probabilities, a loss, and its gradient with respect to the scores."""
+
+from __future__ import annotations
+
+from typing import Annotated
+
+import msgspec
+
+from annexam.calculation.expr import Expr, either, equal, exp, lift, total
+from annexam.calculation.model import POSITIVE, Calculation, Mistake
+from annexam.calculation.outline import Text, Values
+from annexam.kinds import losses
+from annexam.kinds.givens import Givens, one_of, span
+from annexam.kinds.settings import Loss, Settings
+
+NO_EXPONENTIALS = Mistake(
+    "no-exponentials",
+    "The scores were used as they are. Softmax first raises $e$ to each score, and only then divides by the sum.",
+)
+SOFTMAX_TWICE = Mistake(
+    "softmax-twice", "Softmax was applied twice. After dividing by the sum once, these are already the probabilities."
+)
+DIAGONAL_ONLY = Mistake(
+    "jacobian-diagonal",
+    "Only the diagonal of the Jacobian was used. Each score changes every probability, through the sum, "
+    "so the gradient has a term for each class.",
+)
+GRADIENT_REVERSED = Mistake(
+    "gradient-reversed",
+    "The sign is reversed: this is the way down, and the gradient points up. Take the target from the probability.",
+)
+GRADIENT_FACTOR = Mistake(
+    "gradient-factor",
+    "The factor is wrong. Differentiating a square brings down a 2, which meets the factor in front of the loss.",
+)
+
+
+def one_hot_rows(classes: int) -> list[list[int]]:
+    return [[int(row == column) for column in range(classes)] for row in range(classes)]
+
+
+class Softmax(Settings, kw_only=True):
+    loss: Loss = "cross-entropy"
+    # Where z is not listed in full.
+    classes: Annotated[int, msgspec.Meta(ge=2, le=30)] = 3
+
+    def build(self, calculation: Calculation, givens: Givens) -> None:
+        listed = [len(spec) for spec in (self.given.get("z"), self.given.get("t")) if isinstance(spec, list)]
+        classes = range(1, (listed[0] if listed and 2 <= listed[0] <= 30 else self.classes) + 1)
+        z = givens.nested("z", [(f"z{k}", f"z_{{{k}}}") for k in classes], span(-1.5, 2.5, 0.1, least=0.1))
+        t = givens.nested("t", [(f"t{k}", f"t_{{{k}}}") for k in classes], one_of(*one_hot_rows(len(z))))
+        calculation.require(equal(total(t), 1), "the targets add up to 1")
+        calculation.statement += [
+            Text(f"A classifier turns its scores for {len(z)} classes into probabilities with softmax."),
+            Values("Scores", [score.value for score in z]),
+            Values("Targets", [target.value for target in t]),
+            Text("Find the probabilities, the loss $E$, and the gradient of the loss with respect to each score."),
+        ]
+        calculation.conventions += [
+            r"$p_k = \frac{e^{z_k}}{S}$, where $S = \sum_k e^{z_k}$.",
+            f"The loss is ${losses.stated(self.loss, len(z), 'p')}$.",
+        ]
+        p = _probabilities(calculation, z)
+
+        calculation.phase("Loss", "The loss measures how far the probabilities are from the targets.")
+        entropy = self.loss == "cross-entropy"
+        loss, wrong = losses.cross_entropy(p, t) if entropy else losses.squared_error(self.loss, p, t)
+        calculation.step("loss", "E", loss, group="loss", wrong=wrong, possible=POSITIVE)
+        if entropy:
+            _cross_entropy_gradient(calculation, p, t)
+        else:
+            _squared_error_gradient(calculation, self.loss, p, t)
+
+
+def _probabilities(calculation: Calculation, z: list[Expr]) -> list[Expr]:
+    calculation.phase("Exponentials", "Exponentials make every score positive and keep their order.")
+    powers = [
+        calculation.step(
+            f"exp{k}", f"e^{{z_{{{k}}}}}", exp(score), group="exponentials", wrong={NO_EXPONENTIALS: score}
+        )
+        for k, score in enumerate(z, 1)
+    ]
+    summed = calculation.step("sum", "S", total(powers), group="sum", possible=POSITIVE)
+    calculation.phase("Probabilities", "Dividing by the sum makes them add up to 1.")
+    again = [exp(power / summed) for power in powers]
+    return [
+        calculation.step(
+            f"p{k + 1}",
+            f"p_{{{k + 1}}}",
+            either(power / summed, power * (1 / summed)),
+            group="probabilities",
+            possible=(0, 1),
+            wrong={NO_EXPONENTIALS: z[k] / total(z), SOFTMAX_TWICE: again[k] / total(again)},
+        )
+        for k, power in enumerate(powers)
+    ]
+
+
+def _gradient_symbol(k: int) -> str:
+    return rf"\partial E/\partial z_{{{k}}}"
+
+
+def _cross_entropy_gradient(calculation: Calculation, p: list[Expr], t: list[Expr]) -> None:
+    calculation.phase(
+        "Gradient", "With cross-entropy, the chain rule through softmax reduces to probability minus target."
+    )
+    for k, (probability, target) in enumerate(zip(p, t, strict=True), 1):
+        wrong = {GRADIENT_REVERSED: target - probability}
+        calculation.step(f"grad{k}", _gradient_symbol(k), probability - target, group="gradient", wrong=wrong)
+
+
+def _squared_error_gradient(calculation: Calculation, loss: Loss, p: list[Expr], t: list[Expr]) -> None:
+    def scaled(error: Expr) -> Expr:
+        return error if loss == "half-sse" else 2 * error if loss == "sse" else lift(2) / len(p) * error
+
+    calculation.phase(
+        "Gradient",
+        r"First find $d_k = \partial E/\partial p_k$. Every probability depends on every score, so the full Jacobian "
+        r"is needed. It gives $\partial E/\partial z_k = p_k (d_k - m)$, where $m = \sum_j p_j d_j$.",
+    )
+    slopes = [
+        calculation.step(
+            f"d{k + 1}",
+            f"d_{{{k + 1}}}",
+            scaled(p[k] - t[k]),
+            group="slopes",
+            asked=False,
+            label=rf"$\partial E/\partial p_{{{k + 1}}}$",
+            wrong={
+                GRADIENT_REVERSED: scaled(t[k] - p[k]),
+                GRADIENT_FACTOR: 2 * (p[k] - t[k]) if loss == "half-sse" else p[k] - t[k],
+            },
+        )
+        for k in range(len(p))
+    ]
+    shares = [probability * slope for probability, slope in zip(p, slopes, strict=True)]
+    mean = calculation.step("m", "m", total(shares), group="slopes", asked=False, label=r"$\sum_j p_j d_j$")
+    for k, share in enumerate(shares):
+        diagonal = share * (1 - p[k])
+        by_rows = total([diagonal, *(-(other * p[k]) for j, other in enumerate(shares) if j != k)])
+        formula = either(p[k] * (slopes[k] - mean), by_rows, share - p[k] * mean)
+        calculation.step(
+            f"grad{k + 1}", _gradient_symbol(k + 1), formula, group="gradient", wrong={DIAGONAL_ONLY: diagonal}
+        )
