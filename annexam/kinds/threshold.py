@@ -1,0 +1,72 @@
+"""The step function of a threshold unit, its wrong rules, and its sentence for the sheet."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from annexam.calculation.expr import Expr, Operand, when
+from annexam.calculation.model import Mistake
+from annexam.kinds.settings import Coding, StepAtZero
+
+TIE_RULE = Mistake(
+    "step-at-zero",
+    r"The net input is exactly on the threshold here, so it matters whether the rule has $>$ or $\geq$. "
+    "Books differ: use the rule that the sheet states.",
+    situational=True,
+)
+OUTPUT_CODING = Mistake(
+    "output-coding",
+    "The unit is rightly off, but its output is in the other coding. "
+    "Check on the sheet whether the low output is $0$ or $-1$.",
+    situational=True,
+)
+
+
+def low_value(coding: Coding) -> int:
+    """The number that stands for false."""
+    return 0 if coding == "binary" else -1
+
+
+@dataclass(frozen=True)
+class StepFunction:
+    """Gives 1 above `level`, and 0 or -1 below it. A dead zone reaches `level` to either side of 0."""
+
+    coding: Coding
+    at_zero: StepAtZero
+    level: Operand = 0
+    level_symbol: str = "0"
+
+    @property
+    def low(self) -> int:
+        return low_value(self.coding)
+
+    def __call__(self, net: Expr) -> Expr:
+        return self._output(net, self.at_zero, self.low)
+
+    def wrong(self, net: Expr) -> dict[Mistake, Operand]:
+        return {
+            TIE_RULE: self._output(net, "low" if self.at_zero == "high" else "high", self.low),
+            OUTPUT_CODING: self._output(net, self.at_zero, -1 - self.low),
+        }
+
+    def stated(self, net: str = "net", output: str = "y") -> str:
+        """Prose for the sheet's conventions. The arguments are symbols."""
+        level = self.level_symbol
+        if self._has_dead_zone(self.at_zero, self.low):
+            floor = level if level == "0" else f"-{level}"
+            return (
+                f"${output} = 1$ if ${net} > {level}$, ${output} = -1$ if ${net} < {floor}$, "
+                f"and ${output} = 0$ otherwise."
+            )
+        sign = r"\geq" if self.at_zero == "high" else ">"
+        return f"${output} = 1$ if ${net} {sign} {level}$, and ${output} = {self.low}$ otherwise."
+
+    @staticmethod
+    def _has_dead_zone(at_zero: StepAtZero, low: int) -> bool:
+        # Where the low output is 0 too, a dead zone cannot be told from it.
+        return at_zero == "dead-zone" and low != 0
+
+    def _output(self, net: Expr, at_zero: StepAtZero, low: int) -> Expr:
+        if self._has_dead_zone(at_zero, low):
+            return when(net > self.level, 1, when(net < -self.level, low, 0))
+        return when(net >= self.level if at_zero == "high" else net > self.level, 1, low)
