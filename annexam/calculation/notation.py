@@ -1,0 +1,268 @@
+"""Math and prose, as outline.py describes them, parsed into a tree. Documents print only the tree, never its source."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from collections.abc import Collection, Iterable, Iterator
+from functools import lru_cache
+from typing import NamedTuple
+
+from annexam import limits
+from annexam.errors import AnnexamError
+
+
+class Node(NamedTuple):
+    """One piece of math or prose.
+
+    | kind | text | parts |
+    |---|---|---|
+    | letter, symbol, operator, relation, punctuation, large | one character | |
+    | number, word, text | itself | |
+    | space | thin, word or quad | |
+    | slot, bracketed_slot | a name; the second kind puts a negative value in brackets | |
+    | row | | any number; in prose, a row is a piece of math |
+    | fence | the two brackets | the content |
+    | scripts | | base, subscript, superscript; a missing one is EMPTY |
+    | fraction, root, bold | | two, one, one |
+    | accent | its command | one |
+    | matrix, cases | | a row of cells for each line |
+    """
+
+    kind: str
+    text: str = ""
+    parts: tuple[Node, ...] = ()
+
+
+def _named(kind: str, listing: str) -> dict[str, Node]:
+    return {entry[1:]: Node(kind, entry[0]) for entry in listing.split()}
+
+
+# Where a character has several commands, the last is the one that is printed.
+COMMANDS = {
+    **_named(
+        "letter",
+        "αalpha βbeta γgamma δdelta ϵepsilon εvarepsilon ζzeta ηeta θtheta ϑvartheta ιiota κkappa λlambda μmu νnu ξxi "
+        "πpi ρrho σsigma τtau υupsilon ϕphi φvarphi χchi ψpsi ωomega ℓell ∂partial",
+    ),
+    **_named(
+        "symbol",
+        "ΓGamma ΔDelta ΘTheta ΛLambda ΞXi ΠPi ΣSigma ΥUpsilon ΦPhi ΨPsi ΩOmega ∇nabla ∞infty ⊤intercal ⊤top ′prime "
+        "…dots …ldots ⋯cdots ¬lnot ¬neg ∀forall ∃exists {lbrace }rbrace |lvert |rvert |vert ‖lVert ‖rVert ‖Vert "
+        "⟨langle ⟩rangle ⌊lfloor ⌋rfloor ⌈lceil ⌉rceil",
+    ),
+    **_named("operator", "⋅cdot ×times ÷div ⊙odot ⊕oplus ⊗otimes ±pm ∓mp ∘circ ∗ast ∧land ∧wedge ∨lor ∨vee ∪cup ∩cap"),
+    **_named(
+        "relation",
+        "<lt >gt ≤leq ≤le ≥geq ≥ge ≠neq ≠ne ≈approx ≡equiv ∼sim ∝propto ∈in ∉notin ∣mid ≪ll ≫gg →rightarrow →to "
+        "←gets ←leftarrow ↔leftrightarrow ⇒implies ⇒Rightarrow ⇔iff ⇔Leftrightarrow ↦mapsto",
+    ),
+    **_named("large", "∑sum ∏prod"),
+}
+EMPTY = Node("row")
+THIN = Node("space", "thin")
+PLUS, MINUS, TIMES = (Node("operator", sign) for sign in "+−×")
+EQUALS = Node("relation", "=")
+COMMA = Node("punctuation", ",")
+SLASH = Node("symbol", "/")
+
+_TOKENS = {
+    **{node.text: node for node in COMMANDS.values() if node.text not in "{}"},
+    **{f"\\{command}": node for command, node in COMMANDS.items()},
+    **{sign: Node("symbol", sign) for sign in "()[]/!?.%′"},
+    **{f"\\{sign}": Node("symbol", sign) for sign in "{}"},
+    **{f"\\{sign}": Node("text", sign) for sign in "$%&#_"},
+    **{f"\\{word}": Node("word", word) for word in re.findall(r"\w+", "exp ln log tanh sin cos min max arg det lim")},
+    **dict.fromkeys(("\\,", "\\:", "\\;"), THIN),
+    **dict.fromkeys(("\\ ", "~"), Node("space", "word")),
+    **dict.fromkeys(("\\quad", "\\qquad"), Node("space", "quad")),
+    **dict.fromkeys("-−–", MINUS),
+    **{"+": PLUS, "=": EQUALS, ",": COMMA, ";": Node("punctuation", ";"), ":": Node("relation", ":")},
+    **{"*": COMMANDS["ast"], "·": COMMANDS["cdot"], "µ": COMMANDS["mu"], "∆": COMMANDS["Delta"]},
+    "\\|": COMMANDS["Vert"],
+}
+# Brackets take their size from what they hold.
+_IGNORED = {"\\left", "\\right", "\\big", "\\Big", "\\bigl", "\\bigr", "\\!", "\\displaystyle", "\\limits"}
+_ACCENTS = {"\\widehat": "hat", "\\overline": "bar", **{f"\\{a}": a for a in ("hat", "bar", "tilde", "vec", "dot")}}
+_OPENERS = {")": "([", "]": "[(", "}": "{", "⟩": "⟨", "⌋": "⌊", "⌉": "⌈", "|": "|", "‖": "‖"}
+_SLOT = r"\[\[[A-Za-z_]\w*\]\]"
+_TOKEN = re.compile(
+    rf"{_SLOT}|\\(?:text|textrm|mathrm|operatorname) ?\{{[^{{}}\\]*\}}|\\[A-Za-z]+|\\.|[A-Za-z]+|[0-9]+(?:\.[0-9]+)?|\S"
+)
+_PROSE = re.compile(rf"(\\\$|\$(?:\\.|[^$\\])*\$|{_SLOT}|\$)")
+# TeX gives up at 255 nested groups, and each level here may open several.
+_MOST_DEPTH = 20
+
+
+def base_of(node: Node) -> Node:
+    return base_of(node.parts[0]) if node.kind == "scripts" else node
+
+
+def row(*items: Node) -> Node:
+    """Items side by side, with the spaces, signs and brackets that keep words and numbers apart."""
+    parts: list[Node] = []
+    for item in (part for item in items for part in (item.parts if item.kind == "row" else [item])):
+        if parts:
+            pair = {base_of(parts[-1]).kind.removeprefix("bracketed_"), base_of(item).kind.removeprefix("bracketed_")}
+            if "slot" in pair and pair <= {"slot", "number"}:
+                parts.append(TIMES)
+            elif "word" in pair and pair <= {"word", "letter", "number", "slot", "accent", "bold"}:
+                parts.append(THIN)
+            before = next((part for part in reversed(parts) if part != THIN), EMPTY)
+            if item.kind == "slot" and (before.kind in ("operator", "letter", "scripts", "word", "fence", "fraction")):
+                item = Node("bracketed_slot", item.text)
+        parts.append(item)
+    return Node("row", parts=tuple(parts))
+
+
+def scripts(base: Node, below: Node = EMPTY, above: Node = EMPTY) -> Node:
+    if base.kind == "row" and len(base.parts) == 1:
+        base = base.parts[0]
+    if base.kind == "scripts" and base.parts[2] == EMPTY and below == EMPTY:
+        base, below = base.parts[:2]
+    return Node("scripts", parts=(Node("bracketed_slot", base.text) if base.kind == "slot" else base, below, above))
+
+
+def fence(content: Node, brackets: str = "()") -> Node:
+    return Node("fence", brackets, (content,))
+
+
+class _Parser:
+    def __init__(self, source: str) -> None:
+        self.source = source
+        self.pending = [token for token in reversed(_TOKEN.findall(source)) if token not in _IGNORED]
+
+    def fail(self, cause: str, mend: str) -> AnnexamError:
+        return AnnexamError(f"The math ${_shortened(self.source)}$ {cause}.", mend)
+
+    def limit(self, depth: int) -> None:
+        if depth > _MOST_DEPTH:
+            raise self.fail(f"is nested more than {_MOST_DEPTH} deep", "Write it in smaller pieces.")
+
+    def group(self, depth: int) -> Node:
+        items: list[Node] = []
+        opened: list[int] = []
+        while self.pending and self.pending[-1] != "}":
+            if self.pending[-1] in ("_", "^", "'"):
+                items.append(self.scripted(items.pop() if items else EMPTY, depth + len(opened)))
+                continue
+            item = self.atom(depth + len(opened))
+            sign = item.text if item.kind == "symbol" else " "
+            opened = [at for at in opened if at < len(items) and items[at].kind == "symbol"]
+            matches = [at for at in opened if items[at].text in _OPENERS.get(sign, "")]
+            if matches and (sign not in "|‖" or matches[-1] == opened[-1]):
+                at = matches[-1]
+                items[at:] = [fence(row(*items[at + 1 :]), items[at].text + sign)]
+                opened = opened[: opened.index(at)]
+                continue
+            if sign in "([{⟨⌊⌈|‖":
+                opened.append(len(items))
+            items.append(item)
+        if bool(self.pending) != (depth > 0):
+            raise self.fail("has unbalanced braces", r"Close each { with a }, and write \{ and \} to print them.")
+        del self.pending[-1:]
+        return row(*items)
+
+    def scripted(self, base: Node, depth: int) -> Node:
+        found: dict[str, Node] = {}
+        primes = []
+        while self.pending and self.pending[-1] in ("_", "^", "'"):
+            mark = self.pending.pop()
+            if mark == "'":
+                primes.append(COMMANDS["prime"])
+            elif mark in found:
+                raise self.fail(f"has two {mark} on one symbol", "Use braces, as in x_{i_1}.")
+            else:
+                found[mark] = self.argument(mark, depth)
+        return scripts(base, row(found.get("_", EMPTY)), row(*primes, found.get("^", EMPTY)))
+
+    def argument(self, command: str, depth: int) -> Node:
+        if not self.pending or self.pending[-1] in ("}", "_", "^"):
+            raise self.fail(f"has nothing after {command}", "Put what it applies to in braces.")
+        if command.endswith("frac") and self.pending[-1].isdigit():
+            self.pending[-1:] = reversed(self.pending[-1])
+        return self.atom(depth + 1)
+
+    def atom(self, depth: int) -> Node:
+        self.limit(depth)
+        token = self.pending.pop()
+        if token == "{":
+            return self.group(depth + 1)
+        if token in _TOKENS:
+            return _TOKENS[token]
+        if token.startswith("[["):
+            return Node("slot", token[2:-2])
+        if token[0] in "0123456789":
+            return Node("number", token)
+        if token.isascii() and token.isalpha():
+            return Node("letter" if len(token) == 1 else "word", token)
+        if token in ("\\frac", "\\tfrac", "\\dfrac"):
+            return Node("fraction", parts=(self.argument(token, depth), self.argument(token, depth)))
+        if token in ("\\sqrt", "\\mathbf", "\\boldsymbol") and self.pending[-1:] != ["["]:
+            return Node("root" if token == "\\sqrt" else "bold", parts=(self.argument(token, depth),))
+        if token in _ACCENTS:
+            return Node("accent", _ACCENTS[token], (self.argument(token, depth),))
+        if token.endswith("}"):
+            words = token[token.index("{") + 1 : -1]
+            if words.isascii() and words.isalpha():
+                return Node("word", words)
+            return row(*(_slot_or_text(piece) for piece in re.split(f"({_SLOT})", words) if piece))
+        if token.isalpha():
+            return Node("text", token)
+        raise self.fail(f"uses {token}, which annexam cannot print", "docs/templates.md lists what math may hold.")
+
+
+def _shortened(source: str) -> str:
+    return source if len(source) <= 60 else f"{source[:60]}..."
+
+
+def _slot_or_text(piece: str) -> Node:
+    return Node("slot", piece[2:-2]) if re.fullmatch(_SLOT, piece) else Node("text", piece.replace("\\$", "$"))
+
+
+def one_line(text: str) -> str:
+    """Text with no line breaks, control characters or characters that a file cannot hold."""
+    text = re.sub("[\x00-\x08\x0e-\x1b\x7f-\x84\x86-\x9f\ud800-\udfff\ufeff\ufffe\uffff]", "", text)
+    return unicodedata.normalize("NFC", re.sub("[ \t-\r\x1c-\x1f\x85\u2028\u2029]+", " ", text))
+
+
+@lru_cache(maxsize=8192)
+def parse_math(math: str) -> Node:
+    parser = _Parser(one_line(math))
+    if len(math) > limits.FORMULA_LENGTH:
+        raise parser.fail(f"is longer than {limits.FORMULA_LENGTH} characters", "Write it in smaller pieces.")
+    return parser.group(0)
+
+
+@lru_cache(maxsize=8192)
+def parse_prose(prose: str) -> tuple[Node, ...]:
+    """Text, slots, and a row for each piece of math."""
+    pieces = [piece for piece in _PROSE.split(one_line(prose).strip().replace("$$", "$")) if piece]
+    if "$" in pieces:
+        raise AnnexamError(
+            f"The text {_shortened(prose)!r} has a $ that is never closed.", r"Close it, or write \$ for a dollar."
+        )
+    return tuple(parse_math(piece[1:-1]) if piece[0] == "$" else _slot_or_text(piece) for piece in pieces)
+
+
+def descendants(nodes: Iterable[Node]) -> Iterator[Node]:
+    for node in nodes:
+        yield node
+        yield from descendants(node.parts)
+
+
+def _check_slots(nodes: Iterable[Node], names: Collection[str]) -> None:
+    for node in descendants(nodes):
+        if node.kind.endswith("slot") and node.text not in names:
+            mend = f"Use one of {_shortened(', '.join(names))}." if names else "No value can be shown here."
+            raise AnnexamError(f"[[{node.text}]] names nothing that can be shown here.", mend)
+
+
+def check_math(math: str, names: Collection[str]) -> None:
+    """Raise AnnexamError unless this is printable math whose slots are all among `names`."""
+    _check_slots([parse_math(math)], names)
+
+
+def check_prose(prose: str, names: Collection[str]) -> None:
+    """Raise AnnexamError unless this is printable prose whose slots are all among `names`."""
+    _check_slots(parse_prose(prose), names)
