@@ -1,0 +1,143 @@
+"""What the problems about threshold units share: conventions, truth tables, and a network worked row by row."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from annexam.calculation.expr import Expr, Operand, lift
+from annexam.calculation.model import Calculation, Mistake
+from annexam.calculation.outline import Link, Network, Plane, Table, Unit
+from annexam.kinds import net_input
+from annexam.kinds.settings import Coding, Offset, Settings, StepAtZero, Symbols
+from annexam.kinds.threshold import StepFunction, low_value
+
+INPUT_CODING = Mistake(
+    "input-coding", "The inputs are in the other coding. Check on the sheet whether false is $0$ or $-1$."
+)
+
+GateName = Literal["AND", "OR", "NAND", "NOR", "XOR", "XNOR", "NOT", "BUFFER", "MAJORITY", "MINORITY"]
+# Whether a gate is on, from how many of its inputs are on and how many there are.
+_IS_ON: dict[str, Callable[[int, int], bool]] = {
+    "AND": lambda on, inputs: on == inputs,
+    "OR": lambda on, _: on > 0,
+    "NAND": lambda on, inputs: on < inputs,
+    "NOR": lambda on, _: on == 0,
+    "XOR": lambda on, _: on % 2 == 1,
+    "XNOR": lambda on, _: on % 2 == 0,
+    "NOT": lambda on, _: on == 0,
+    "BUFFER": lambda on, _: on > 0,
+    "MAJORITY": lambda on, inputs: 2 * on > inputs,
+    "MINORITY": lambda on, inputs: 2 * on < inputs,
+}
+_SYMBOLS = {"fausett": ("y_{in}", "y"), "mitchell": ("net", "o"), "matrix": ("z", "a")}
+
+
+def table_rows(inputs: int, coding: Coding) -> list[tuple[int, ...]]:
+    """The inputs of a truth table, in counting order."""
+    return list(itertools.product((low_value(coding), 1), repeat=inputs))
+
+
+def gate_outputs(gate: GateName, inputs: int, coding: Coding) -> tuple[int, ...]:
+    return tuple(1 if _IS_ON[gate](row.count(1), inputs) else low_value(coding) for row in table_rows(inputs, coding))
+
+
+def indexed(symbol: str, index: object) -> str:
+    """The symbol with a subscript, or with one more."""
+    return f"{symbol[:-1]},{index}}}" if symbol.endswith("}") else f"{symbol}_{{{index}}}"
+
+
+def leaves(stem: str, count: int, symbol: str = "") -> list[tuple[str, str]]:
+    """Names and symbols, numbered from 1."""
+    return [(f"{stem}{k}", indexed(symbol or stem, k)) for k in range(1, count + 1)]
+
+
+def cell(value: Operand) -> str:
+    """Prose for a constant, or for the value of a given or step."""
+    node = lift(value)
+    return f"$[[{node.value}]]$" if node.op == "name" else f"${node.value}$"
+
+
+@dataclass(frozen=True)
+class Weights:
+    """The weights into one unit, and its bias or threshold."""
+
+    w: Sequence[Expr]
+    offset: Expr | None
+
+    @property
+    def names(self) -> list[str]:
+        return [weight.value for weight in (*self.w, self.offset) if weight is not None]
+
+
+class ThresholdUnits(Settings, kw_only=True):
+    offset: Offset = "bias"
+    step_at_zero: StepAtZero = "low"
+    coding: Coding = "binary"
+    symbols: Symbols = "fausett"
+
+    @property
+    def step_function(self) -> StepFunction:
+        return StepFunction(self.coding, self.step_at_zero)
+
+    @property
+    def net_symbol(self) -> str:
+        return _SYMBOLS[self.symbols][0]
+
+    @property
+    def output_symbol(self) -> str:
+        return _SYMBOLS[self.symbols][1]
+
+    @property
+    def offset_leaf(self) -> tuple[str, str]:
+        return ("b", "b") if self.offset == "bias" else ("theta", r"\theta")
+
+    @property
+    def weights_in_words(self) -> str:
+        return {"bias": "weights and bias", "none": "weights"}.get(self.offset, "weights and threshold")
+
+    def state_conventions(self, calculation: Calculation, step_function: StepFunction | None = None) -> None:
+        rule = (step_function or self.step_function).stated(self.net_symbol, self.output_symbol)
+        calculation.conventions += [net_input.stated(self.offset), f"A unit's output is {rule}"]
+
+    def net(self, unit: Weights, inputs: Sequence[Operand]) -> tuple[Expr, dict[Mistake, Operand]]:
+        return net_input.net_input(unit.w, [lift(x) for x in inputs], self.offset, unit.offset)
+
+    def input_table(self, inputs: int, *columns: tuple[str, Sequence[Operand]]) -> Table:
+        """A truth table, with more columns as (symbol, values)."""
+        header = ["Row", *(f"${symbol}$" for _, symbol in [*leaves("x", inputs), *((0, s) for s, _ in columns)])]
+        rows = zip(table_rows(inputs, self.coding), *(values for _, values in columns), strict=True)
+        return Table(header, [[str(k), *map(cell, (*x, *rest))] for k, (x, *rest) in enumerate(rows, 1)])
+
+    def plane(self, calculation: Calculation, points: Sequence[Sequence[Operand]], units: Sequence[Weights]) -> Plane:
+        """Points (x1, x2, class), and the decision line of each unit."""
+        lines: list[Any] = []
+        for unit in units:
+            constant: str | float = 0 if unit.offset is None else unit.offset.value
+            if unit.offset is not None and self.offset != "bias":
+                symbol = f"-{calculation.symbols[unit.offset.value]}"
+                minus = calculation.step(
+                    f"minus_{constant}", symbol, -unit.offset, group="", asked=False, printed=False
+                )
+                constant = minus.value
+            lines.append((*(weight.value for weight in unit.w), constant))
+        entries: list[Any] = [tuple(x.value if isinstance(x, Expr) else x for x in point) for point in points]
+        return Plane(entries, lines)
+
+    def network(self, hidden: Sequence[Weights], output: Weights, *, labelled: bool = True) -> Network:
+        """The figure. Unless it is `labelled`, it shows the shape alone."""
+        layers = [units for units in (hidden, [output]) if units]
+        circles = [[Unit(symbol) for _, symbol in leaves("x", len(layers[0][0].w))]]
+        links = []
+        for depth, units in enumerate(layers, 1):
+            symbols = [self.output_symbol] if depth == len(layers) else [s for _, s in leaves("h", len(units))]
+            offsets = [unit.offset.value if labelled and unit.offset is not None else None for unit in units]
+            circles.append([Unit(symbol, offset=offset) for symbol, offset in zip(symbols, offsets, strict=True)])
+            links += [
+                Link((depth - 1, i), (depth, j), weight.value if labelled else None)
+                for j, unit in enumerate(units)
+                for i, weight in enumerate(unit.w)
+            ]
+        return Network(circles, links)
