@@ -17,9 +17,11 @@ _HEADINGS = {
     "integration": "integrationid",
     "email": "email emails emailaddress emailid mail studentemail emailadresse adressedecourriel courriel adresseemail"
     " correo correoelectronico direcciondecorreo enderecodeemail indirizzoemail emailadres 邮箱",
-    "name": "name student fullname studentname displayname vollstandigername nomcomplet nombrecompleto nomecompleto 姓名",
+    "name": "name student fullname studentname displayname vollstandigername nomcomplet nombrecompleto"
+    " nomecompleto 姓名",
     "first": "firstname first givenname forename vorname prenom nombre nome voornaam",
-    "last": "lastname last surname familyname nachname nom nomdefamille apellido apellidos sobrenome cognome achternaam",
+    "last": "lastname last surname familyname nachname nom nomdefamille apellido apellidos sobrenome"
+    " cognome achternaam",
     "role": "role roles",
 }
 _KIND_OF = {heading: kind for kind, headings in _HEADINGS.items() for heading in headings.split()}

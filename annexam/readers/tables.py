@@ -45,9 +45,11 @@ class Table:
         """Each row below the headings that is not blank, with its line. Short rows are padded; cells are as written."""
         width = len(self.header)
         for line, row in self._all_rows():
-            if line > self.line and row != self.header and "".join(row).strip():
-                if not (row[0].startswith("# ") and not any(row[2:])):
-                    yield line, row + [""] * (width - len(row))
+            if line <= self.line or row == self.header or not "".join(row).strip():
+                continue
+            is_comment = row[0].startswith("# ") and not any(row[2:])
+            if not is_comment:
+                yield line, row + [""] * (width - len(row))
 
     def spills(self, row: list[str]) -> str:
         """Why the cells of `row` cannot be matched to the headings, if they cannot."""

@@ -1,0 +1,169 @@
+"""Find a student on the roster by any of the names that files and LMSs use for them."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from itertools import accumulate
+from pathlib import Path
+
+from annexam.course.file_names import safe_name
+from annexam.course.student import Student, fold
+from annexam.errors import AnnexamError
+from annexam.readers.columns import People, people_score
+from annexam.readers.lms_names import Account
+from annexam.readers.tables import key, open_table, table_bytes
+
+# Numbers that mean something only inside one LMS, and so are never compared with ids.
+_LMS_NUMBERS = ("canvas", "moodle")
+_WORD_BREAK = re.compile(r"([ _().,\[\]-]+)")
+_MOST_WORDS = 12
+
+
+def open_gradebook(path: Path, data: bytes | None = None) -> People:
+    """A sheet downloaded from Canvas, Moodle or Blackboard."""
+    people = People(open_table(data or table_bytes(path), str(path), people_score))
+    if not people.lms:
+        raise AnnexamError(
+            "This is not a Canvas gradebook, a Moodle grading worksheet or a Blackboard Grade Center download.",
+            "Give the file as it was downloaded. For any other system, import grades.csv.",
+            path,
+        )
+    return people
+
+
+def _unique(pairs: Iterable[tuple[str, str]]) -> dict[str, str]:
+    """Name -> student id. A name that two students share maps to "", so that it identifies neither."""
+    index: dict[str, str] = {}
+    for name, student in pairs:
+        if name and index.setdefault(name, student) != student:
+            index[name] = ""
+    return index
+
+
+class Directory:
+    """The roster, indexed. Every look-up gives a student's id, or "" for nobody."""
+
+    def __init__(self, students: Sequence[Student]) -> None:
+        self.students = students
+        self.ids = {fold(student.id): student.id for student in students}
+        self.numbers = {
+            kind: _unique((student.aliases.get(kind, ""), student.id) for student in students) for kind in _LMS_NUMBERS
+        }
+        self._joined_logins: dict[str, str] = {}
+
+    def __contains__(self, identifier: object) -> bool:
+        return bool(self.by_login(str(identifier)))
+
+    def find(self, identifier: str) -> str:
+        """By id, email, login or SIS id."""
+        folded = fold(identifier)
+        return self.ids.get(folded) or self._others.get(folded, "")
+
+    def by_login(self, login: str) -> str:
+        """As `find`, and also by the part of an email before the @."""
+        folded = fold(login)
+        return self._joined_logins.get(folded) or self.find(login) or self._mailboxes.get(folded, "")
+
+    def by_name(self, name: str) -> str:
+        """By full name, with the family name first or last."""
+        return self._names.get(key(name), "")
+
+    def by_account(self, account: Account) -> str:
+        """By the LMS's own identity."""
+        if account.lms == "Blackboard":
+            return self.by_login(account.user)
+        return self.numbers[account.lms.lower()].get(account.user, "")
+
+    def by_path(self, parts: Sequence[str]) -> str:
+        """By a file's name or its folders: `s001.txt`, `s001/answers.txt`, `hw1_s001 (2).txt`, `Ada Okafor.txt`."""
+        if not parts:
+            return ""
+        names = [parts[-1].rpartition(".")[0], *reversed(parts[:-1])]
+        for name in (*names, parts[-1]):
+            if student := self.ids.get(name.lower()):
+                return student
+        for name in names:
+            if student := self.find(name) or self._escaped.get(name.lower()) or self.by_name(name):
+                return student
+        return next(filter(None, map(self._inside, names)), "")
+
+    def _inside(self, name: str) -> str:
+        """The one student whose id is a run of words in `name`."""
+        pieces = _WORD_BREAK.split(name, _MOST_WORDS)
+        edges = [0, *accumulate(map(len, pieces))]
+        found, covered = set(), 0
+        for first, start in enumerate(edges[::2]):
+            for end in reversed(edges[2 * first + 1 :: 2]):
+                run = name[start:end]
+                # The 1 of "answers (1).txt" is not student 1.
+                if end > covered and len(run) > (3 if run.isdigit() else 1) and (student := self.find(run)):
+                    found.add(student)
+                    covered = end
+        return found.pop() if len(found) == 1 else ""
+
+    def join(self, people: People) -> list[tuple[list[str], dict[str, str], str, bool]]:
+        """For each row of a gradebook: its cells, its identities, its student, and whether only the name matched."""
+        rows = [(row, person, self._by_identities(person)) for _, row, person in people.students()]
+        taken = _unique((student, str(index)) for index, (_, _, student) in enumerate(rows))
+        # A name counts only where it is the only one of its kind on both sides, and nothing speaks against it.
+        name_rows = _unique((key(person.get("name", "")), str(index)) for index, (_, person, _) in enumerate(rows))
+        with_email = {student.id for student in self.students if student.email}
+        with_canvas_id = set(self.numbers["canvas"].values())
+        joined = []
+        for row, person, student in rows:
+            named = "" if student or not name_rows.get(key(person.get("name", ""))) else self.by_name(person["name"])
+            differs = ("email" in person and named in with_email) or ("canvas" in person and named in with_canvas_id)
+            if named and named not in taken and not differs:
+                taken[named] = "by name"
+                joined.append((row, person, named, True))
+            else:
+                joined.append((row, person, student if taken.get(student) else "", False))
+        return joined
+
+    def learn(self, people: People) -> None:
+        """Take the LMS's identities from its gradebook. Moodle numbers participants anew for each assignment."""
+        joined = [(person, student) for _, person, student, _ in self.join(people) if student]
+        if people.lms == "Blackboard":
+            self._joined_logins = {fold(person["login"]): student for person, student in joined if "login" in person}
+            return
+        kind = people.lms.lower()
+        kept = self.numbers[kind] if kind == "canvas" else {}
+        self.numbers[kind] = kept | {person[kind]: student for person, student in joined if kind in person}
+
+    def _by_identities(self, person: dict[str, str]) -> str:
+        if student := self.numbers["canvas"].get(person.get("canvas", "")):
+            return student
+        found = {self.find(person[kind]) for kind in ("id", "sis", "integration", "login", "email") if kind in person}
+        if not found:
+            # Blind marking leaves only the participant number.
+            return self.numbers["moodle"].get(person.get("moodle", ""), "")
+        found = found - {""} or {self.by_login(person.get("login", ""))}
+        return found.pop() if len(found) == 1 else ""
+
+    @cached_property
+    def _others(self) -> dict[str, str]:
+        return _unique(
+            (fold(name), student.id)
+            for student in self.students
+            for kind, name in (("email", student.email), *student.aliases.items())
+            if kind not in _LMS_NUMBERS
+        )
+
+    @cached_property
+    def _mailboxes(self) -> dict[str, str]:
+        return _unique((fold(student.email).partition("@")[0], student.id) for student in self.students)
+
+    @cached_property
+    def _escaped(self) -> dict[str, str]:
+        return {name.lower(): each.id for each in self.students if (name := safe_name(each.id)) != each.id}
+
+    @cached_property
+    def _names(self) -> dict[str, str]:
+        return _unique(
+            ("".join(words[turn:] + words[:turn]), student.id)
+            for student in self.students
+            for words in [[key(word) for word in student.name.replace(",", " ").split()]]
+            for turn in range(len(words))
+        )

@@ -1,0 +1,190 @@
+"""Walk through what was handed in: files, folders and zips, and tables among them."""
+
+from __future__ import annotations
+
+import io
+import os
+import zipfile
+from collections.abc import Iterator, Sequence
+from functools import partial
+from pathlib import Path
+from typing import BinaryIO
+
+from annexam import limits
+from annexam.errors import AnnexamError
+from annexam.readers.answers import AnswerFile, AnswerNames, not_answers, read_answers
+from annexam.readers.archives import ZIP_FAULTS, open_entry, open_zip
+from annexam.readers.class_table import heading_score, is_class_table, read_class_table
+from annexam.readers.directory import Directory
+from annexam.readers.found import Found
+from annexam.readers.lms_names import Account, Known, find_account, read_receipt
+from annexam.readers.tables import open_table, table_bytes
+from annexam.readers.text import decode
+
+_TABLES = (".csv", ".tsv", ".xlsx")
+_SYSTEM_FILES = {".ds_store", "thumbs.db", "desktop.ini", "__macosx", ".git", ".ipynb_checkpoints"}
+_SYSTEM_PREFIXES = ("._", "~$", ".~lock.")
+_SYSTEM_FILE = "A system or editor file."
+_HEAD_BYTES = 4096
+_DEEPEST_FOLDER = 40
+Parts = tuple[str, ...]
+
+
+class Walker:
+    """Reads every input below the given paths, in a fixed order."""
+
+    def __init__(self, names: AnswerNames, directory: Directory, skip: Sequence[Path]) -> None:
+        self.names = names
+        self.directory = directory
+        self.known = Known(directory.ids, directory, directory.numbers["canvas"])
+        self.skip = {os.path.realpath(path) for path in skip}
+        # Blackboard may store a file under a mangled name, which only its receipt ties to an attempt.
+        self.listed_in_receipts: dict[str, Account] = {}
+        self._unpacked = 0
+
+    def walk(self, path: Path, is_only_input: bool) -> Iterator[Found]:
+        """The inputs at `path`. An unusable zip or table stops the run only if there is nothing else to grade."""
+        given = os.fspath(path)
+        folder, name = os.path.split(os.path.abspath(given))
+        is_folder = os.path.isdir(given)
+        # The folder that was given may be one student's, but "hw/1/" is not student 1's.
+        outer = name if is_folder else os.path.basename(folder)
+        parts: Parts = () if outer.isdigit() and len(outer) < 4 else (outer,)
+        if is_folder:
+            yield from self._folder(given, parts, 0)
+            return
+        try:
+            yield from self._file(given, (*parts, name), may_be_table=True)
+        except AnnexamError as error:
+            if is_only_input:
+                raise
+            yield self._refused(given, (*parts, name), error)
+
+    def _folder(self, path: str, parts: Parts, depth: int) -> Iterator[Found]:
+        try:
+            if depth > _DEEPEST_FOLDER:
+                raise AnnexamError(f"This folder is more than {_DEEPEST_FOLDER} levels deep.")
+            with os.scandir(path) as scan:
+                entries = sorted(scan, key=lambda entry: entry.name)
+        except (OSError, AnnexamError) as error:
+            yield self._refused(path, (*parts, ""), error)
+            return
+        for entry in entries:
+            inner = (*parts, entry.name)
+            if _is_system_file(entry.name):
+                yield Found(entry.path, AnswerFile(), ignored=_SYSTEM_FILE)
+            elif entry.is_dir(follow_symlinks=False):
+                if not self._is_skipped(entry):
+                    yield from self._folder(entry.path, inner, depth + 1)
+            else:
+                try:
+                    if not entry.is_file(follow_symlinks=False):
+                        # A link could point at the key or at another student's work.
+                        raise AnnexamError("This is a link or a device, not a file.", "Put the file itself here.")
+                    if not self._is_skipped(entry):
+                        yield from self._file(entry.path, inner, may_be_table=depth == 0)
+                except AnnexamError as error:
+                    yield self._refused(entry.path, inner, error)
+
+    def _is_skipped(self, entry: os.DirEntry[str]) -> bool:
+        return any(path.endswith(entry.name) and path == os.path.realpath(entry.path) for path in self.skip)
+
+    def _file(self, path: str, parts: Parts, may_be_table: bool) -> Iterator[Found]:
+        name = parts[-1].lower()
+        try:
+            if name.endswith(".zip"):
+                self._unpacked = 0
+                with open(path, "rb") as stream:
+                    if os.fstat(stream.fileno()).st_size > limits.ZIP_BYTES:
+                        raise AnnexamError(f"This zip is over the limit of {limits.ZIP_BYTES:,} bytes.", "", path)
+                    yield from self._zip(stream, path, parts, is_inner=False)
+            elif may_be_table and name.endswith(_TABLES) and (rows := self._class_table(path, parts)):
+                yield from rows
+            else:
+                with open(path, "rb", buffering=0) as raw:
+                    # Asking for the whole limit at once would allocate a megabyte for each small file.
+                    data = raw.read(_HEAD_BYTES)
+                    while len(data) <= limits.ANSWER_FILE_BYTES and (more := raw.read(16 * len(data))):
+                        data += more
+                yield self._one_file(path, parts, data)
+        except OSError as error:
+            raise AnnexamError(f"This file cannot be read: {error.strerror}.", "", path) from error
+
+    def _class_table(self, path: str, parts: Parts) -> list[Found]:
+        # A table that a student handed in must not speak for the rest of the class.
+        if self._account(parts) or self.directory.by_path(parts):
+            return []
+        table = open_table(table_bytes(Path(path)), path, partial(heading_score, names=self.names))
+        return read_class_table(table, self.names) if is_class_table(table, self.names) else []
+
+    def _zip(self, stream: BinaryIO, source: str, parts: Parts, is_inner: bool) -> Iterator[Found]:
+        with open_zip(stream, source, limits.INNER_ZIP_ENTRIES if is_inner else limits.ZIP_ENTRIES) as archive:
+            entries = [entry for entry in archive.infolist() if not entry.filename.endswith(("/", "\\"))]
+            if not entries:
+                raise AnnexamError("This zip is empty.", "", source)
+            size = sum(min(entry.file_size, _to_unpack(entry, is_inner)) for entry in entries)
+            if self._unpacked + size > limits.ZIP_EXPANDED_BYTES:
+                cause = f"This zip unpacks to more than the limit of {limits.ZIP_EXPANDED_BYTES:,} bytes."
+                raise AnnexamError(cause, "Split it.", source)
+            self._unpacked += size
+            is_owned = self._account(parts) or self.directory.by_path(parts)
+            outer = (*parts[:-1], parts[-1][:-4]) if is_owned else ()
+            for entry in sorted(entries, key=lambda entry: entry.filename):
+                inner = tuple(entry.filename.replace("\\", "/").split("/"))
+                path = f"{source}/{entry.filename}"
+                if any(map(_is_system_file, inner)):
+                    yield Found(path, AnswerFile(), ignored=_SYSTEM_FILE)
+                    continue
+                try:
+                    yield from self._entry(archive, entry, path, outer + inner[-_DEEPEST_FOLDER:], is_inner)
+                except (AnnexamError, *ZIP_FAULTS) as error:
+                    yield self._refused(path, outer + inner, error)
+
+    def _entry(
+        self, archive: zipfile.ZipFile, entry: zipfile.ZipInfo, path: str, parts: Parts, is_inner: bool
+    ) -> Iterator[Found]:
+        wanted = _to_unpack(entry, is_inner)
+        with open_entry(archive, entry) as stream:
+            data = stream.read(min(entry.file_size + 1, wanted))
+        if entry.file_size >= wanted:
+            yield Found(path, not_answers(data), parts, self._account(parts))
+        elif not is_inner and _is_zip(entry):
+            yield from self._zip(io.BytesIO(data), path, parts, is_inner=True)
+        else:
+            yield self._one_file(path, parts, data)
+
+    def _one_file(self, source: str, parts: Parts, data: bytes) -> Found:
+        account = self._account(parts)
+        if not (account and account.is_receipt and len(data) <= limits.ANSWER_FILE_BYTES):
+            return Found(source, read_answers(data, self.names), parts, account)
+        entry, stored_names = read_receipt(decode(data) or "")
+        for name in stored_names:
+            self.listed_in_receipts.setdefault(name, account)
+        found = Found(source, read_answers(entry.encode(errors="replace"), self.names), parts, account)
+        if not found.has_answers:
+            found.file.problem = "This is Blackboard's receipt, and its text entry holds no answers."
+        return found
+
+    def _account(self, parts: Parts) -> Account | None:
+        return find_account(parts, self.known)
+
+    def _refused(self, source: str, parts: Parts, error: Exception) -> Found:
+        if isinstance(error, AnnexamError):
+            problem = str(AnnexamError(error.cause, error.mend, line=error.line))
+        else:
+            problem = f"This cannot be read: {getattr(error, 'strerror', None) or error}."
+        return Found(source, AnswerFile(problem=problem), parts, self._account(parts))
+
+
+def _is_system_file(name: str) -> bool:
+    return name.startswith(_SYSTEM_PREFIXES) or name.lower() in _SYSTEM_FILES
+
+
+def _is_zip(entry: zipfile.ZipInfo) -> bool:
+    return entry.filename.lower().endswith(".zip")
+
+
+def _to_unpack(entry: zipfile.ZipInfo, is_inner: bool) -> int:
+    """The most bytes to take from an entry: one past its limit, or enough to say what an oversized file is."""
+    limit = limits.INNER_ZIP_BYTES if _is_zip(entry) and not is_inner else limits.ANSWER_FILE_BYTES
+    return limit + 1 if entry.file_size <= limit else _HEAD_BYTES

@@ -1,0 +1,29 @@
+"""A file or a table's row that was handed in, before it is known whose it is."""
+
+from __future__ import annotations
+
+import msgspec
+
+from annexam.readers.answers import AnswerFile
+from annexam.readers.lms_names import Account
+
+
+class Found(msgspec.Struct, gc=False):
+    """One input."""
+
+    source: str
+    file: AnswerFile
+    # The folders and file name that may name a student.
+    parts: tuple[str, ...] = ()
+    account: Account | None = None
+    # What a table's row gives as its student, most trusted first: (what it is, its text).
+    claims: tuple[tuple[str, str], ...] = ()
+    # When a form was sent, under each way of reading its date.
+    sent: tuple[float, ...] = ()
+    # Why this is nobody's work, such as a system file or an empty row.
+    ignored: str = ""
+
+    @property
+    def has_answers(self) -> bool:
+        """Whether there is anything to mark."""
+        return not self.file.problem and bool(self.file.answers or self.file.conflicts)
