@@ -69,8 +69,9 @@ class Arithmetic(Generic[Value]):
         return read(formula)
 
     def solve(self, calculation: Calculation, givens: Mapping[str, Value]) -> dict[str, Value]:
-        """The givens and every step."""
+        """The givens and every step. A step that is among the givens, as a student's free choice is, is kept."""
         values = dict(givens)
         for step in calculation.steps.values():
-            values[step.name] = self.evaluate(step.formula, values)
+            if step.name not in values:
+                values[step.name] = self.evaluate(step.formula, values)
         return values

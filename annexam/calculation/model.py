@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from annexam import limits
 from annexam.calculation.expr import Expr, Operand, lift, name, names_in
@@ -57,6 +58,10 @@ class Step:
     choices: Sequence[str] = ()
     possible: tuple[float, float] = ANY_VALUE
     free: bool = False
+
+    @cached_property
+    def inputs(self) -> frozenset[str]:
+        return frozenset(names_in(self.formula))
 
 
 @dataclass(frozen=True)

@@ -1,1 +1,42 @@
-"""The command line."""
+"""The command line. Commands import their workflow when they run, so that `--help` and `list` start at once."""
+
+from __future__ import annotations
+
+import os
+from typing import Any
+
+import click
+
+from annexam.cli import authoring
+from annexam.errors import AnnexamError
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except AnnexamError as error:
+            raise click.ClickException(str(error)) from None
+        except BrokenPipeError:
+            raise
+        except OSError as error:
+            mend = "Check the path, its permissions and the free space, then run the command again."
+            raise click.ClickException(str(AnnexamError(f"{error.strerror}.", mend, error.filename))) from None
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="annexam")
+def main() -> None:
+    """Give every student their own neural-network homework, and mark it like a careful teacher.
+
+    To see it all at work, run `annexam demo`. To start your own homework, run `annexam init hw1`.
+    """
+    # No matrix here is large, and starting a thread for each core slows NumPy's import.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
+
+for _command in (authoring.list_bank, authoring.solve, authoring.check):
+    main.add_command(_command)

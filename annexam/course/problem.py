@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import pkgutil
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -23,12 +23,16 @@ MOST_DECIMALS = 10
 
 @dataclass(frozen=True, eq=False)
 class Problem:
-    """`source` is the bank id or path by which it was asked for."""
+    """`source` is the bank id or path by which it was asked for.
+
+    For a bank entry, `request` is all that the assignment said about it. It tells the instructor's edits from the bank's.
+    """
 
     source: str
     settings: Settings
     calculation: Calculation
     decimals: int
+    request: dict[str, Any] | None = None
 
     @property
     def title(self) -> str:
@@ -68,8 +72,10 @@ def load_problem(
     merged = {**table, **overrides}
     if isinstance(table.get("given"), dict) and isinstance(overrides.get("given"), dict):
         merged["given"] = {**table["given"], **overrides["given"]}
+    in_bank = path != beside / use
     try:
-        return build_problem(use, merged, decimals, conventions)
+        problem = build_problem(use, merged, decimals, conventions)
     except AnnexamError as error:
-        error.file = error.file or (path if path == beside / use else use)
+        error.file = error.file or (use if in_bank else path)
         raise
+    return replace(problem, request={**conventions, **overrides, "decimals": decimals}) if in_bank else problem

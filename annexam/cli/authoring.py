@@ -1,0 +1,122 @@
+"""The commands for choosing and trying problems."""
+
+from __future__ import annotations
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from annexam.cli.shared import echo_table, progress_bar, templates_option
+
+if TYPE_CHECKING:
+    from annexam.workflows.check import ProblemCheck
+
+_FORMATS = ["md", "tex", "html", "pdf", "json"]
+
+
+@click.command("list")
+@click.option("--topic", help="Only this topic.")
+@click.option("--difficulty", type=click.Choice(["easy", "medium", "hard"]), help="Only this difficulty.")
+@click.option("--json", "as_json", is_flag=True, help="Print JSON, for scripts.")
+def list_bank(topic: str | None, difficulty: str | None, as_json: bool) -> None:
+    """Show the problem bank."""
+    from annexam.course.bank import list_problems
+
+    entries = list_problems(topic, difficulty)
+    if as_json:
+        import json
+
+        click.echo(json.dumps(entries, indent=1))
+    else:
+        columns = ["id", "topic", "difficulty", "title"]
+        echo_table([[column.upper() for column in columns], *([entry[c] for c in columns] for entry in entries)])
+
+
+@click.command()
+@click.argument("problem")
+@click.option("--seed", type=int, default=0, help="Another seed gives other numbers.")
+@click.option("--format", "format_", type=click.Choice(_FORMATS), help="By default that of the output file, or md.")
+@click.option("-o", "--out", type=click.Path(dir_okay=False, path_type=Path), help="Write to this file.")
+@click.option("--decimals", type=click.IntRange(1, 10), default=4, show_default=True, help="How many to print.")
+@click.option("--exact", is_flag=True, help="Also give each value in exact form.")
+@click.option("--sheet", is_flag=True, help="Give the problem as a student gets it, with no solution.")
+@templates_option
+def solve(
+    problem: str,
+    seed: int,
+    format_: str | None,
+    out: Path | None,
+    decimals: int,
+    exact: bool,
+    sheet: bool,
+    templates: Path | None,
+) -> None:
+    """Work one problem, step by step.
+
+    PROBLEM is a bank id, such as backprop/sigmoid-2-2-1, or a problem file. HTML is a practice page that reveals one
+    step at a time.
+    """
+    from annexam.workflows import solve as workflow
+
+    suffix = out.suffix.lower()[1:] if out else ""
+    format_ = format_ or (suffix if suffix in _FORMATS else "md")
+    if format_ == "pdf" and not out and sys.stdout.isatty():
+        raise click.UsageError("A PDF cannot be shown in a terminal. Add -o solution.pdf.")
+    solution = workflow.solve(problem, seed, decimals)
+    document = workflow.render(solution, format_, out, exact=exact, sheet=sheet, templates=templates)
+    if not out:
+        click.echo(document, nl=False)
+
+
+@click.command()
+@click.argument("assignment")
+@click.option("--variants", type=click.IntRange(1, 100_000), default=2000, show_default=True, help="For each problem.")
+def check(assignment: str, variants: int) -> None:
+    """Stress-test an assignment on simulated students.
+
+    ASSIGNMENT may also be a problem file or a bank id. The exit status is 1 if honest work would lose a mark, or a
+    known mistake would go unpunished or misnamed.
+    """
+    from annexam.workflows import check as workflow
+
+    checks = workflow.check(assignment, variants, progress_bar)
+    for result in checks:
+        _echo_check(result)
+    failed = [result.question for result in checks if result.faults]
+    click.echo(f"Needs a look: {', '.join(dict.fromkeys(failed))}." if failed else "Every problem passes.")
+    if failed:
+        sys.exit(1)
+
+
+def _share(count: int, total: int) -> str:
+    # Rounded down, so that 100% means all.
+    return f"{count * 1000 // total / 10:g}%"
+
+
+def _echo_check(result: ProblemCheck) -> None:
+    click.echo(f"{result.question}  {result.source}  ({result.variants:,} variants, {result.decimals} decimals)")
+    distinct = f"{result.distinct:,}"
+    if result.distinct_is_estimate:
+        digits = len(str(result.distinct))
+        distinct = f"about {round(result.distinct, 2 - digits):,}" if digits < 10 else f"over 10^{digits - 1}"
+    rows = [
+        ["Distinct variants", f"{distinct} ({result.pass_rate:.0%} of draws pass screening)"],
+        ["Honest students who lose a mark", f"{result.honest_lost:,}"],
+    ]
+    if result.slips:
+        rows.append(["Slips that cost only their own step", _share(result.slips_contained, result.slips)])
+        if result.slips_trivial:
+            rows.append(["Slips that make a later step trivial", _share(result.slips_trivial, result.slips)])
+        rows.append(["Slips taken for a wrong method", f"{result.slips_misnamed / result.slips:.1%}"])
+    echo_table(rows, "  ")
+    if result.mistakes:
+        rows = [
+            [m.id, f"{m.applies:,}", _share(m.caught, m.applies), _share(m.named, m.applies)] for m in result.mistakes
+        ]
+        echo_table([["Mistake", "Applies", "Caught", "Named"], *rows], "  ")
+    for label, messages in (("Note", result.notes), ("Warning", result.warnings), ("Fault", result.faults)):
+        for message in messages:
+            click.echo(f"  {label}: {message}")
+    click.echo()

@@ -1,0 +1,161 @@
+"""The key of a release: its problems, and who has which variant."""
+
+from __future__ import annotations
+
+import secrets
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+
+import msgspec
+import numpy as np
+
+from annexam.calculation.exact import solve_class
+from annexam.calculation.floats import Columns
+from annexam.course.assignment import Assignment, Question
+from annexam.course.problem import Problem
+from annexam.course.sheet import Part, Sheet, Solution
+from annexam.course.student import Student, fold
+from annexam.course.variants import digest, drawer
+
+# Crockford's base 32, which has no letters that look like digits.
+_CODE_LETTERS = "0123456789ABCDEFGHJKMNPQRSTVWXYZ"
+# After this many rounds in which nobody finds an unused sheet, the problems are taken to have run out.
+_FRUITLESS_ROUNDS = 12
+
+
+class Variant(msgspec.Struct, frozen=True, gc=False):
+    """A position in the question's pool, and the values of that problem's givens in their order."""
+
+    problem: int
+    givens: tuple[float, ...]
+
+
+class Record(msgspec.Struct, frozen=True, gc=False):
+    """A student's sheet code, and their variant of each question."""
+
+    student: Student
+    code: str
+    variants: tuple[Variant, ...]
+
+
+@dataclass(frozen=True)
+class Cohort:
+    """The students who have the same problem for a question. `members` are their positions in a list of records."""
+
+    number: int
+    question: Question
+    choice: int
+    members: list[int]
+    givens: Columns
+
+    @property
+    def problem(self) -> Problem:
+        return self.question.pool[self.choice]
+
+
+@dataclass
+class Key:
+    assignment: Assignment
+    secret: str = field(default_factory=lambda: secrets.token_hex(16))
+    records: list[Record] = field(default_factory=list)
+
+    def enrol(self, students: Sequence[Student], tick: Callable[[int], object] | None = None) -> list[Record]:
+        """Add those who are new and return their records. The others keep their ids, codes and numbers.
+
+        `tick` is told of each variant drawn: one for each question of each new student.
+        """
+        position = {fold(record.student.id): index for index, record in enumerate(self.records)}
+        new = []
+        for student in students:
+            if (index := position.get(fold(student.id))) is None:
+                new.append(student)
+            else:
+                self.records[index] = _renamed(self.records[index], student)
+        ids = [fold(student.id) for student in new]
+        codes = {record.code for record in self.records}
+        added = [
+            Record(student, self._new_code(student_id, codes), variants)
+            for student, student_id, variants in zip(new, ids, self._distinct_sheets(ids, tick), strict=True)
+        ]
+        self.records += added
+        return added
+
+    def sheet(self, record: Record) -> Sheet:
+        parts = []
+        for question, variant in zip(self.assignment.questions, record.variants, strict=True):
+            problem = question.pool[variant.problem]
+            parts.append(Part(question, problem, dict(zip(problem.calculation.givens, variant.givens, strict=True))))
+        return Sheet(self.assignment.heading, record.student, record.code, parts)
+
+    def cohorts(self, records: Sequence[Record]) -> Iterator[Cohort]:
+        for number, question in enumerate(self.assignment.questions):
+            for choice, problem in enumerate(question.pool):
+                members = [index for index, record in enumerate(records) if record.variants[number].problem == choice]
+                if members:
+                    table = np.array([records[index].variants[number].givens for index in members]).T.copy()
+                    givens = dict(zip(problem.calculation.givens, table, strict=True))
+                    yield Cohort(number, question, choice, members, givens)
+
+    def solutions(self, records: Sequence[Record]) -> list[Solution]:
+        solutions = [Solution(self.sheet(record), []) for record in records]
+        for cohort in self.cohorts(records):
+            values = solve_class(cohort.problem.calculation, cohort.givens, cohort.problem.decimals)
+            for member, row in zip(cohort.members, np.array(list(values.values())).T.tolist(), strict=True):
+                solutions[member].values.append(dict(zip(values, row, strict=True)))
+        return solutions
+
+    def _new_code(self, student_id: str, taken: set[str]) -> str:
+        code = ""
+        while not code or code in taken:
+            bits = digest(self.secret, "code", student_id, code)
+            code = "".join([_CODE_LETTERS[bits >> shift & 31] for shift in range(0, 40, 5)])
+        taken.add(code)
+        return code
+
+    def _distinct_sheets(self, ids: list[str], tick: Callable[[int], object] | None) -> list[tuple[Variant, ...]]:
+        """Whoever draws a whole sheet that is already taken moves on to their next one. Earlier ids go first."""
+        questions = self.assignment.questions
+        attempts = np.zeros((len(questions), len(ids)), dtype=np.int64)
+        sheets: list[tuple[Variant, ...]] = [()] * len(ids)
+        taken = {record.variants for record in self.records}
+        waiting, fruitless = sorted(range(len(ids)), key=ids.__getitem__), 0
+        while waiting and fruitless < _FRUITLESS_ROUNDS:
+            drawn = [self._draw(question, ids, waiting, attempts[n], tick) for n, question in enumerate(questions)]
+            clashed = []
+            for index in waiting:
+                sheets[index] = sheet = tuple([variants[index] for variants in drawn])
+                if sheet in taken:
+                    clashed.append(index)
+                taken.add(sheet)
+            fruitless = fruitless + 1 if len(clashed) == len(waiting) else 0
+            waiting, tick = clashed, None
+        return sheets
+
+    def _draw(
+        self,
+        question: Question,
+        ids: list[str],
+        waiting: list[int],
+        attempts: np.typing.NDArray[np.int64],
+        tick: Callable[[int], object] | None,
+    ) -> dict[int, Variant]:
+        """The next variant of each waiting student, whose place in `attempts` moves past it."""
+        seeds = {index: digest(self.secret, "variant", question.id.lower(), ids[index]) for index in waiting}
+        variants = {}
+        for choice, problem in enumerate(question.pool):
+            members = [index for index, seed in seeds.items() if seed % len(question.pool) == choice]
+            if members:
+                table, found_at = drawer(problem).draw([seeds[i] for i in members], attempts[members].tolist(), tick)
+                attempts[members] = found_at + 1
+                # The same few numbers recur, and sharing them saves most of a large key's memory.
+                shared: dict[float, float] = {}
+                for index, column in zip(members, table.T, strict=True):
+                    values = column.tolist()
+                    variants[index] = Variant(choice, tuple(map(shared.setdefault, values, values)))
+        return variants
+
+
+def _renamed(record: Record, newer: Student) -> Record:
+    old = record.student
+    student = Student(old.id, newer.name or old.name, newer.email or old.email, {**old.aliases, **newer.aliases})
+    return Record(student, record.code, record.variants)

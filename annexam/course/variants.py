@@ -1,0 +1,152 @@
+"""Each student's givens: the first of their candidate draws that passes screening.
+
+Candidates come from a hash and integer arithmetic alone, because NumPy's random streams may change between versions.
+"""
+
+from __future__ import annotations
+
+import hashlib
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+from numpy.typing import NDArray
+
+from annexam.calculation.floats import Array, Columns, Mask, take
+from annexam.course.problem import Problem
+from annexam.errors import AnnexamError
+from annexam.marking.screen import Need, Test, run_tests
+from annexam.marking.shapes import batches
+
+Seeds = NDArray[np.uint64]
+
+_PILOT = 512
+# A test is dropped if, with those before it, it would leave fewer of the pilot's draws than this.
+_FEWEST_LEFT = {Need.ESSENTIAL: 1, Need.CAUGHT: 6, Need.SOUND: 6, Need.NAMED: 6, Need.EVERY_STEP: 20}
+_MOST_ATTEMPTS = 100_000
+
+
+def digest(*parts: str) -> int:
+    """64 bits that depend on every part, and from which no part can be worked out."""
+    return int.from_bytes(hashlib.blake2b("\0".join(parts).encode(errors="replace"), digest_size=8).digest(), "big")
+
+
+def _mix(state: Seeds) -> Seeds:
+    """The output function of the SplitMix64 generator."""
+    state = (state ^ (state >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    state = (state ^ (state >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return state ^ (state >> np.uint64(31))
+
+
+def _stream(seeds: Seeds, positions: NDArray[np.integer]) -> Seeds:
+    return _mix(seeds + (positions.astype(np.uint64) + np.uint64(1)) * np.uint64(0x9E3779B97F4A7C15))
+
+
+@dataclass(frozen=True)
+class Screening:
+    """Which tests a problem's ranges allow, as found on a fixed pilot sample, and the share of draws that pass."""
+
+    kept: frozenset[Test]
+    dropped: list[Test]
+    pass_rate: float
+
+
+class Drawer:
+    """Draws one problem's variants. A table of givens has a row for each given and a column for each candidate."""
+
+    def __init__(self, problem: Problem) -> None:
+        self._problem = problem
+        self._options = [np.array(draw.options, dtype=float).T for draw in problem.calculation.draws]
+        self.combinations = math.prod(options.shape[1] for options in self._options)
+        self.screening = self._calibrate()
+
+    def columns(self, table: Array) -> Columns:
+        return dict(zip(self._problem.calculation.givens, table, strict=True))
+
+    def candidates(self, seeds: Seeds, attempts: NDArray[np.integer]) -> Array:
+        picks = _stream(_stream(seeds, attempts), np.arange(len(self._options))[:, None]) >> np.uint64(1)
+        rows = zip(self._options, picks.astype(np.int64), strict=True)
+        return np.concatenate([options[:, pick % options.shape[1]] for options, pick in rows])
+
+    def every_candidate(self) -> Array:
+        picks = np.unravel_index(
+            np.arange(self.combinations), [o.shape[1] for o in self._options if o.shape[1] > 1] or 1
+        )
+        varying = iter(picks)
+        fixed = np.zeros(self.combinations, dtype=int)
+        return np.concatenate([o[:, next(varying) if o.shape[1] > 1 else fixed] for o in self._options])
+
+    def passes(self, table: Array) -> Mask:
+        return np.asarray(
+            np.all([mask for test, mask in self._results(table).items() if test in self.screening.kept], axis=0)
+        )
+
+    def draw(
+        self, seeds: Sequence[int], start: Sequence[int] | None = None, tick: Callable[[int], object] | None = None
+    ) -> tuple[Array, NDArray[np.int64]]:
+        """The first passing candidate of each seed, from attempt `start` on, and the attempt that it was."""
+        all_seeds = np.array(seeds, dtype=np.uint64)
+        attempt = np.zeros(len(seeds), dtype=np.int64) if start is None else np.array(start, dtype=np.int64)
+        table = np.empty((len(self._problem.calculation.givens), len(seeds)))
+        for first in range(0, len(seeds), 4096):
+            waiting = np.arange(first, min(first + 4096, len(seeds)))
+            while len(waiting):
+                if attempt[waiting].max() > _MOST_ATTEMPTS:
+                    raise self._impossible("the problem's conditions hold")
+                # A small batch costs no more than a single draw, so stragglers try many at once.
+                enough = math.ceil(8 / self.screening.pass_rate) if self.screening.pass_rate < 1 else 1
+                tries = max(1, min(enough, 1024 // len(waiting)))
+                attempts = (attempt[waiting, None] + np.arange(tries)).ravel()
+                drawn = self.candidates(np.repeat(all_seeds[waiting], tries), attempts)
+                passed = self.passes(drawn).reshape(-1, tries)
+                done, skipped = passed.any(axis=1), passed.argmax(axis=1)
+                table[:, waiting[done]] = drawn[:, (np.arange(len(waiting)) * tries + skipped)[done]]
+                attempt[waiting] += np.where(done, skipped, tries)
+                waiting = waiting[~done]
+                if tick:
+                    tick(int(done.sum()))
+        return table, attempt
+
+    def _results(self, table: Array) -> dict[Test, Mask]:
+        calculation = self._problem.calculation
+        repeats = np.arange(table.shape[1])
+        if self.combinations < 4 * len(repeats):
+            table, repeats = np.unique(table, axis=1, return_inverse=True)
+        givens = self.columns(table)
+        with np.errstate(all="ignore"):
+            parts = [
+                dict(run_tests(calculation, take(givens, batch), self._problem.decimals))
+                for batch in batches(calculation, table.shape[1])
+            ]
+        return {test: np.concatenate([part[test] for part in parts])[repeats.ravel()] for test in parts[0]}
+
+    def _calibrate(self) -> Screening:
+        results = self._results(self.candidates(np.zeros(_PILOT, dtype=np.uint64), np.arange(_PILOT)))
+        left, kept, dropped = np.ones(_PILOT, dtype=bool), set(), []
+        for test in sorted(results, key=lambda test: (test.need, -results[test].sum())):
+            after = left & results[test]
+            if after.sum() >= min(_FEWEST_LEFT[test.need], left.sum()):
+                left = after
+                kept.add(test)
+            elif test.need is Need.ESSENTIAL:
+                raise self._impossible(test.shortfall)
+            else:
+                dropped.append(test)
+        return Screening(frozenset(kept), dropped, float(left.mean()))
+
+    def _impossible(self, wanted: str) -> AnnexamError:
+        cause = f"No variant could be drawn in which {wanted}."
+        return AnnexamError(cause, "Change its fixed givens or its ranges.", self._problem.source)
+
+
+@lru_cache(maxsize=256)
+def drawer(problem: Problem) -> Drawer:
+    return Drawer(problem)
+
+
+def sample_givens(problem: Problem, count: int, seed: int = 0) -> Columns:
+    """Screened variants that belong to no student."""
+    table, _ = drawer(problem).draw([digest("sample", str(seed), str(index)) for index in range(count)])
+    return drawer(problem).columns(table)

@@ -1,0 +1,176 @@
+"""The verdict on every answer to one problem."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from annexam.calculation.exact import solve_class
+from annexam.calculation.floats import Array, Columns, Floats, Mask, row_count, take
+from annexam.calculation.model import Calculation
+from annexam.marking.bounds import Bounds, Rounding, middle, point, rounded
+from annexam.marking.diagnose import diagnose
+from annexam.marking.follow import OwnWork, follow
+from annexam.marking.goals import first_failed_goal, with_choices
+from annexam.marking.shapes import batches
+from annexam.marking.tolerance import Tolerance
+from annexam.marking.verdicts import NONE, Answers, Marks, Refusal, Verdict
+
+
+def mark(
+    calculation: Calculation, givens: Columns, answers: Answers, decimals: int, tolerances: Mapping[str, Tolerance] = {}
+) -> Marks:
+    """`tolerances` replace the derived one at the steps that they name."""
+    marks = Marks.empty(len(calculation.asked), row_count(givens))
+    for batch in batches(calculation, row_count(givens)):
+        with np.errstate(all="ignore"):
+            marks.put(batch, _mark_batch(calculation, take(givens, batch), answers.of(batch), decimals, tolerances))
+    return marks
+
+
+def _mark_batch(
+    calculation: Calculation, givens: Columns, answers: Answers, decimals: int, tolerances: Mapping[str, Tolerance]
+) -> Marks:
+    chosen = with_choices(calculation, givens, answers)
+    values = solve_class(calculation, chosen, decimals)
+    rounding = Rounding(decimals, row_count(givens))
+    key = rounding.key(calculation, values)
+    accepted = [
+        _around(values[name], tolerances[name]) if name in tolerances else key[name] for name in calculation.asked
+    ]
+    blank = np.isnan(answers.values)
+    correct = rounding.holds(np.stack(accepted, axis=1), answers.values)
+    free = [row for row, name in enumerate(calculation.asked) if calculation.steps[name].free]
+    correct[free] = ~blank[free]
+
+    marks = Marks.empty(*blank.shape)
+    marks.verdict[:] = np.where(
+        correct, Verdict.CORRECT, np.where(answers.unreadable, Verdict.UNREADABLE, Verdict.BLANK)
+    )
+    # Most students have nothing wrong, and need no more work than this.
+    doubted = np.flatnonzero((~correct & ~blank).any(axis=0))
+    if len(doubted):
+        closer = _look_closer(
+            calculation, take(key, doubted), answers.of(doubted), marks.verdict[:, doubted], decimals, tolerances
+        )
+        marks.put(doubted, closer)
+    if calculation.goals:
+        complete = ~blank[free].any(axis=0)
+        marks.failed_goal[:] = np.where(complete, first_failed_goal(calculation, chosen), NONE)
+        fails = ~blank[free] & (~complete | (marks.failed_goal != NONE))
+        marks.verdict[free] = np.where(fails, Verdict.WRONG, marks.verdict[free])
+    return marks
+
+
+def _around(centre: Array, tolerance: Tolerance) -> Bounds:
+    return np.asarray(point(centre) + np.maximum(tolerance.absolute, tolerance.relative * np.abs(centre)))
+
+
+def _look_closer(
+    calculation: Calculation,
+    key: dict[str, Bounds],
+    answers: Answers,
+    first_verdict: np.typing.NDArray[np.int16],
+    decimals: int,
+    tolerances: Mapping[str, Tolerance],
+) -> Marks:
+    """Follow-through, too few decimals and diagnosis, for students with an answer that is not the key's."""
+    asked, values = calculation.asked, answers.values
+    marks = Marks.empty(*values.shape)
+    rounding = Rounding(decimals, values.shape[1])
+    work, moved, refusals = follow(calculation, rounding, key, answers)
+    unmarked = ~np.isnan(values) & (first_verdict != Verdict.CORRECT)
+    real = np.array([[not calculation.steps[name].whole] for name in asked])
+    filler = _is_filler(np.where(real, values, np.nan))
+    refusal = np.array([refusals.get(name, marks.failed_goal) for name in asked])
+    refusal[:, filler] = Refusal.FILLER
+
+    own = [_around(middle(work.expected[n]), tolerances[n]) if n in tolerances else work.expected[n] for n in asked]
+    follows = unmarked & np.array([moved[name] for name in asked]) & rounding.holds(np.stack(own, axis=1), values)
+    follows &= real | (values == np.rint(values))
+    earned = follows & (refusal == NONE)
+
+    stacked_key = np.stack([key[name] for name in asked], axis=1)
+    typed_scale = 10.0 ** np.clip(answers.decimals, 0, decimals)
+    # 0 is never a rounding worth a mark, and nor is a single digit with no decimals.
+    short = unmarked & ~follows & real & ~filler & (typed_scale < rounding.scale)
+    short &= (values != 0) & ((answers.decimals > 0) | (np.abs(values) >= 10))
+    coarse = _right_but_coarse(work, stacked_key, answers, short, refusal == NONE) if short.any() else short
+    wrong = unmarked & ~earned & ~coarse
+
+    mistake, suspects, doubtful = diagnose(work, stacked_key, wrong, coarse, typed_scale)
+    if coarse.any():
+        doubtful |= coarse & _is_a_given(work, key)
+    wrong |= doubtful
+    marks.verdict[:] = np.select(
+        [wrong, earned, coarse], [Verdict.WRONG, Verdict.FOLLOW_THROUGH, Verdict.IMPRECISE], first_verdict
+    )
+    marks.mistake[:] = np.where(wrong, mistake, NONE)
+    marks.suspects[:] = np.where(wrong, suspects, NONE)
+    marks.refusal[:] = np.select([follows & wrong, doubtful & (mistake == NONE)], [refusal, Refusal.TOO_COARSE], NONE)
+    return marks
+
+
+def _is_filler(values: Array) -> Mask:
+    """Whether a student gave one number for three quarters of their answers, and at least three times."""
+    given = (~np.isnan(values)).sum(axis=0)
+    commonest = np.take_along_axis(np.sort(values, axis=0), given[None] // 2, axis=0)
+    repeats = (values == commonest).sum(axis=0)
+    return np.asarray((repeats >= 3) & (4 * repeats >= 3 * given))
+
+
+def _right_but_coarse(work: OwnWork, key: Bounds, answers: Answers, short: Mask, may_follow: Mask) -> Mask:
+    """Whether an answer is what the right method gives when it is written, or all worked, to its few decimals."""
+    holds, asked = work.rounding.holds, work.calculation.asked
+    scale = 10.0 ** np.clip(answers.decimals, 0, work.rounding.decimals)
+    expected = np.stack([work.expected[name] for name in asked], axis=1)
+    follows = holds(rounded(expected, scale), answers.values)
+    # Working to one decimal can lead almost anywhere, so it is not followed.
+    for decimals in range(2, work.rounding.decimals):
+        typed = short & ~follows & (answers.decimals == decimals)
+        students = typed.any(axis=0)
+        if students.any():
+            rules = {name: step.formula for name, step in work.calculation.steps.items()}
+            reached = np.stack(list(work.of(students, decimals).reworked(rules).values()), axis=1)
+            follows[:, students] |= typed[:, students] & holds(reached, answers.values[:, students])
+    return np.asarray(short & (holds(rounded(key, scale), answers.values) | (follows & may_follow)))
+
+
+def _is_a_given(work: OwnWork, key: dict[str, Bounds]) -> Mask:
+    """Whether each answer equals a given that its step starts from."""
+    calculation = work.calculation
+    behind = {given: {given} for given in calculation.givens}
+    equal = []
+    for name, step in calculation.steps.items():
+        used = {given for source in step.inputs for given in behind.get(source, ())}
+        if name in work.written:
+            answer = work.written[name]
+            equal.append(
+                np.any([answer != answer, *(work.rounding.holds(key[given], answer) for given in used)], axis=0)
+            )
+        else:
+            behind[name] = used
+    return np.array(equal)
+
+
+def redone(calculation: Calculation, key: Columns, answers: Answers, marks: Marks) -> tuple[Columns, Columns]:
+    """For feedback: the values that each student carried on, and what the right rule makes of them at each step.
+
+    `key` holds the true value of every given and step.
+    """
+    floats = Floats(row_count(key))
+    row_of = {name: row for row, name in enumerate(calculation.asked)}
+    carried, results = dict(key), dict(key)
+    for name, step in calculation.steps.items():
+        if any(carried[used] is not key[used] for used in step.inputs) and not step.free:
+            value = floats.evaluate(step.formula, carried)
+            with np.errstate(all="ignore"):
+                tidy = np.round(value, 10)
+                carried[name] = results[name] = np.where(np.abs(value - tidy) < 1e-13, tidy, value)
+        if name in row_of:
+            answer, verdict = answers.values[row_of[name]], marks.verdict[row_of[name]]
+            own = ~np.isnan(answer) & (step.free | (verdict != Verdict.CORRECT))
+            if own.any() or carried[name] is not key[name]:
+                carried[name] = np.where(own, answer, np.where(verdict == Verdict.CORRECT, key[name], carried[name]))
+    return carried, results

@@ -1,0 +1,184 @@
+"""The tests that a candidate draw must pass before it is handed out."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from enum import IntEnum
+from itertools import combinations
+from typing import TypeVar
+
+import numpy as np
+
+from annexam.calculation.arithmetic import Arithmetic
+from annexam.calculation.expr import Expr, walk
+from annexam.calculation.floats import TIE, Columns, Floats, Mask, row_count
+from annexam.calculation.model import Calculation, Mistake
+from annexam.marking.bounds import Bounds, Rounding, apart, width
+from annexam.marking.shapes import decisions, is_decision, starting_points
+
+Value = TypeVar("Value")
+
+# A bounded value this near either end of its range, as a share of the range, is saturated.
+_SATURATED = 0.02
+_MORE_ROOM = "Wider ranges or fewer fixed givens would help."
+_MORE_DECIMALS = "Another decimal would help, or larger inputs or a larger learning rate."
+
+
+class Need(IntEnum):
+    """How much a test matters. Where the ranges cannot satisfy all, the later needs give way."""
+
+    ESSENTIAL = 0
+    CAUGHT = 1
+    SOUND = 2
+    NAMED = 3
+    EVERY_STEP = 4
+
+
+@dataclass(frozen=True)
+class Test:
+    """`shortfall` tells the instructor what is lost, and what would help, where the test cannot be met."""
+
+    need: Need
+    shortfall: str
+    mistakes: tuple[str, ...] = ()
+
+
+def run_tests(calculation: Calculation, givens: Columns, decimals: int) -> Iterator[tuple[Test, Mask]]:
+    """Each test, the cheapest first, and the candidates that pass it."""
+    floats = Floats(row_count(givens))
+    values = floats.solve(calculation, givens)
+    finite = np.abs(np.array([values[name] for name in calculation.steps])) < 1e15
+    yield Test(Need.ESSENTIAL, "every step has a finite value"), finite.all(axis=0)
+    conditions: dict[Test, Mask] = {}
+    for condition in calculation.conditions:
+        test = Test(Need.SOUND, f"Few variants or none can be found in which {condition.wanted}. {_MORE_ROOM}")
+        test = Test(Need.ESSENTIAL, condition.wanted) if condition.essential else test
+        conditions[test] = conditions.get(test, True) & (floats.evaluate(condition.holds, values) > 0)
+    yield from conditions.items()
+    rounding = Rounding(decimals, floats.rows)
+    key = rounding.key(calculation, values)
+    yield from _soundness(calculation, values, rounding, key)
+    yield from _mistakes(calculation, floats, values, rounding, key)
+
+
+def _soundness(
+    calculation: Calculation, values: Columns, rounding: Rounding, key: dict[str, Bounds]
+) -> Iterator[tuple[Test, Mask]]:
+    def everywhere(masks: list[Mask]) -> Mask:
+        return np.asarray(np.all([np.ones(rounding.rows, dtype=bool), *masks], axis=0))
+
+    edges = _thresholds(calculation)
+    settled = [width(rounding.evaluate(edge, key)) == 0 for edge in edges]
+    yield (
+        Test(Need.CAUGHT, f"Honest rounding could take a student across a threshold. {_MORE_DECIMALS}"),
+        everywhere(settled),
+    )
+    if not calculation.allow_ties:
+        clear = [apart(*(rounding.evaluate(side, key) for side in edge.args)) for edge in edges]
+        yield Test(Need.SOUND, f"A value lands exactly on a threshold. {_MORE_ROOM}"), everywhere(clear)
+
+    bounded = [step for step in calculation.steps.values() if step.group and np.isfinite(step.possible).all()]
+    shares = [(values[s.name] - s.possible[0]) / (s.possible[1] - s.possible[0]) for s in bounded if not s.whole]
+    unsaturated = everywhere([np.abs(share - 0.5) < 0.5 - _SATURATED for share in shares])
+    yield Test(Need.SOUND, "A unit is saturated. Smaller weights or inputs would help."), unsaturated
+
+    steps = [calculation.steps[name] for name in calculation.asked]
+    real = [step for step in steps if not step.whole and not step.free]
+    dull, visible = np.zeros(rounding.rows), []
+    for step in real:
+        same = np.zeros(rounding.rows, dtype=bool)
+        for lazy in (0.0, *(values[start] for start in starting_points(step.formula) if start in calculation.givens)):
+            is_lazy = np.abs(values[step.name] - lazy) < TIE
+            visible.append(is_lazy | ~rounding.holds(key[step.name], lazy))
+            same |= is_lazy
+        dull += same
+    yield Test(Need.SOUND, f"Most answers are 0 or an unchanged given. {_MORE_ROOM}"), 2 * dull <= len(real)
+    yield (
+        Test(Need.SOUND, f"A 0 or a weight copied unchanged would pass for some answer. {_MORE_DECIMALS}"),
+        everywhere(visible),
+    )
+    tight = [width(key[s.name]) <= np.maximum(np.abs(values[s.name]) / 5, 20 / rounding.scale) for s in real]
+    yield (
+        Test(Need.SOUND, "Rounding can move an answer by over a fifth. Another decimal would help."),
+        everywhere(tight),
+    )
+
+
+def _thresholds(calculation: Calculation) -> list[Expr]:
+    """The comparisons of measured amounts. Those among 0s and 1s, such as of targets and outputs, tie by design."""
+    known = decisions(calculation)
+    known.update(
+        name
+        for draw in calculation.draws
+        for place, name in enumerate(draw.names)
+        if all(option[place] in (-1, 0, 1) for option in draw.options)
+    )
+    nodes = walk(*(step.formula for step in calculation.steps.values() if not step.free))
+    edges = [node for node in nodes if node.op in ("<", "<=", ">", ">=")]
+    return [edge for edge in edges if not all(is_decision(side, known) for side in edge.args)]
+
+
+def _under(
+    mistake: Mistake, calculation: Calculation, arithmetic: Arithmetic[Value], key: dict[str, Value]
+) -> dict[str, tuple[Value, Value]]:
+    """At each asked step where a mistake can show: its result, and what the right rule makes of the same answers."""
+    steps, asked = list(calculation.steps.values()), set(calculation.asked)
+    shows: set[str] = set()
+    unwritten: set[str] = set()
+    for step in steps:
+        if mistake in step.wrong or not unwritten.isdisjoint(step.inputs):
+            (shows if step.name in asked else unwritten).add(step.name)
+    wrong, right, changed, found = dict(key), dict(key), set[str](), {}
+    for step in steps:
+        if len(found) == len(shows):
+            break
+        name = step.name
+        if mistake not in step.wrong and changed.isdisjoint(step.inputs):
+            continue
+        changed.add(name)
+        wrong[name] = arithmetic.evaluate(step.wrong.get(mistake, step.formula), wrong)
+        if name in shows:
+            found[name] = (wrong[name], arithmetic.evaluate(step.formula, right))
+        right[name] = arithmetic.evaluate(step.formula, right) if name in unwritten else wrong[name]
+    return found
+
+
+def _mistakes(
+    calculation: Calculation, floats: Floats, values: Columns, rounding: Rounding, key: dict[str, Bounds]
+) -> Iterator[tuple[Test, Mask]]:
+    results: dict[str, dict[str, Bounds]] = {}
+    caught: dict[str, dict[str, Mask]] = {}
+    for mistake in calculation.mistakes:
+        name = mistake.id
+        reached = _under(mistake, calculation, rounding.branch(), key)
+        if not reached:
+            continue
+        exact = _under(mistake, calculation, floats, values)
+        with np.errstate(all="ignore"):
+            acts = np.array([~(np.abs(wrong - right) < TIE) for wrong, right in exact.values()])
+            results[name] = {step: wrong for step, (wrong, _) in reached.items()}
+            caught[name] = {step: apart(w, right) & apart(w, key[step]) for step, (w, right) in reached.items()}
+        seen = np.array(list(caught[name].values()))
+        if not mistake.situational:
+            yield (
+                Test(Need.CAUGHT, f"The mistake {name} cannot be seen: it changes no answer. {_MORE_ROOM}", (name,)),
+                acts.any(axis=0),
+            )
+        yield (
+            Test(Need.CAUGHT, f"The mistake {name} cannot be seen: rounding hides it. {_MORE_DECIMALS}", (name,)),
+            seen.any(axis=0) | ~acts.any(axis=0),
+        )
+        yield (
+            Test(Need.EVERY_STEP, f"The mistake {name} is caught, but not at every step. {_MORE_DECIMALS}", (name,)),
+            (seen | ~acts).all(axis=0),
+        )
+    anywhere = {name: np.any(list(steps.values()), axis=0) for name, steps in caught.items()}
+    for one, other in combinations(results, 2):
+        shared = results[one].keys() & results[other].keys()
+        if shared:
+            with np.errstate(all="ignore"):
+                differ = [apart(results[one][step], results[other][step]) for step in shared]
+            differ += [mask for name in (one, other) for step, mask in caught[name].items() if step not in shared]
+            shortfall = f"The mistakes {one} and {other} lose marks, but cannot be told apart. {_MORE_ROOM}"
+            yield Test(Need.NAMED, shortfall, (one, other)), np.any(differ, axis=0) | ~(anywhere[one] & anywhere[other])

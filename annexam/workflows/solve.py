@@ -1,0 +1,60 @@
+"""`annexam solve`: one variant of one problem, worked."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from annexam.course.assignment import single_problem
+from annexam.course.key import Key, Record, Variant
+from annexam.course.problem import DEFAULT_DECIMALS, load_problem
+from annexam.course.sheet import Solution
+from annexam.course.student import Student
+from annexam.course.variants import sample_givens
+from annexam.errors import AnnexamError
+from annexam.writers.files import write_atomic
+
+FORMATS = ("md", "tex", "html", "pdf", "json")
+
+
+def solve(problem: str | Path, seed: int = 0, decimals: int = DEFAULT_DECIMALS) -> Solution:
+    """A bank entry or problem file, solved. The same seed gives the same numbers."""
+    loaded = load_problem(str(problem), decimals=decimals)
+    givens = tuple(float(column[0]) for column in sample_givens(loaded, 1, seed).values())
+    return Key(single_problem(loaded)).solutions([Record(Student(""), "", (Variant(0, givens),))])[0]
+
+
+def render(
+    solution: Solution,
+    format: str = "md",
+    out: str | Path | None = None,
+    *,
+    exact: bool = False,
+    sheet: bool = False,
+    templates: str | Path | None = None,
+) -> bytes:
+    """The worked solution, or with `sheet` the problem alone. With `out`, it and its figures are also saved there."""
+    if format not in FORMATS or (sheet and format == "json"):
+        raise AnnexamError(
+            f"{format} is not a format for this.", f"Use one of {', '.join(FORMATS[: 4 if sheet else 5])}."
+        )
+    forms = None
+    if exact:
+        from annexam.calculation.symbolic import exact_forms
+
+        parts = zip(solution.sheet.parts, solution.values, strict=True)
+        forms = [exact_forms(part.problem.calculation, values) for part, values in parts]
+    if format == "json":
+        from annexam.documents.solution_json import solution_json
+
+        files = {"": solution_json(solution, forms)}
+    else:
+        from annexam.documents.render import Renderer
+
+        renderer, stem = Renderer(format, Path(templates) if templates else None), Path(out).stem if out else ""
+        files = renderer.sheet(solution.sheet, stem) if sheet else renderer.solution(solution, stem, forms)
+    (_, document), *figures = files.items()
+    if out:
+        write_atomic(Path(out), document)
+        for name, figure in figures:
+            write_atomic(Path(out).with_name(name), figure)
+    return document

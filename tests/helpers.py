@@ -1,0 +1,55 @@
+"""Short ways to a solved problem, a key or a release."""
+
+from pathlib import Path
+
+from annexam.calculation.exact import solve_class
+from annexam.course.assignment import Assignment, Heading, Question
+from annexam.course.key import Key
+from annexam.course.problem import build_problem, load_problem
+from annexam.course.student import Student
+from annexam.course.variants import sample_givens
+
+STANDARD = ["gate/truth-table", "backprop/sigmoid-2-2-1", "softmax/cross-entropy"]
+STANDARD_TOML = """title = "Homework 1"
+secret = "a secret for the tests"
+
+[[problem]]
+use = "gate/truth-table"
+points = 4
+
+[[problem]]
+use = "backprop/sigmoid-2-2-1"
+points = 10
+
+[[problem]]
+use = "softmax/cross-entropy"
+points = 6
+"""
+
+
+def as_problem(use):
+    """From a bank id, a path or a table of settings."""
+    return load_problem(str(use)) if isinstance(use, str | Path) else build_problem("test", use)
+
+
+def solved(use):
+    """Every given and step of one variant."""
+    problem = as_problem(use)
+    values = solve_class(problem.calculation, sample_givens(problem, 1), problem.decimals)
+    return {name: float(column[0]) for name, column in values.items()}
+
+
+def sample_key(uses=STANDARD, students=3, **heading):
+    """`students` is a number of them, or a list."""
+    uses = uses if isinstance(uses, list) else [uses]
+    questions = [Question(f"q{n}", 10, [as_problem(use)], [{}]) for n, use in enumerate(uses, 1)]
+    key = Key(Assignment(Heading(**{"title": "Homework 1", **heading}), questions), "a secret for the tests")
+    if isinstance(students, int):
+        students = [Student(f"s{n:03}", f"Student {n}", f"s{n:03}@example.edu") for n in range(1, students + 1)]
+    key.enrol(students)
+    return key
+
+
+def sample_solution(uses=STANDARD, student=None, **heading):
+    key = sample_key(uses, [student] if student else 1, **heading)
+    return key.solutions(key.records)[0]
