@@ -19,7 +19,9 @@ _CODE_NAMES = ("sheet", "sheet code", "sheet_code", "code")
 _CODE_LOOKALIKES = str.maketrans("OIL", "011", " \t-\"'`*.,;")
 _INVISIBLE = re.compile("[\u00ad\u200b-\u200f\u202a-\u202e\u2060\ufeff]")
 _BULLET = re.compile(r"(?:[-*•>]|[0-9]{1,3}[.)])\s+")
-_SEPARATOR = re.compile(r"\s*(?::=|[=:＝：≈])|[\t,;]")
+_SEPARATOR = re.compile(r"[=:＝：≈\t,;]")
+# In "q2.y - 0.5" the dash could be a minus or stand for "=".
+_LONE_DASH = re.compile(r"\s*[-–—]\s")
 _NEXT_ANSWER = re.compile(r"[,;\s]([\w.-]+)\s*=")
 _TYPED_AFTER_HINT = re.compile(r"[0-9][.,][0-9]+\s*$")
 
@@ -157,8 +159,8 @@ class AnswerCollector:
         first, _, rest = line.partition(" ")
         if not self.names.find(label) and (self.names.find(first) or (first.lower() == "sheet" and not separator)):
             # "q2.y 0.5" has no sign between name and value, and "q2.y (output) = 0.5" is read as working.
-            return first, rest
-        return label, value.rstrip(",;").lstrip(",;").removeprefix('""')
+            return (line, "") if _LONE_DASH.match(rest) else (first, rest)
+        return label, value.lstrip(' \t=:"').rstrip(' \t,;"')
 
     def _add_run(self, name: str, text: str, number: int) -> None:
         """Add an answer, and any that follow it on the same line."""

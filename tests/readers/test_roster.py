@@ -1,0 +1,134 @@
+import pytest
+import xlsxwriter
+from lms_samples import BLACKBOARD, CANVAS, MOODLE, save
+
+from annexam.course.student import Student
+from annexam.errors import AnnexamError
+from annexam.readers.overrides import Override, read_overrides
+from annexam.readers.roster import read_roster
+
+CLEAN = "id,name,email\n00123,Zoë Müller,z@example.edu\n123,Bo Lind,bo@example.edu\n"
+EXPECTED = [Student("00123", "Zoë Müller", "z@example.edu"), Student("123", "Bo Lind", "bo@example.edu")]
+
+
+@pytest.fixture
+def roster(tmp_path):
+    return lambda content, **options: read_roster(save(tmp_path, "roster.csv", content), **options)
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        CLEAN,
+        "\ufeff" + CLEAN.replace("\n", "\r\n"),
+        "Neural networks, autumn\n\n" + CLEAN.replace("\n", "\n,,\n\n") + "Total,2,\n",
+        "sep=;\n" + CLEAN.replace(",", ";"),
+        CLEAN.replace(",", "\t").encode("utf-16"),
+        CLEAN.encode("cp1252"),
+        CLEAN.replace("id,name,email", "Student ID, Full Name ,E-mail").replace("00123", '="00123"'),
+        "Email,Surname,First name,Student No.\nz@example.edu,Müller,Zoë,00123\nbo@example.edu,Lind,Bo,123",
+    ],
+)
+def test_as_people_save_it(roster, content):
+    assert roster(content) == EXPECTED
+
+
+def test_workbook_numbers_stay_ids(tmp_path):
+    with xlsxwriter.Workbook(tmp_path / "r.xlsx") as book:
+        book.add_worksheet("Notes").write("A1", "Ask the office")
+        sheet = book.add_worksheet("Class")
+        sheet.write("B1", "Class list")
+        sheet.write_row("B3", ["id", "name", "email"])
+        sheet.write_row("B4", ["00123", "Zoë Müller", "z@example.edu"])
+        sheet.write_row("B5", [123, "Bo Lind", "bo@example.edu"])
+    assert read_roster(tmp_path / "r.xlsx") == EXPECTED
+
+
+def test_a_class_on_two_sheets_is_not_halved(tmp_path):
+    with xlsxwriter.Workbook(tmp_path / "r.xlsx") as book:
+        for name in "AB":
+            book.add_worksheet(name).write_column("A1", ["id", name])
+    with pytest.raises(AnnexamError, match='"A" and "B"'):
+        read_roster(tmp_path / "r.xlsx")
+
+
+@pytest.mark.parametrize("name", ["O'Neil & Sons_#1 $x$", "<b>Bo</b>", "=1+1", "Zoë Łukasz", "李明", "Lind, Bo"])
+def test_names_are_kept_as_typed(roster, name):
+    assert roster(f"id;name\n../x;{name}") == [Student("../x", name)]
+
+
+def test_canvas(roster):
+    students = roster(CANVAS)
+    assert [student.id for student in students] == ["s001", "s002", "zoe"]
+    assert students[0] == Student("s001", "Okafor, Ada", "", {"canvas": "4021", "sis": "s001", "login": "ada"})
+    assert [student.id for student in roster(CANVAS, id_column="ID")] == ["4021", "4022", "4023"]
+
+
+def test_moodle(roster):
+    assert roster(MOODLE)[1] == Student("b_lind@example.edu", "Bo Lind", "b_lind@example.edu", {"moodle": "7732"})
+    german = "ID;Vollständiger Name;E-Mail-Adresse;Bewertung\nTeilnehmer/in7731;Ada Okafor;a@example.edu;"
+    assert roster(german) == [Student("a@example.edu", "Ada Okafor", "a@example.edu", {"moodle": "7731"})]
+    participants = "First name,Last name,ID number,Email address\nAda,Okafor,91,a@x.edu\nBo,Lind,,b@x.edu"
+    assert [(each.id, each.name) for each in roster(participants)] == [("91", "Ada Okafor"), ("b@x.edu", "Bo Lind")]
+
+
+def test_blackboard(roster):
+    students = roster(BLACKBOARD.replace('","', '"\t"').encode("utf-16"))
+    assert [student.id for student in students] == ["ada", "b_lind", "zl77"]
+    assert students[0].aliases == {"login": "ada", "sis": "s001"}
+
+
+def test_gradescope(roster):
+    students = roster("Name,SID,Email,Role\nAda Okafor,91,a@x.edu,Student\nPat Staff,,p@x.edu,Instructor")
+    assert students == [Student("91", "Ada Okafor", "a@x.edu", {"sis": "91"})]
+
+
+@pytest.mark.parametrize(
+    ("content", "words"),
+    [
+        ("id\nAda@Example.edu\nb\nada@example.edu", "in line 2 and in line 4"),
+        ("Badge,Name\n7,Ada", 'Pick one with --id-column NAME. The columns are: "Badge", "Name"'),
+        ("ID,Student number,Name\n1,91,Ada", "More than one column"),
+        ("id,name\n,Ada", "line 2: This row has no id"),
+        ("id,name\n1,Okafor, Ada", "line 2: This row has more cells"),
+        ('id,name\n1,"Ada\n2,Bo\n', "line 2: A quote opens"),
+        ('id,name\n1,"Ada\n2,"Bo\n', "stray quote"),
+        ("id,name\n1.23457E+11,Ada", "lost digits"),
+        ("id,name\n", "no students"),
+        ("", "empty"),
+        (b"%PDF-1.7", "a PDF"),
+        (b"PK\x03\x04broken", "damaged"),
+    ],
+)
+def test_a_bad_roster_names_the_cause(roster, content, words):
+    with pytest.raises(AnnexamError) as error:
+        roster(content)
+    assert words in str(error.value)
+
+
+def test_the_id_column_can_be_named(roster):
+    assert roster("Badge,Name\n7,Ada", id_column="badge") == [Student("7", "Ada")]
+
+
+def test_overrides(tmp_path):
+    path = save(tmp_path, "o.csv", "Student;Problem;Step;Points;Reason\ns1;;;17,5;Oral\n\ns2;q2;y;1;'=ok\ns2;q1;;0;")
+    assert read_overrides(path) == [
+        Override("s1", "", 17.5, "Oral", 2),
+        Override("s2", "q2.y", 1, "=ok", 4),
+        Override("s2", "q1", 0, "", 5),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("content", "words"),
+    [
+        ("student,target,score\ns1,q1,3/4", "line 2: The score"),
+        ("student,target,score\ns1,q1,-1", "line 2: The score"),
+        ("student,target,score\ns1,q1,1\nS1,Q1,2", "line 3: Line 2"),
+        ("student,traget,score\ns1,q1,1", '"traget" is not known'),
+        ("student,target\ns1,q1", 'no column "score"'),
+    ],
+)
+def test_bad_overrides(tmp_path, content, words):
+    with pytest.raises(AnnexamError, match=words):
+        read_overrides(save(tmp_path, "o.csv", content))

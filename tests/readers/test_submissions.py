@@ -1,0 +1,237 @@
+import zipfile
+
+import pytest
+from lms_samples import BLACKBOARD, CANVAS, CODES, MOODLE, STUDENTS, answers, save, zipped
+
+from annexam.course.student import Student
+from annexam.errors import AnnexamError
+from annexam.readers.answers import AnswerNames
+from annexam.readers.roster import read_roster
+from annexam.readers.submissions import collect
+
+NAMES = AnswerNames(["q1.a", "q2.y"])
+ADA, BO, ZOE = CODES
+
+
+@pytest.fixture(params=["folder", "zip"])
+def hand_in(request, tmp_path):
+    """Collects some files, once from a folder and once from a zip, and checks that each is accounted for."""
+
+    def run(entries, gradebook=None, students=STUDENTS):
+        if request.param == "zip":
+            path = save(tmp_path, "download.zip", zipped(entries))
+        else:
+            path = tmp_path / "in"
+            for name, content in entries.items():
+                save(path, name, content)
+        sheet = gradebook and save(tmp_path, "sheet.csv", gradebook)
+        collected = collect([path], students, CODES, NAMES, gradebook=sheet)
+        assert len(collected.inputs) == len(entries)
+        assert all(record.reason or record.outcome == "graded" for record in collected.inputs)
+        assert not collected.work.keys() & collected.attention.keys()
+        return collected
+
+    return run
+
+
+def graded(collected):
+    return {student: submission.file.answers["q2.y"] for student, submission in collected.work.items()}
+
+
+def outcomes(collected):
+    return [record.outcome for record in collected.inputs]
+
+
+def table(tmp_path, text):
+    return collect([save(tmp_path, "table.csv", text)], STUDENTS, CODES, NAMES)
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["s001.txt", "S001", "hw1_s001 (2).txt", "s001/answers.txt", "Okafor, Ada.txt", "s001_2026_1005_answers.txt"],
+)
+def test_the_name_identifies_a_file_with_no_code(hand_in, name):
+    assert graded(hand_in({name: "q2.y = 1"})) == {"s001": "1"}
+
+
+def test_the_code_identifies_any_file(hand_in):
+    collected = hand_in({"a.txt": answers(ADA, 1), "b.txt": "q2.y = 2", ".DS_Store": "x", "c.csv": answers(BO, 3)})
+    assert graded(collected) == {"s001": "1", "s002": "3"}
+    assert outcomes(collected) == ["ignored", "graded", "needs-attention", "graded"]
+
+
+def test_a_copy_number_is_not_an_id(hand_in):
+    students = [Student("1"), Student("../x")]
+    assert graded(hand_in({"answers (1).txt": "q2.y = 1", "%2E.%2Fx.txt": "q2.y = 2"}, students=students)) == {
+        "../x": "2"
+    }
+
+
+def test_name_and_code_disagree(hand_in):
+    collected = hand_in({"s001.txt": answers(BO, 1), "s002.txt": answers(BO, 2)})
+    assert graded(collected) == {"s002": "2"}
+    assert "says s001, but the sheet code BBBB2222 is that of s002" in collected.attention["s001"][0]
+
+
+def test_the_holder_of_a_disputed_code_is_not_missing(hand_in):
+    assert hand_in({"s001.txt": answers(BO, 1)}).attention.keys() == {"s001", "s002"}
+
+
+def test_a_slip_in_the_code_is_forgiven_but_another_homework_is_not(hand_in):
+    collected = hand_in({"s001.txt": answers("AAAA111", 1), "s002.txt": answers("9XY8ZW7V", 2)})
+    assert graded(collected) == {"s001": "1"}
+    assert "not one of this release" in collected.attention["s002"][0]
+
+
+def test_a_pdf_or_an_untouched_file_is_not_a_zero(hand_in):
+    collected = hand_in(
+        {
+            "s001.pdf": "%PDF-1.7",
+            "x.txt": f"sheet = {BO}\nq2.y =  # y",
+            "s003/a.txt": answers(ZOE, 3),
+            "s003/w.pdf": "%PDF",
+        }
+    )
+    assert graded(collected) == {"s003": "3"}
+    assert "a PDF" in collected.attention["s001"][0]
+    assert "No answer is filled in" in collected.attention["s002"][0]
+
+
+def test_attempts_in_no_known_order(hand_in):
+    collected = hand_in({"a": answers(ADA, 1), "b": answers(ADA, 2), "c": answers(BO, 3), "d": answers(BO, 3)})
+    assert graded(collected) == {"s002": "3"}
+    assert outcomes(collected) == ["needs-attention", "needs-attention", "graded", "superseded"]
+
+
+CANVAS_FILES = {
+    "okaforada_LATE_4021_880417_answers-1.txt": answers(ADA, 2),
+    "okaforada_LATE_4021_99999_answers.txt": answers(ADA, 1),
+    "okaforada_LATE_4021_880418_working.pdf": "%PDF",
+    "lindbo_4022_text.html": "<html><h1>Homework 1: Bo Lind</h1><div><p>q2.y = 3</p></div></html>",
+    "łukaszzoë_4023_880500_hw.zip": zipped({"lindbo_4022_990000_answers.txt": answers(ZOE, 4)}),
+}
+
+
+@pytest.mark.parametrize("gradebook", [CANVAS, None])
+def test_canvas(hand_in, gradebook):
+    collected = hand_in(CANVAS_FILES, gradebook)
+    assert graded(collected) == {"s001": "2", "s002": "3", "s003": "4"}
+    assert collected.work["s001"].feedback_prefix == "okaforada_LATE_4021_880417_"
+    assert any("The latest of 2 attempts" in record.reason for record in collected.inputs)
+
+
+@pytest.mark.parametrize("gradebook", [CANVAS, None])
+def test_a_copied_file_does_not_touch_its_owner(hand_in, gradebook):
+    files = {"okaforada_4021_100_a.txt": answers(ADA, 1), "lindbo_4022_200_a.txt": answers(ADA, 2)}
+    collected = hand_in(files, gradebook)
+    assert (graded(collected), list(collected.attention)) == ({"s001": "1"}, ["s002"])
+
+
+def test_a_stranger_cannot_hand_in_for_a_student(hand_in, tmp_path):
+    students = read_roster(save(tmp_path, "roster.csv", CANVAS))
+    collected = hand_in({"roesam_5000_200_a.txt": answers(ADA, 2)}, students=students)
+    assert not collected.work
+    assert "Canvas user 5000 is not on the roster" in collected.inputs[0].reason
+
+
+def test_two_unknown_accounts_with_one_code(hand_in):
+    collected = hand_in({"x_1_100_a.txt": answers(ADA, 1), "y_2_200_a.txt": answers(ADA, 2)})
+    assert "More than one LMS account" in collected.attention["s001"][0]
+
+
+def test_moodle(hand_in):
+    files = {
+        "Participant_7731_assignsubmission_file/s002.txt": "q2.y = 1",
+        "Participant_7732_assignsubmission_onlinetext_/onlinetext.html": "<p>q2.y = 2<br>q1.a = 0</p>",
+        "Participant_7733_assignsubmission_file_x_4021_555_a.txt": "q2.y = 3",
+    }
+    assert graded(hand_in(files, MOODLE)) == {"s001": "1", "s002": "2", "s003": "3"}
+    assert not hand_in(files, students=STUDENTS[:1]).work
+
+
+def test_blackboard(hand_in):
+    def receipt(entry, stored=""):
+        return f"Name: X\nSubmission Field:\n{entry}\n\nComments:\nNone\n\nFiles:\n\tFilename: {stored}\n"
+
+    collected = hand_in(
+        {
+            "HW_1_ada_attempt_2026-10-05-14-02-11.txt": receipt("There is no text."),
+            "HW_1_ada_attempt_2026-10-05-14-02-11_answers.txt": answers(ADA, 1),
+            "HW_1_ada_attempt_2026-10-06-09-00-00.txt": receipt("There is no text.", "mangled.txt"),
+            "mangled.txt": "q2.y = 2",
+            "HW_1_b_lind_attempt_2026-10-05-14-02-11.txt": receipt("<p>q2.y = 3</p>"),
+            "HW_1_zl77_attempt_2026-10-05-14-02-11_a.txt": "q2.y = 4",
+            "HW_1_zl77_attempt_2026-10-07-14-02-11_a.docx": zipped({"word/document.xml": ""}),
+        },
+        BLACKBOARD,
+    )
+    assert graded(collected) == {"s001": "2", "s002": "3"}
+    assert "a Word document" in collected.attention["s003"][1]
+
+
+def test_a_students_table_does_not_speak_for_others(hand_in):
+    assert not hand_in({"s001/t.csv": "id,q1.a,q2.y\ns002,1,2", "s003.csv": "id,q1.a,q2.y\ns002,1,2"}).work
+
+
+def test_zip_paths_are_never_written(tmp_path):
+    entries = {"../../s001.txt": "q2.y = 1", f"{tmp_path}/s002.txt": "q2.y = 2", "..\\s003.txt": "q2.y = 3"}
+    path = save(tmp_path, "a/b/in.zip", zipped(entries))
+    assert len(collect([path], STUDENTS, CODES, NAMES).work) == 3
+    assert [file for file in tmp_path.rglob("*") if file.is_file()] == [path]
+
+
+def test_one_bad_input_does_not_stop_the_rest(tmp_path):
+    good, broken = save(tmp_path, "s001.txt", "q2.y = 1"), save(tmp_path, "s002.zip", "PK\x03\x04")
+    unusual = save(tmp_path, "s003.zip", zipped({"a.txt": "q2.y = 1"}, zipfile.ZIP_BZIP2))
+    collected = collect([broken, unusual, good], STUDENTS, CODES, NAMES)
+    assert (graded(collected), list(collected.attention)) == ({"s001": "1"}, ["s002", "s003"])
+    with pytest.raises(AnnexamError, match="damaged"):
+        collect([broken], STUDENTS, CODES, NAMES)
+    with pytest.raises(AnnexamError, match="no such file"):
+        collect([good, tmp_path / "typo"], STUDENTS, CODES, NAMES)
+
+
+def test_links_and_the_output_folder_are_not_read(tmp_path):
+    (tmp_path / "s002.txt").symlink_to(save(tmp_path, "out/s001.txt", "q2.y = 1"))
+    collected = collect([tmp_path], STUDENTS, CODES, NAMES, skip=[tmp_path / "out"])
+    assert [(record.student, record.outcome) for record in collected.inputs] == [("s002", "needs-attention")]
+
+
+def test_a_typed_table(tmp_path):
+    collected = table(tmp_path, f"id;sheet;Q1.A;q2.y;q2.z\ns001;{ADA};1;0,5;7\ns002;{BO};;;\ns003;{ADA};1;2;")
+    assert graded(collected) == {"s001": "0,5"}
+    assert outcomes(collected) == ["graded", "ignored", "needs-attention"]
+    assert collected.work["s001"].file.notes[0].startswith('column 5: "q2.z" is not')
+
+
+def test_a_decimal_comma_that_shifts_a_row(tmp_path):
+    assert "more cells" in table(tmp_path, "id,q1.a,q2.y\ns001,0,5,2").attention["s001"][0]
+
+
+@pytest.mark.parametrize(
+    ("later", "earlier", "is_clear"),
+    [
+        ("2026/10/05 1:02:11 PM GMT+2", "2026/10/05 12:59:00 PM GMT+2", True),
+        ("2026-10-25 02:10:00+01:00", "2026-10-25 02:50:00+02:00", True),
+        ("10/6/2026 9:00:00", "10/5/2026 14:00:00", True),
+        ("1/11/2026 9:00:00", "31/10/2026 9:00:00", True),
+        ("11/1/26 9:00", "10/2/26 9:00", False),
+        ("yesterday", "10/2/26 9:00", False),
+    ],
+)
+def test_the_latest_response_to_a_form_counts(tmp_path, later, earlier, is_clear):
+    rows = f"{later},ADA@example.edu,4 / 5,2\n{earlier},ada@example.edu,4 / 5,1"
+    collected = table(tmp_path, f"Timestamp,Email Address,Score,The output (q2.y) \n{rows}")
+    assert graded(collected) == ({"s001": "2"} if is_clear else {})
+    assert ("s001" in collected.attention) != is_clear
+
+
+def test_microsoft_forms_counter_is_not_an_id(tmp_path):
+    text = "ID,Start time,Completion time,Email,Name,q2.y,Points - q2.y\n1,,10/5/26 14:02:11,b@x.edu,Bo,0.5,3"
+    students = [Student("1"), Student("2", email="b@x.edu")]
+    assert graded(collect([save(tmp_path, "f.csv", text)], students, {}, NAMES)) == {"2": "0.5"}
+
+
+def test_a_forms_email_and_typed_id_disagree(tmp_path):
+    collected = table(tmp_path, "Email,Student ID,q2.y\nada@example.edu,s002,1")
+    assert (collected.work, list(collected.attention)) == ({}, ["s001"])
