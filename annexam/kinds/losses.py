@@ -1,10 +1,11 @@
-"""The losses, their derivatives, and the wrong rules for both."""
+"""The losses, their wrong rules, and the factor that each leaves in its derivative."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
+from fractions import Fraction
 
-from annexam.calculation.expr import HALF, Expr, Operand, either, log, total
+from annexam.calculation.expr import HALF, Expr, Operand, either, lift, log, total
 from annexam.calculation.model import Mistake
 from annexam.kinds.settings import Loss
 
@@ -21,12 +22,13 @@ MINUS_DROPPED = Mistake(
 )
 
 
-def stated(loss: Loss, outputs: int, y: str, t: str = "t") -> str:
-    """The loss of several outputs, as math for the sheet."""
+def stated(loss: Loss, terms: int, y: str, t: str, over: str, *, binary: bool = False) -> str:
+    """The loss as math for the sheet. `over` is its summation signs, and `terms` how many terms they cover."""
     if loss == "cross-entropy":
-        return rf"E = -\sum_k {t}_k ln {y}_k"
-    factor = {"half-sse": r"\frac{1}{2}", "sse": "", "mse": rf"\frac{{1}}{{{outputs}}}"}[loss]
-    return rf"E = {factor} \sum_k ({t}_k - {y}_k)^2"
+        return f"-{over} " + (f"({t} ln {y} + (1 - {t}) ln(1 - {y}))" if binary else f"{t} ln {y}")
+    mean = rf"\frac{{1}}{{{terms}}}" if terms > 1 else ""
+    factor = {"half-sse": r"\frac{1}{2}", "sse": "", "mse": mean}[loss]
+    return " ".join(filter(None, [factor, over, f"({t} - {y})^2"]))
 
 
 def squared_error(loss: Loss, outputs: Sequence[Expr], targets: Sequence[Expr]) -> tuple[Expr, dict[Mistake, Operand]]:
@@ -41,7 +43,27 @@ def squared_error(loss: Loss, outputs: Sequence[Expr], targets: Sequence[Expr]) 
 
 
 def cross_entropy(outputs: Sequence[Expr], targets: Sequence[Expr]) -> tuple[Expr, dict[Mistake, Operand]]:
-    """The loss, and its wrong rules."""
-    summed = total(t * log(y) for y, t in zip(outputs, targets, strict=True))
-    base_10, base_2 = -summed / log(10), -summed / log(2)
-    return -summed, {LOG_BASE_10: base_10, LOG_BASE_2: base_2, MINUS_DROPPED: summed}
+    """The loss of probabilities that add up to 1, and its wrong rules."""
+    return _minus_logarithms(total(t * log(y) for y, t in zip(outputs, targets, strict=True)))
+
+
+def binary_cross_entropy(outputs: Sequence[Expr], targets: Sequence[Expr]) -> tuple[Expr, dict[Mistake, Operand]]:
+    """The loss of separate sigmoid outputs, and its wrong rules."""
+    pairs = zip(outputs, targets, strict=True)
+    return _minus_logarithms(total(term for y, t in pairs for term in (t * log(y), (1 - t) * log(1 - y))))
+
+
+def _minus_logarithms(summed: Expr) -> tuple[Expr, dict[Mistake, Operand]]:
+    return -summed, {LOG_BASE_10: -summed / log(10), LOG_BASE_2: -summed / log(2), MINUS_DROPPED: summed}
+
+
+def slope_factor(loss: Loss, squares: int) -> Fraction:
+    """What is left in front of an error when a loss of this many squares is differentiated."""
+    return Fraction(2, squares) if loss == "mse" else Fraction(2 if loss == "sse" else 1)
+
+
+def scaled(factor: Fraction, error: Expr) -> list[Expr]:
+    """The factors of `factor` times `error`, with no needless 1."""
+    if factor.denominator > 1:
+        return [lift(factor.numerator) / factor.denominator, error]
+    return [error] if factor == 1 else [lift(factor.numerator), error]

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator, Sequence
 from typing import Annotated
 
 import msgspec
 
-from annexam.calculation.expr import Expr, either, equal, exp, lift, total
+from annexam.calculation.expr import Expr, Operand, either, equal, exp, product, total
 from annexam.calculation.model import POSITIVE, Calculation, Mistake
 from annexam.calculation.outline import Text, Values
 from annexam.kinds import losses
@@ -39,6 +40,27 @@ def one_hot_rows(classes: int) -> list[list[int]]:
     return [[int(row == column) for column in range(classes)] for row in range(classes)]
 
 
+def normalised(
+    z: Sequence[Expr], powers: Sequence[Expr], summed: Expr
+) -> Iterator[tuple[Expr, dict[Mistake, Operand]]]:
+    """Each probability and its wrong rules, from the scores, their exponentials and the sum of those."""
+    again = [exp(power / summed) for power in powers]
+    for k, power in enumerate(powers):
+        formula = either(power / summed, power * (1 / summed))
+        yield formula, {NO_EXPONENTIALS: z[k] / total(z), SOFTMAX_TWICE: again[k] / total(again)}
+
+
+def through_jacobian(
+    p: Sequence[Expr], slopes: Sequence[Expr], mean: Expr
+) -> Iterator[tuple[Expr, dict[Mistake, Operand]]]:
+    """Each score's slope and its wrong rule, from the probabilities' slopes and their mean, weighted by `p`."""
+    shares = [probability * slope for probability, slope in zip(p, slopes, strict=True)]
+    for k, share in enumerate(shares):
+        diagonal = share * (1 - p[k])
+        by_rows = total([diagonal, *(-(other * p[k]) for j, other in enumerate(shares) if j != k)])
+        yield either(p[k] * (slopes[k] - mean), by_rows, share - p[k] * mean), {DIAGONAL_ONLY: diagonal}
+
+
 class Softmax(Settings, kw_only=True):
     loss: Loss = "cross-entropy"
     # Where z is not listed in full.
@@ -58,7 +80,7 @@ class Softmax(Settings, kw_only=True):
         ]
         calculation.conventions += [
             r"$p_k = \frac{e^{z_k}}{S}$, where $S = \sum_k e^{z_k}$.",
-            f"The loss is ${losses.stated(self.loss, len(z), 'p')}$.",
+            "The loss is $E = " + losses.stated(self.loss, len(z), "p_k", "t_k", r"\sum_k") + "$.",
         ]
         p = _probabilities(calculation, z)
 
@@ -82,17 +104,9 @@ def _probabilities(calculation: Calculation, z: list[Expr]) -> list[Expr]:
     ]
     summed = calculation.step("sum", "S", total(powers), group="sum", possible=POSITIVE)
     calculation.phase("Probabilities", "Dividing by the sum makes them add up to 1.")
-    again = [exp(power / summed) for power in powers]
     return [
-        calculation.step(
-            f"p{k + 1}",
-            f"p_{{{k + 1}}}",
-            either(power / summed, power * (1 / summed)),
-            group="probabilities",
-            possible=(0, 1),
-            wrong={NO_EXPONENTIALS: z[k] / total(z), SOFTMAX_TWICE: again[k] / total(again)},
-        )
-        for k, power in enumerate(powers)
+        calculation.step(f"p{k}", f"p_{{{k}}}", formula, group="probabilities", possible=(0, 1), wrong=wrong)
+        for k, (formula, wrong) in enumerate(normalised(z, powers, summed), 1)
     ]
 
 
@@ -111,7 +125,7 @@ def _cross_entropy_gradient(calculation: Calculation, p: list[Expr], t: list[Exp
 
 def _squared_error_gradient(calculation: Calculation, loss: Loss, p: list[Expr], t: list[Expr]) -> None:
     def scaled(error: Expr) -> Expr:
-        return error if loss == "half-sse" else 2 * error if loss == "sse" else lift(2) / len(p) * error
+        return product(losses.scaled(losses.slope_factor(loss, len(p)), error))
 
     calculation.phase(
         "Gradient",
@@ -135,10 +149,5 @@ def _squared_error_gradient(calculation: Calculation, loss: Loss, p: list[Expr],
     ]
     shares = [probability * slope for probability, slope in zip(p, slopes, strict=True)]
     mean = calculation.step("m", "m", total(shares), group="slopes", asked=False, label=r"$\sum_j p_j d_j$")
-    for k, share in enumerate(shares):
-        diagonal = share * (1 - p[k])
-        by_rows = total([diagonal, *(-(other * p[k]) for j, other in enumerate(shares) if j != k)])
-        formula = either(p[k] * (slopes[k] - mean), by_rows, share - p[k] * mean)
-        calculation.step(
-            f"grad{k + 1}", _gradient_symbol(k + 1), formula, group="gradient", wrong={DIAGONAL_ONLY: diagonal}
-        )
+    for k, (formula, wrong) in enumerate(through_jacobian(p, slopes, mean), 1):
+        calculation.step(f"grad{k}", _gradient_symbol(k), formula, group="gradient", wrong=wrong)

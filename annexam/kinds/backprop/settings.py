@@ -1,0 +1,101 @@
+"""What a backprop problem file can set, and which settings cannot go together."""
+
+from __future__ import annotations
+
+from typing import Annotated, Literal
+
+from msgspec import Meta
+
+from annexam.errors import AnnexamError
+from annexam.kinds.optimiser import DescentSettings
+from annexam.kinds.settings import Biases, Delta, Loss, Notation, Offset, Symbols
+
+MOST_PATTERNS = 32
+MOST_EPOCHS = 100_000
+
+LayerActivation = Literal["sigmoid", "bipolar-sigmoid", "tanh", "relu", "linear", "softmax"]
+Epoch = Annotated[int, Meta(ge=1, le=MOST_EPOCHS)]
+
+
+class BackpropSettings(DescentSettings, kw_only=True):
+    layers: Annotated[list[Annotated[int, Meta(ge=1, le=30)]], Meta(min_length=2, max_length=6)]
+    # One for each layer after the inputs. Sigmoids, where it is left out.
+    activations: list[LayerActivation] = []  # noqa: RUF012 (msgspec copies it)
+    # Whether the inputs also feed the outputs directly.
+    skip: bool = False
+    autoencoder: bool = False
+    # Where x is not listed in full.
+    patterns: Annotated[int, Meta(ge=1, le=MOST_PATTERNS)] = 1
+    descent: Literal["incremental", "batch", "both"] = "incremental"
+    # The epochs that are worked by hand. With none, the problem is a forward pass.
+    epochs: Annotated[int, Meta(ge=0, le=20)] = 1
+    # Whether to go forward once more, with the new weights.
+    recheck: bool = False
+    # A long run from the first weights: the epochs to report, or else the measure that must fall under `bound`.
+    train_for: Annotated[list[Epoch], Meta(max_length=20)] = []  # noqa: RUF012
+    train_until: Literal["error", "loss"] | None = None
+
+    loss: Loss = "half-sse"
+    delta: Delta = "add"
+    offset: Offset = "bias"
+    biases: Biases = "learn"
+    symbols: Symbols = "fausett"
+    notation: Notation = "scalar"
+
+    @property
+    def functions(self) -> list[LayerActivation]:
+        return self.activations or ["sigmoid"] * (len(self.layers) - 1)
+
+    @property
+    def trains(self) -> bool:
+        return bool(self.train_for or self.train_until)
+
+    @property
+    def learns(self) -> bool:
+        return self.epochs > 0 or self.trains
+
+    @property
+    def biases_learn(self) -> bool:
+        return self.biases == "learn" and self.offset in ("bias", "threshold")
+
+    def refuse_conflicts(self) -> None:
+        layers, (*hidden, last) = self.layers, self.functions
+        conflicts = [
+            (
+                len(self.functions) != len(layers) - 1,
+                f"activations has {len(self.functions)} entries, but layers needs {len(layers) - 1}.",
+                "Give one for each layer after the inputs.",
+            ),
+            ("softmax" in hidden, "activations has softmax in a hidden layer.", "Use it on the last layer only."),
+            (
+                last == "softmax" and layers[-1] == 1,
+                "activations ends in softmax, whose only output would always be 1.",
+                "Use sigmoid, or two or more outputs in layers.",
+            ),
+            (
+                self.loss == "cross-entropy" and last not in ("sigmoid", "softmax"),
+                f"loss is cross-entropy, which needs outputs between 0 and 1, but the last activation is {last}.",
+                'End activations with sigmoid or softmax, or set loss = "half-sse" for this problem.',
+            ),
+            (self.skip and not hidden, "skip is set, but there is no hidden layer to skip.", "Add one to layers."),
+            (
+                self.autoencoder and (not hidden or layers[0] != layers[-1]),
+                "An autoencoder needs a hidden layer, and as many outputs as inputs.",
+                "Use layers such as [4, 2, 4].",
+            ),
+            (
+                bool(self.train_for and self.train_until),
+                "train_for and train_until are both set.",
+                "Keep one: a run either has a fixed length or stops at a bound.",
+            ),
+            (
+                self.descent == "both" and self.trains,
+                'descent = "both" cannot be used in a long run.',
+                'Choose "batch" or "incremental".',
+            ),
+            (self.recheck and not self.epochs, "recheck needs an update, but epochs is 0.", "Set epochs = 1."),
+            (self.momentum and not self.learns, "momentum needs updates, but epochs is 0.", "Set epochs = 2."),
+        ]
+        for found, cause, mend in conflicts:
+            if found:
+                raise AnnexamError(cause, mend)

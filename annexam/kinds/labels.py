@@ -1,0 +1,57 @@
+"""A quantity's name in an answer file beside its symbol, and how both are marked when it occurs more than once."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+
+@dataclass(frozen=True)
+class Tag:
+    """Says which pattern or which update a value belongs to: an ending for its name, and a superscript."""
+
+    ending: str = ""
+    superscript: str = ""
+
+    def __add__(self, other: Tag) -> Tag:
+        return Tag(self.ending + other.ending, (self.superscript + other.superscript).replace(")(", ","))
+
+
+UNTAGGED = Tag()
+NEW = Tag("_new", "new")
+
+
+def update_tag(number: int) -> Tag:
+    return Tag(f"_step{number}", f"({number})")
+
+
+def pattern_tag(number: int) -> Tag:
+    return Tag(f"_p{number}", f"({number})")
+
+
+@dataclass(frozen=True)
+class Label:
+    name: str
+    letter: str
+    subscript: str = ""
+    superscript: str = ""
+
+    @property
+    def symbol(self) -> str:
+        below = f"_{{{self.subscript}}}" if self.subscript else ""
+        return self.letter + below + (f"^{{{self.superscript}}}" if self.superscript else "")
+
+    @property
+    def pair(self) -> tuple[str, str]:
+        return self.name, self.symbol
+
+    def __add__(self, tag: Tag) -> Label:
+        return replace(self, name=self.name + tag.ending, superscript=self.superscript + tag.superscript)
+
+    def change(self) -> Label:
+        return replace(self, name=f"d{self.name}", letter=rf"\Delta {self.letter}")
+
+    def gradient(self, of: str = "E") -> Label:
+        return replace(self, name=f"grad_{self.name}", letter=rf"\partial {of}/\partial {self.letter}")
+
+
+LOSS = Label("loss", "E")

@@ -1,0 +1,172 @@
+"""One step of gradient descent on any weights, with or without momentum and a penalty."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from annexam.calculation.expr import Expr, Operand, lift, product
+from annexam.calculation.model import Calculation, Mistake
+from annexam.kinds import update_rules
+from annexam.kinds.givens import Givens, one_of
+from annexam.kinds.labels import Label, Tag
+from annexam.kinds.penalties import Penalty, PenaltyName
+from annexam.kinds.settings import L2Term, MomentumForm, Settings
+
+MOMENTUM_LEFT_OUT = Mistake(
+    "momentum-left-out", r"The momentum was left out. Each change also carries $\alpha$ times the change before it."
+)
+MOMENTUM_TIMES_RATE = Mistake(
+    "momentum-times-rate",
+    "The momentum term was multiplied by the learning rate. The last change already holds the rate.",
+)
+MOMENTUM_NOT_STORED = Mistake(
+    "momentum-not-stored",
+    "Only the gradient's part of the last change was carried on. Carry the whole change, with its own momentum.",
+)
+
+
+@dataclass(frozen=True)
+class Slope:
+    """The gradient of the loss for one weight: `size`, or minus that where `negated`. `wrong` replaces `size`."""
+
+    size: Expr
+    negated: bool = False
+    wrong: Mapping[Mistake, Operand] = field(default_factory=dict)
+    is_bias: bool = False
+
+
+@dataclass(frozen=True)
+class State:
+    """The weights, the last change of each, and the part of that change that came from the gradient."""
+
+    weights: Mapping[Label, Expr]
+    changes: Mapping[Label, Expr] = field(default_factory=dict)
+    descents: Mapping[Label, Expr] = field(default_factory=dict)
+
+
+class DescentSettings(Settings, kw_only=True):
+    """The settings of every kind that descends a gradient."""
+
+    momentum: bool = False
+    momentum_form: MomentumForm = "plain"
+    penalty: PenaltyName = "none"
+    l2_term: L2Term = "half"
+
+    def draw_penalty(self, givens: Givens) -> Penalty | None:
+        if self.penalty == "none":
+            return None
+        strength = givens.nested("lambda", ("lam", r"\lambda"), one_of(0.04, 0.05, 0.08, 0.1, 0.2))
+        return Penalty(self.penalty, self.l2_term, strength)
+
+    def draw_optimiser(
+        self, calculation: Calculation, givens: Givens, rates: Any, penalty: Penalty | None
+    ) -> Optimiser:
+        rate = givens.scalar("rate", r"\eta", rates)
+        alpha = givens.scalar("alpha", r"\alpha", one_of(0.6, 0.7, 0.8, 0.9)) if self.momentum else None
+        rate_is_one = update_rules.values_of(calculation, rate) == {1}
+        return Optimiser(rate, rate_is_one, alpha, self.momentum_form == "scaled", penalty)
+
+
+@dataclass(frozen=True)
+class Optimiser:
+    rate: Expr
+    rate_is_one: bool
+    alpha: Expr | None
+    scaled: bool
+    penalty: Penalty | None
+
+    @property
+    def givens(self) -> list[str]:
+        constants = (self.rate, self.alpha, self.penalty and self.penalty.strength)
+        return [constant.value for constant in constants if constant]
+
+    def rule(self, size: str = r"\partial E/\partial w", *, negated: bool = False) -> str:
+        """Prose for the sheet. The gradient is the math `size`, or minus that."""
+        descent = ("" if negated else "-") + (r"(1 - \alpha) " if self.alpha and self.scaled else "") + rf"\eta {size}"
+        if not self.alpha:
+            return rf"$\Delta w = {descent}$"
+        return rf"$\Delta w^{{(n)}} = {descent} + \alpha \Delta w^{{(n-1)}}$, starting from $\Delta w^{{(0)}} = 0$"
+
+    def gradients(
+        self, calculation: Calculation, state: State, slopes: Mapping[Label, Slope], tag: Tag, *, printed: bool = True
+    ) -> dict[Label, Slope]:
+        """Add a step for each weight's gradient, penalty included."""
+        found = {}
+        for label, slope in slopes.items():
+            sizes = [slope.size, *map(lift, slope.wrong.values())]
+            (formula, wrong), *others = (
+                self._penalised(-size if slope.negated else size, state.weights[label], slope.is_bias) for size in sizes
+            )
+            wrong.update({mistake: other for mistake, (other, _) in zip(slope.wrong, others, strict=True)})
+            step = calculation.step(
+                *(label.gradient() + tag).pair, formula, group="gradient", wrong=wrong, printed=printed
+            )
+            found[label] = Slope(step, is_bias=slope.is_bias)
+        return found
+
+    def change(self, state: State, label: Label, slope: Slope) -> Expr:
+        return self._with_momentum(self._descent(slope, slope.size), state, label)
+
+    def update(
+        self,
+        calculation: Calculation,
+        state: State,
+        slopes: Mapping[Label, Slope],
+        tags: tuple[Tag, Tag],
+        *,
+        printed: bool = True,
+    ) -> State:
+        """Add each weight's change, then each new weight. `tags` mark the one and the other."""
+        changes = {
+            label: calculation.step(
+                *(label.change() + tags[0]).pair,
+                self.change(state, label, slope),
+                group="changes",
+                asked=bool(self.alpha),
+                printed=printed,
+                wrong=self._wrong_changes(state, label, slope),
+            )
+            for label, slope in slopes.items()
+        }
+        weights = dict(state.weights)
+        for label, slope in slopes.items():
+            formula, wrong = update_rules.new_weight(
+                weights[label], changes[label], None if self.rate_is_one else self.rate, is_bias=slope.is_bias
+            )
+            weights[label] = calculation.step(
+                *(label + tags[1]).pair, formula, group="weights", printed=printed, wrong=wrong
+            )
+        if not self.alpha:
+            return State(weights)
+        # The first change has no momentum in it, so it cannot be stored without.
+        descents = {label: self._descent(slope, slope.size) for label, slope in slopes.items() if state.changes}
+        return State(weights, changes, descents)
+
+    def _penalised(self, slope: Expr, weight: Expr, is_bias: bool) -> tuple[Expr, dict[Mistake, Operand]]:
+        return self.penalty.add_to_slope(slope, weight, is_bias=is_bias) if self.penalty else (slope, {})
+
+    def _descent(self, slope: Slope, size: Expr, *, with_rate: bool = True) -> Expr:
+        factors = [*([1 - self.alpha] if self.alpha and self.scaled else []), *([self.rate] if with_rate else [])]
+        step = product([*factors, *(size.args if size.op == "product" else [size])])
+        return step if slope.negated else -step
+
+    def _with_momentum(self, descent: Expr, state: State, label: Label) -> Expr:
+        return descent + self.alpha * state.changes[label] if self.alpha and state.changes else descent
+
+    def _wrong_changes(self, state: State, label: Label, slope: Slope) -> dict[Mistake, Operand]:
+        descents = {mistake: self._descent(slope, lift(size)) for mistake, size in slope.wrong.items()}
+        if not self.rate_is_one:
+            descents[update_rules.RATE_LEFT_OUT] = self._descent(slope, slope.size, with_rate=False)
+        wrong: dict[Mistake, Operand] = {
+            mistake: self._with_momentum(descent, state, label) for mistake, descent in descents.items()
+        }
+        if self.alpha and state.changes:
+            descent = self._descent(slope, slope.size)
+            wrong[MOMENTUM_LEFT_OUT] = descent
+            if not self.rate_is_one:
+                wrong[MOMENTUM_TIMES_RATE] = descent + self.rate * self.alpha * state.changes[label]
+            if state.descents:
+                wrong[MOMENTUM_NOT_STORED] = descent + self.alpha * state.descents[label]
+        return wrong
