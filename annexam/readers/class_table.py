@@ -17,6 +17,7 @@ _ID_QUESTION = re.compile("(?:whatis|enter|pleaseenter)?(?:your)(?:student)?(?:i
 # A quiz's own marks for a question are headed by that question's text too.
 _QUIZ_COLUMN = re.compile(r"(?:Points|Feedback) - |.*\[(?:Score|Feedback)\]$")
 _NAME_IN_HEADING = re.compile(r"[\w-]+\.\w+")
+_IN_BRACKETS = re.compile(r"\([0-9.,]{1,30}\)")
 _CLAIMS = {"email": "email", "login": "username", "id": "id", "sis": "id", "name": "name"}
 
 
@@ -58,12 +59,17 @@ def read_class_table(table: Table, names: AnswerNames) -> list[Found]:
             cell = row[index]
             if cell[-1:].isdigit() and cell[0] in "-0123456789" and "#" not in cell and not repeats_a_name:
                 file.answers[name] = intern(cell)
+            elif _IN_BRACKETS.fullmatch(cell):
+                file.conflicts[name] = f"In a spreadsheet {cell} can mean a negative number. Write it without brackets."
+                collector.note(index + 1, file.conflicts[name])
             elif cell:
                 # "#VALUE!" is a spreadsheet's complaint about what was typed, not a comment on a blank.
                 collector.add(name, cell_text(cell).lstrip("#"), index + 1)
         for index, note in unknown:
             if row[index].strip():
                 collector.note(index + 1, note)
+        for name in file.conflicts:
+            file.answers.pop(name, None)
         if spill := table.spills(row):
             file = AnswerFile(problem=spill)
         file.code = "" if code_column is None else read_code(cell_text(row[code_column]))

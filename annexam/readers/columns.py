@@ -30,7 +30,6 @@ _PARTICIPANT = re.compile(
 )
 BLACKBOARD_COLUMN = re.compile(r"\|\s*[0-9]+\s*$")
 _STAFF = {"instructor", "teacher", "noneditingteacher", "ta", "teachingassistant", "reader", "grader", "observer"}
-_FOOTER = re.compile(r"(?:grand )?totals?\b|(?:sum|count|average)(?::|$)", re.IGNORECASE)
 
 
 def kind_of(heading: str) -> str:
@@ -65,7 +64,7 @@ class People:
     def _find_lms(self) -> str:
         keys = [key(heading) for heading in self.table.header]
         starts_as_canvas = keys[:2] == ["student", "id"] or keys[:3] == ["lastname", "firstname", "id"]
-        if starts_as_canvas and {"section", "sisloginid", "sisuserid"}.intersection(keys):
+        if (starts_as_canvas and "section" in keys) or {"id", "sisloginid"}.issubset(keys):
             return "Canvas"
         first_row = next(self.table.rows(), None)
         if first_row and _PARTICIPANT.fullmatch(cell_text(first_row[1][0])):
@@ -89,6 +88,8 @@ class People:
                 person["name"] = " ".join(parts)
             if participant := _PARTICIPANT.fullmatch(person.get("moodle", "")):
                 person["moodle"] = participant[1]
+            if "canvas" in person:
+                person["canvas"] = person["canvas"].removesuffix(".0")
             if self._is_student(row, person):
                 yield line, row, person
 
@@ -102,6 +103,4 @@ class People:
             )
             # The rows of points and of posting policies have no identity.
             return not is_test_student and not person.keys().isdisjoint(("canvas", "sis", "login"))
-        if _FOOTER.match(row[0].strip()) and not any(character.isalpha() for character in "".join(row[1:])):
-            return False
         return not person.get("login", "").endswith("_previewuser")

@@ -18,6 +18,8 @@ from annexam.readers.tables import key, open_table, table_bytes
 # Numbers that mean something only inside one LMS, and so are never compared with ids.
 _LMS_NUMBERS = ("canvas", "moodle")
 _WORD_BREAK = re.compile(r"([ _().,\[\]-]+)")
+# The 1 of "answers (1).txt" and the year in "hw_2026.zip" are not students.
+_INCIDENTAL = re.compile(r".?|[0-9]{1,3}|20[0-9]{2}")
 _MOST_WORDS = 12
 
 
@@ -97,8 +99,7 @@ class Directory:
         for first, start in enumerate(edges[::2]):
             for end in reversed(edges[2 * first + 1 :: 2]):
                 run = name[start:end]
-                # The 1 of "answers (1).txt" is not student 1.
-                if end > covered and len(run) > (3 if run.isdigit() else 1) and (student := self.find(run)):
+                if end > covered and not _INCIDENTAL.fullmatch(run) and (student := self.find(run)):
                     found.add(student)
                     covered = end
         return found.pop() if len(found) == 1 else ""

@@ -27,6 +27,7 @@ FORMULA_START = re.compile(r"'*(?:[\t\r]|\s*[-=+@＝＋－＠])")
 _DELIMITERS = "\t;,|"
 _ROWS_SEARCHED = 40
 _END = "\uffff"
+_FOOTER = re.compile(r" *(?:(?:grand )?totals?(?:[: ]|$)|(?:sum|count|average)(?::|$))", re.IGNORECASE)
 _NOT_A_LETTER = re.compile(r"[\W_]+")
 
 
@@ -47,8 +48,9 @@ class Table:
         for line, row in self._all_rows():
             if line <= self.line or row == self.header or not "".join(row).strip():
                 continue
-            is_comment = row[0].startswith("# ") and not any(row[2:])
-            if not is_comment:
+            is_comment = row[0].startswith(("# ", "```")) and not any(row[2:])
+            is_footer = _FOOTER.match(row[0]) and not any(map(str.isalpha, "".join(row[1:])))
+            if not is_comment and not is_footer:
                 yield line, row + [""] * (width - len(row))
 
     def spills(self, row: list[str]) -> str:
@@ -106,7 +108,8 @@ def open_table(data: bytes, source: str, score: HeadingScore) -> Table:
     kind = binary_kind(data)
     text = None if kind else decode(data)
     if text is None or "\0" in text:
-        raise AnnexamError(f"This is {kind or 'not text'}.", "Save the table as CSV or xlsx.", source)
+        cause = f"This is {kind}." if kind else "This file holds NUL bytes or others that are not text."
+        raise AnnexamError(cause, "Save the table as CSV or xlsx.", source)
     check_table_size(max(text.count("\n"), text.count("\r")), 1, source)
     if max(map(text.count, _DELIMITERS)) > TABLE_CELLS:
         check_table_size(1, TABLE_CELLS, source)

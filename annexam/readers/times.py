@@ -11,15 +11,28 @@ _STAMP = re.compile(
     r"\s*(?:([ap])\.?m\.?)?\s*(?:[a-z]{0,5}(?:([+-])([0-9]{1,2}):?([0-9]{2})?)?)",
     re.IGNORECASE,
 )
+_DAY_COUNT = re.compile(r"[0-9]{5}(?:[.,][0-9]+)?")
+_NAMED_MONTH = re.compile(r"(?:([0-9]{1,2})[ -])?([a-z]{3})[a-z.]*[ -](?:([0-9]{1,2}),? (?=[0-9]{4}))?([0-9]{2,4})")
+_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 
 
 def read_times(stamps: Sequence[str]) -> list[tuple[float, ...]]:
     """Each stamp as seconds, under every order of day and month that fits the whole table; () if unreadable."""
-    matches = [_STAMP.fullmatch(stamp) for stamp in stamps]
+    matches = [_STAMP.fullmatch(_in_digits(stamp[:100])) for stamp in stamps]
     readings = [[match and _seconds(match, day_first) for match in matches] for day_first in (True, False)]
     fewest_faults = min(reading.count(None) for reading in readings)
     fitting = [reading for reading in readings if reading.count(None) == fewest_faults]
     return [tuple(filter(None, times)) if all(times) else () for times in zip(*fitting, strict=True)]
+
+
+def _in_digits(stamp: str) -> str:
+    """A spreadsheet's count of days, or a date with an English month's name, as year-month-day."""
+    if _DAY_COUNT.fullmatch(stamp):
+        return f"{datetime(1899, 12, 30) + timedelta(days=float(stamp.replace(',', '.'))):%Y-%m-%d %H:%M:%S.%f}"
+    named = _NAMED_MONTH.match(stamp.lower())
+    if named and named[2] in _MONTHS and bool(named[1]) != bool(named[3]):
+        return f"20{named[4][-2:]}-{_MONTHS.index(named[2]) + 1}-{named[1] or named[3]}{stamp[named.end() :]}"
+    return stamp
 
 
 def _seconds(stamp: re.Match[str], day_first: bool) -> float | None:

@@ -23,9 +23,7 @@ def read_workbook(data: bytes, source: str) -> dict[str, list[list[str]]]:
         return {
             sheet.name: [
                 [_text(cell) for cell in row]
-                for row in workbook.get_sheet_by_name(sheet.name, load_merged_cells=False).to_python(
-                    skip_empty_area=False
-                )
+                for row in workbook.get_sheet_by_name(sheet.name).to_python(skip_empty_area=False)
             ]
             for sheet in workbook.sheets_metadata
             if sheet.visible == SheetVisibleEnum.Visible

@@ -19,6 +19,18 @@ from annexam.readers.text import quoted
 from annexam.writers.spreadsheet import as_text, delimited
 
 _CANVAS_COLUMN = re.compile(r"\([0-9]+\)\s*$")
+# Canvas imports these in this order only.
+_CANVAS_IDENTITIES = (
+    "student",
+    "lastname",
+    "firstname",
+    "id",
+    "sisuserid",
+    "sisloginid",
+    "integrationid",
+    "rootaccount",
+    "section",
+)
 _BLACKBOARD_MAXIMUM = re.compile(r"\[[^\[\]:]*:[^\[\]0-9]*([0-9]+(?:[.,][0-9]+)?)[^\[\]]*\]\s*\|")
 _COLUMN_SUFFIX = re.compile(r"\([0-9]+\)\s*$|(?:\[[^\[\]]*\] ?)?\|\s*[0-9]+\s*$")
 _MOODLE_GRADE = {"grade", "bewertung", "note", "calificacion", "nota", "valutazione", "cijfer", "ocena"}
@@ -138,13 +150,16 @@ def _pick(table: Table, assignments: list[int], title: str, column: str | None) 
 
 def _canvas(table: Table, title: str, column: str | None) -> _Layout:
     keys = [key(heading) for heading in table.header]
-    identities = next(keys.index(last) + 1 for last in ("section", "sisloginid", "sisuserid") if last in keys)
+    identities = [keys.index(heading) for heading in _CANVAS_IDENTITIES if heading in keys]
     assignments = [index for index, heading in enumerate(table.header) if _CANVAS_COLUMN.search(heading)]
     chosen = _pick(table, assignments, title, column)
-    # The row is found by what it lacks, an identity, since its label may be translated.
-    points = next((row for _, row in table.rows() if row[0].strip() and not "".join(row[1:identities]).strip()), None)
-    top_rows = [table.header, [f"    {points[0].strip()}", *points[1:]]] if points else [table.header]
-    return _Layout(chosen, points[chosen] if points else "", [*range(identities), chosen], top_rows)
+    # The row of points is found by what it lacks, an id, since its label may be translated.
+    label = identities[0]
+    points = next((row for _, row in table.rows() if row[label].strip() and not row[keys.index("id")].strip()), None)
+    if points is None:
+        return _Layout(chosen, "", [*identities, chosen], [table.header])
+    points[label] = f"    {points[label].strip()}"
+    return _Layout(chosen, points[chosen], [*identities, chosen], [table.header, points])
 
 
 def _moodle(table: Table, title: str, column: str | None) -> _Layout:

@@ -204,6 +204,12 @@ def test_a_typed_table(tmp_path):
     assert collected.work["s001"].file.notes[0].startswith('column 5: "q2.z" is not')
 
 
+def test_a_spreadsheets_brackets_and_errors_are_not_guessed_at(tmp_path):
+    collected = table(tmp_path, "id,q1.a,q2.y\ns001,(0.4),#VALUE!\nTotal,1,2")
+    file = collected.work["s001"].file
+    assert (list(file.conflicts), list(file.answers), len(collected.inputs)) == (["q1.a"], ["q2.y"], 1)
+
+
 def test_a_decimal_comma_that_shifts_a_row(tmp_path):
     assert "more cells" in table(tmp_path, "id,q1.a,q2.y\ns001,0,5,2").attention["s001"][0]
 
@@ -215,6 +221,8 @@ def test_a_decimal_comma_that_shifts_a_row(tmp_path):
         ("2026-10-25 02:10:00+01:00", "2026-10-25 02:50:00+02:00", True),
         ("10/6/2026 9:00:00", "10/5/2026 14:00:00", True),
         ("1/11/2026 9:00:00", "31/10/2026 9:00:00", True),
+        ("1 Nov 2026 9:00", "October 31, 2026 9:00", True),
+        ("46300.6", "46300.5", True),
         ("11/1/26 9:00", "10/2/26 9:00", False),
         ("yesterday", "10/2/26 9:00", False),
     ],

@@ -40,6 +40,10 @@ def test_canvas_keeps_the_identity_columns_and_one_assignment(fill):
     ]
 
 
+def test_canvas_columns_are_put_back_in_order(fill):
+    assert fill(csv_bytes(row[::-1] for row in csv.reader(io.StringIO(CANVAS)))).data == fill(CANVAS).data
+
+
 def test_moodle_changes_only_the_grade(fill):
     before, after = (list(csv.reader(io.StringIO(text))) for text in (MOODLE, fill(MOODLE).data.decode()))
     before[1][4], before[3][4] = "18.13", "0.00"
