@@ -2,7 +2,16 @@
 
 KINDS = {
     "backprop": "annexam.kinds.backprop.kind:Backprop",
+    "decision-line": "annexam.kinds.separability:DecisionLine",
+    "descent": "annexam.kinds.descent:Descent",
     "formula": "annexam.kinds.formula:Formula",
     "gate": "annexam.kinds.gate:Gate",
+    "gate-design": "annexam.kinds.gate_design:GateDesign",
+    "hebb": "annexam.kinds.perceptron:Hebb",
+    "hopfield": "annexam.kinds.hopfield:Hopfield",
+    "neuron": "annexam.kinds.neuron:Neuron",
+    "perceptron": "annexam.kinds.perceptron:Perceptron",
+    "separability": "annexam.kinds.separability:Separability",
     "softmax": "annexam.kinds.softmax:Softmax",
+    "som": "annexam.kinds.som:SelfOrganisingMap",
 }

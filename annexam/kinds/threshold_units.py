@@ -1,4 +1,4 @@
-"""What the problems about threshold units share: conventions, truth tables, and a network worked row by row."""
+"""What the problems about threshold units share: conventions, truth tables, and their figures."""
 
 from __future__ import annotations
 
@@ -11,6 +11,7 @@ from annexam.calculation.expr import Expr, Operand, lift
 from annexam.calculation.model import Calculation, Mistake
 from annexam.calculation.outline import Link, Network, Plane, Table, Unit
 from annexam.kinds import net_input
+from annexam.kinds.givens import Givens
 from annexam.kinds.settings import Coding, Offset, Settings, StepAtZero, Symbols
 from annexam.kinds.threshold import StepFunction, low_value
 
@@ -60,6 +61,25 @@ def cell(value: Operand) -> str:
     return f"$[[{node.value}]]$" if node.op == "name" else f"${node.value}$"
 
 
+def truth_table(inputs: int, coding: Coding, *columns: tuple[str, Sequence[Operand]]) -> Table:
+    """The numbered rows of inputs, with more columns as (symbol, values)."""
+    symbols = [*(symbol for _, symbol in leaves("x", inputs)), *(symbol for symbol, _ in columns)]
+    rows = zip(table_rows(inputs, coding), *(values for _, values in columns), strict=True)
+    return Table(
+        ["Row", *(f"${symbol}$" for symbol in symbols)],
+        [[str(k), *map(cell, (*x, *rest))] for k, (x, *rest) in enumerate(rows, 1)],
+    )
+
+
+def scaffold(calculation: Calculation, step_name: str, symbol: str, formula: Operand) -> Expr:
+    """A step that is never asked and has no line of its own."""
+    return calculation.step(step_name, symbol, formula, group="", asked=False, printed=False)
+
+
+def names(values: Sequence[Expr]) -> list[str]:
+    return [value.value for value in values]
+
+
 @dataclass(frozen=True)
 class Weights:
     """The weights into one unit, and its bias or threshold."""
@@ -68,8 +88,8 @@ class Weights:
     offset: Expr | None
 
     @property
-    def names(self) -> list[str]:
-        return [weight.value for weight in (*self.w, self.offset) if weight is not None]
+    def all(self) -> list[Expr]:
+        return [weight for weight in (*self.w, self.offset) if weight is not None]
 
 
 class ThresholdUnits(Settings, kw_only=True):
@@ -95,21 +115,41 @@ class ThresholdUnits(Settings, kw_only=True):
         return ("b", "b") if self.offset == "bias" else ("theta", r"\theta")
 
     @property
-    def weights_in_words(self) -> str:
-        return {"bias": "weights and bias", "none": "weights"}.get(self.offset, "weights and threshold")
+    def offset_word(self) -> str:
+        return "bias" if self.offset == "bias" else "threshold"
 
-    def state_conventions(self, calculation: Calculation, step_function: StepFunction | None = None) -> None:
-        rule = (step_function or self.step_function).stated(self.net_symbol, self.output_symbol)
+    @property
+    def weights_in_words(self) -> str:
+        return "weights" if self.offset == "none" else f"weights and {self.offset_word}"
+
+    def state_conventions(self, calculation: Calculation, step_function: StepFunction) -> None:
+        rule = step_function.stated(self.net_symbol, self.output_symbol)
         calculation.conventions += [net_input.stated(self.offset), f"A unit's output is {rule}"]
 
     def net(self, unit: Weights, inputs: Sequence[Operand]) -> tuple[Expr, dict[Mistake, Operand]]:
         return net_input.net_input(unit.w, [lift(x) for x in inputs], self.offset, unit.offset)
 
-    def input_table(self, inputs: int, *columns: tuple[str, Sequence[Operand]]) -> Table:
-        """A truth table, with more columns as (symbol, values)."""
-        header = ["Row", *(f"${symbol}$" for _, symbol in [*leaves("x", inputs), *((0, s) for s, _ in columns)])]
-        rows = zip(table_rows(inputs, self.coding), *(values for _, values in columns), strict=True)
-        return Table(header, [[str(k), *map(cell, (*x, *rest))] for k, (x, *rest) in enumerate(rows, 1)])
+    def draw_unit(self, givens: Givens, inputs: int, weight: Any, offset: Any) -> Weights:
+        """The givens `w` and `b`, with these defaults. `b` holds the threshold too."""
+        w = givens.nested("w", leaves("w", inputs), weight)
+        return Weights(w, None if self.offset == "none" else givens.nested("b", self.offset_leaf, offset))
+
+    def decide(
+        self, calculation: Calculation, step: StepFunction, net: Expr, k: int, label: str = "", *, asked: bool = True
+    ) -> Expr:
+        """Add the output for net input number `k`."""
+        symbol, wrong = indexed(self.output_symbol, k), step.wrong(net)
+        return calculation.step(
+            f"y_{k}",
+            symbol,
+            step(net),
+            group="outputs",
+            asked=asked,
+            label=label,
+            wrong=wrong,
+            whole=True,
+            printed=False,
+        )
 
     def plane(self, calculation: Calculation, points: Sequence[Sequence[Operand]], units: Sequence[Weights]) -> Plane:
         """Points (x1, x2, class), and the decision line of each unit."""
@@ -118,11 +158,8 @@ class ThresholdUnits(Settings, kw_only=True):
             constant: str | float = 0 if unit.offset is None else unit.offset.value
             if unit.offset is not None and self.offset != "bias":
                 symbol = f"-{calculation.symbols[unit.offset.value]}"
-                minus = calculation.step(
-                    f"minus_{constant}", symbol, -unit.offset, group="", asked=False, printed=False
-                )
-                constant = minus.value
-            lines.append((*(weight.value for weight in unit.w), constant))
+                constant = scaffold(calculation, f"minus_{constant}", symbol, -unit.offset).value
+            lines.append((*names(unit.w), constant))
         entries: list[Any] = [tuple(x.value if isinstance(x, Expr) else x for x in point) for point in points]
         return Plane(entries, lines)
 

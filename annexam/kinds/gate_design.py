@@ -1,0 +1,169 @@
+"""An open question: find weights with which threshold units give a truth table."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Sequence
+from functools import cache
+from typing import NamedTuple
+
+from annexam.calculation.expr import Expr, Operand, equal, lift, smallest, total
+from annexam.calculation.model import Calculation, Goal
+from annexam.calculation.outline import Text, Values
+from annexam.errors import AnnexamError
+from annexam.kinds.gate_network import GateNetwork
+from annexam.kinds.givens import Givens, one_of
+from annexam.kinds.settings import Coding
+from annexam.kinds.threshold import low_value
+from annexam.kinds.threshold_units import Weights, gate_outputs, leaves, names, scaffold, table_rows, truth_table
+
+# Weights that work scale with the bias, so sizes spread over powers of ten make a copied answer seldom work.
+_SIZES = [*(k / 10 for k in range(1, 10)), *(k / 2 for k in range(2, 20)), *range(10, 100, 5)]
+_OFFSETS = one_of(*(sign * size for sign in (-1, 1) for size in _SIZES))
+# In tenths. With a bias of 1 or -1, these give every table that one unit of up to three inputs can give.
+_TENTHS = (0, 20, -20, 8, -8, 4, -4, 16, -16, 40, -40)
+
+Outputs = tuple[int, ...]
+
+
+class Design(NamedTuple):
+    """A table, with a bias of 1 or -1 and weights for each unit. The output unit is last."""
+
+    outputs: Outputs
+    biases: tuple[int, ...]
+    weights: tuple[tuple[float, ...], ...]
+
+
+@cache
+def designs(inputs: int, hidden: int, coding: Coding) -> list[Design]:
+    """A design for every table and every choice of the biases' signs that has one. No net input is 0."""
+    found: dict[tuple[Outputs, tuple[int, ...]], Design] = {}
+    if hidden:
+        position = {row: k for k, row in enumerate(table_rows(hidden, coding))}
+        for *first, last in itertools.product(*[designs(inputs, 0, coding)] * hidden, designs(hidden, 0, coding)):
+            outputs = tuple(last.outputs[position[row]] for row in zip(*(unit.outputs for unit in first), strict=True))
+            biases = tuple(unit.biases[0] for unit in (*first, last))
+            found.setdefault((outputs, biases), Design(outputs, biases, tuple(u.weights[0] for u in (*first, last))))
+    else:
+        rows = table_rows(inputs, coding)
+        for bias, tenths in itertools.product((-1, 1), itertools.product(_TENTHS, repeat=inputs)):
+            nets = [10 * bias + sum(w * x for w, x in zip(tenths, row, strict=True)) for row in rows]
+            outputs = tuple(1 if net > 0 else low_value(coding) for net in nets)
+            found.setdefault((outputs, (bias,)), Design(outputs, (bias,), (tuple(w / 10 for w in tenths),)))
+    return list(found.values())
+
+
+def _uses_every_input(outputs: Outputs, inputs: int) -> bool:
+    return all(any(y != outputs[k ^ 1 << i] for k, y in enumerate(outputs)) for i in range(inputs))
+
+
+def _bits(flags: Sequence[Operand]) -> Expr:
+    return total(2**k * lift(flag) for k, flag in enumerate(flags))
+
+
+class GateDesign(GateNetwork, kw_only=True):
+    # Whether the sheet fixes each bias or threshold. If not, the student chooses them too.
+    offset_given: bool = True
+
+    def build(self, calculation: Calculation, givens: Givens) -> None:
+        possible = self._designs()
+        tables = dict.fromkeys(design.outputs for design in possible)
+        t = givens.nested("t", leaves("t", 2**self.inputs), one_of(*map(list, tables)))
+        offsets: list[Expr] = []
+        if self.offset_given:
+            offsets = givens.nested("c", self.hidden_offset_leaves, _OFFSETS) if self.hidden else []
+            offsets.append(givens.nested("b", self.offset_leaf, _OFFSETS))
+        *hidden, output = self._model_answer(calculation, possible, t, offsets)
+        self._state(calculation, hidden, output, t, offsets)
+        *units, (nets, y) = self.work(calculation, hidden, output, asked=False)
+        for k, row in enumerate(table_rows(self.inputs, self.coding)):
+            inputs = ", ".join(f"$x_{i} = {x}$" for i, x in enumerate(row, 1))
+            states = "".join(f"$h_{j} = [[{h[k].value}]]$, " for j, (_, h) in enumerate(units, 1))
+            failure = (
+                f"Row {k + 1} fails. With {inputs}, your weights give {states}a net input of $[[{nets[k].value}]]$ "
+                f"and an output of $[[{y[k].value}]]$, but the table has $[[{t[k].value}]]$."
+            )
+            calculation.goals.append(Goal(equal(y[k], t[k]), failure))
+        given = f" with the given {self.offset_word}, which must not be 0" if offsets else ""
+        calculation.require(smallest(map(equal, y, t)), f"some weights give the table{given}")
+
+    def _designs(self) -> list[Design]:
+        if self.offset == "none":
+            raise AnnexamError(
+                "Most gates cannot be made with offset = 'none'.", "Set offset = 'bias' for this problem."
+            )
+        if self.inputs > 3 or (self.hidden and (self.inputs, self.hidden) != (2, 2)):
+            raise AnnexamError(
+                f"There are no designs for inputs = {self.inputs} with hidden = {self.hidden}.",
+                "Use up to 3 inputs with hidden = 0, or 2 inputs with hidden = 2.",
+            )
+        every = designs(self.inputs, self.hidden, self.coding)
+        if "t" in self.given:
+            return every
+        tables = {gate_outputs(gate, self.inputs, self.coding): gate for gate in self.gates}
+        for table, gate in tables.items():
+            if all(design.outputs != table for design in every):
+                raise AnnexamError(
+                    f"gates has {gate}, which one unit cannot compute.", "Set inputs = 2 and hidden = 2."
+                )
+        return [d for d in every if (d.outputs in tables if tables else _uses_every_input(d.outputs, self.inputs))]
+
+    def _model_answer(
+        self, calculation: Calculation, possible: list[Design], t: list[Expr], offsets: list[Expr]
+    ) -> list[Weights]:
+        """Free steps whose formulas look up the design for the student's table and scale it to their offsets."""
+        sign = 1 if self.offset == "bias" else -1
+        calculation.phase(
+            "Weights" if offsets else self.weights_in_words.capitalize(),
+            "Each row is an inequality: the net input must be above 0 where the output is 1, and below 0 elsewhere. "
+            + ("Each hidden unit draws one line, and the output unit combines the sides. " if self.hidden else "")
+            + "Any values that meet them all are right. Here is one choice, and then its check.",
+        )
+        flags = [*(equal(target, 1) for target in t), *(equal(abs(offset), sign * offset) for offset in offsets)]
+        case = scaffold(calculation, "case_number", "case", _bits(flags))
+        cases: dict[int, Design] = {}
+        for design in possible:
+            values = (*design.outputs, *(design.biases if offsets else ()))
+            cases.setdefault(sum(2**k for k, value in enumerate(values) if value == 1), design)
+
+        def choose(leaf: tuple[str, str], values: list[float], scale: Expr | None) -> Expr:
+            found = total(value * equal(case, number) for number, value in zip(cases, values, strict=True) if value)
+            formula = found if scale is None else found * abs(scale)
+            return calculation.step(*leaf, formula, group="weights", free=True, printed=False)
+
+        units = []
+        shapes = [*self.hidden_weight_leaves, leaves("w", self.hidden or self.inputs)]
+        for j, (shape, leaf) in enumerate(zip(shapes, [*self.hidden_offset_leaves, self.offset_leaf], strict=True)):
+            given = offsets[j] if offsets else None
+            w = [choose(part, [d.weights[j][i] for d in cases.values()], given) for i, part in enumerate(shape)]
+            units.append(Weights(w, given or choose(leaf, [sign * d.biases[j] for d in cases.values()], None)))
+            into = f"h_{{{j + 1}}}" if j < self.hidden else self.output_symbol
+            calculation.show(Values(f"Into ${into}$", names(units[-1].all)))
+        return units
+
+    def _state(
+        self, calculation: Calculation, hidden: list[Weights], output: Weights, t: list[Expr], offsets: list[Expr]
+    ) -> None:
+        subject = "this network of threshold units" if hidden else "a threshold unit"
+        gate = f"{self.gates[0]}, as in the table" if len(self.gates) == 1 and "t" not in self.given else "this table"
+        plural = {"bias": "biases", "threshold": "thresholds"}[self.offset_word]
+        wanted = "weights" if offsets else f"weights and {plural if hidden else f'a {self.offset_word}'}"
+        calculation.statement += [
+            Text(f"Find {wanted} with which {subject} computes {gate}. Any values that work earn full marks."),
+            truth_table(self.inputs, self.coding, (self.output_symbol, t)),
+            self.network(hidden, output, labelled=False),
+        ]
+        if hidden:
+            symbol = self.offset_leaf[1]
+            calculation.statement.append(
+                Text(
+                    f"$v_{{ji}}$ is the weight from $x_i$ to $h_j$, and $w_j$ from $h_j$ to ${self.output_symbol}$. "
+                    f"The {self.offset_word} of $h_j$ is ${symbol}_j$, "
+                    f"and that of ${self.output_symbol}$ is ${symbol}$."
+                )
+            )
+        if offsets:
+            calculation.statement.append(
+                Values(f"Use {f'these {plural}' if hidden else f'this {self.offset_word}'}", names(offsets))
+            )
+        self.state_conventions(calculation, self.step_function)

@@ -1,0 +1,148 @@
+"""A Hopfield network: weights from patterns, recall one unit at a time, and energy."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from itertools import combinations
+from typing import Annotated
+
+import msgspec
+
+from annexam.calculation.expr import Expr, Operand, equal, largest, smallest, total, unequal, when
+from annexam.calculation.model import Calculation, Mistake
+from annexam.calculation.outline import Equation, Matrix, Table, Text
+from annexam.errors import AnnexamError
+from annexam.kinds.givens import Givens, one_of
+from annexam.kinds.settings import Coding, Settings
+from annexam.kinds.threshold import low_value
+from annexam.kinds.threshold_units import cell, leaves, names, scaffold
+from annexam.kinds.update_rules import values_of
+
+NOT_CONVERTED = Mistake(
+    "patterns-not-converted", "The 0s were multiplied as they are. For the weights, first turn each 0 into $-1$."
+)
+WEIGHTS_AVERAGED = Mistake(
+    "weights-averaged", "The sum was divided by the number of units. Some books do so, but the sheet's rule does not."
+)
+SELF_CONNECTION = Mistake(
+    "self-connection", "The unit's own state was counted. A unit has no link to itself: the diagonal weights are 0."
+)
+ALL_AT_ONCE = Mistake(
+    "updated-all-at-once",
+    "This uses the starting state. Units are updated one at a time, and each sees the new states of those before it.",
+)
+PAIRS_TWICE = Mistake(
+    "pairs-counted-twice",
+    r"Each pair was counted twice. Sum over $i < j$, or sum over all $i$ and $j$ and multiply by $\frac{1}{2}$.",
+)
+ENERGY_SIGN = Mistake(
+    "energy-sign", "The minus sign is missing. States that agree with their weights have low energy, not high."
+)
+
+Links = Mapping[tuple[int, int], Expr]
+
+
+class Hopfield(Settings, kw_only=True):
+    units: Annotated[int, msgspec.Meta(ge=3, le=9)] = 5
+    patterns: Annotated[int, msgspec.Meta(ge=1, le=5)] = 2
+    # The units to update, in turn. By default each once, from the first.
+    order: Annotated[tuple[int, ...], msgspec.Meta(max_length=40)] = ()
+    coding: Coding = "bipolar"
+    allow_ties: bool = False
+
+    def build(self, calculation: Calculation, givens: Givens) -> None:
+        units = range(1, self.units + 1)
+        order = self.order or list(units)
+        if not set(order) <= set(units):
+            raise AnnexamError("order names a unit that the network does not have.", f"Use 1 to {self.units}.")
+        low = low_value(self.coding)
+        shape = [[(f"s{p}_{i}", f"s_{{{i}}}^{{({p})}}") for i in units] for p in range(1, self.patterns + 1)]
+        stored = givens.nested("S", shape, one_of(low, 1))
+        start = givens.nested("x", leaves("x", self.units), one_of(low, 1))
+        for key, rows in (("S", stored), ("x", [start])):
+            if any(values_of(calculation, state) - {low, 1} for row in rows for state in row):
+                raise AnnexamError(
+                    f"given.{key} has a state that is neither {low} nor 1.", "Correct it, or change coding."
+                )
+        calculation.allow_ties = self.allow_ties
+        self._state(calculation, stored, start, order)
+        w = self._store(calculation, stored)
+        end = self._recall(calculation, w, start, order)
+        calculation.phase("Energy", "No update can raise the energy, which is why recall comes to rest.")
+        for word, state in (("start", start), ("end", end)):
+            summed = total(w[i, j] * state[i] * state[j] for i, j in combinations(range(self.units), 2))
+            wrong = {PAIRS_TWICE: -2 * summed, ENERGY_SIGN: summed}
+            calculation.step(f"energy_{word}", f"E_{{{word}}}", -summed, group="energy", whole=True, wrong=wrong)
+
+        distinct = (largest(map(unequal, a, b)) for a, b in combinations(stored, 2))
+        calculation.prefer(smallest(distinct), "the stored patterns differ")
+        calculation.prefer(largest(map(unequal, start, end)), "recall changes the state")
+        recalled = (smallest(map(equal, end, pattern)) for pattern in stored)
+        calculation.prefer(largest(recalled), "recall ends at a stored pattern")
+
+    def _state(self, calculation: Calculation, stored: list[list[Expr]], start: list[Expr], order: list[int]) -> None:
+        rows = [[f"Pattern $s^{{({p})}}$", *map(cell, pattern)] for p, pattern in enumerate(stored, 1)]
+        calculation.statement += [
+            Text(f"A Hopfield network of {self.units} units stores the patterns below, and starts in the state $x$."),
+            Table(["Unit", *map(str, range(1, self.units + 1))], [*rows, ["Start $x$", *map(cell, start)]]),
+            Text(
+                f"Find the weights. Update the units one at a time in the order {', '.join(map(str, order))}, "
+                "finding each one's net input and new state. Then find the energy at the start and at the end."
+            ),
+        ]
+        term = "s_i s_j" if self.coding == "bipolar" else "(2 s_i - 1)(2 s_j - 1)"
+        calculation.conventions += [
+            f"$w_{{ij}} = w_{{ji}}$ is the sum of ${term}$ over the patterns, and $w_{{ii}} = 0$.",
+            rf"Unit $i$ has the net input $\sum_j w_{{ij}} y_j$, where $y$ is the current state. It becomes $1$ if "
+            f"that is above 0 and ${low_value(self.coding)}$ if it is below. At exactly 0 it keeps its state.",
+            r"The energy is $E = -\sum_{i < j} w_{ij} y_i y_j$.",
+        ]
+
+    def _store(self, calculation: Calculation, stored: list[list[Expr]]) -> Links:
+        calculation.phase("Weights", "A pattern adds 1 to a weight if its two units agree, and takes 1 away if not.")
+        signed = stored if self.coding == "bipolar" else [[2 * s - 1 for s in pattern] for pattern in stored]
+        w = {}
+        for i, j in combinations(range(self.units), 2):
+            formula = total(pattern[i] * pattern[j] for pattern in signed)
+            wrong = {
+                NOT_CONVERTED: total(pattern[i] * pattern[j] for pattern in stored),
+                WEIGHTS_AVERAGED: formula / self.units,
+            }
+            pair = f"{i + 1}{j + 1}"
+            w[i, j] = w[j, i] = calculation.step(
+                f"w{pair}", f"w_{{{pair}}}", formula, group="weights", whole=True, wrong=wrong
+            )
+        zero = scaffold(calculation, "diagonal", "w_{ii}", 0)
+        rows = [names([w.get((i, j), zero) for j in range(self.units)]) for i in range(self.units)]
+        calculation.show(Equation([["W"], [Matrix(rows)]]))
+        return w
+
+    def _recall(self, calculation: Calculation, w: Links, start: list[Expr], order: list[int]) -> list[Expr]:
+        def weighted(i: int, state: Sequence[Expr]) -> Expr:
+            return total(w[i, j] * y for j, y in enumerate(state) if j != i)
+
+        calculation.phase("Recall", "Each update sees the states that the updates before it have left.")
+        state = list(start)
+        rows = [["Start", "", "", *map(cell, state)]]
+        for number, unit in enumerate(order, 1):
+            i, label = unit - 1, f"update {number}, of unit {unit}"
+            formula = weighted(i, state)
+            wrong: dict[Mistake, Operand] = {
+                ALL_AT_ONCE: weighted(i, start),
+                SELF_CONNECTION: formula + self.patterns * state[i],
+            }
+            net = calculation.step(
+                f"net_{number}", f"net^{{({number})}}", formula, group="nets", label=label, whole=True, wrong=wrong
+            )
+            state[i] = calculation.step(
+                f"y_{number}",
+                f"y_{{{unit}}}^{{({number})}}",
+                when(net > 0, 1, when(net < 0, low_value(self.coding), state[i])),
+                group="states",
+                label=label,
+                whole=True,
+                printed=False,
+            )
+            rows.append([str(number), str(unit), cell(net), *map(cell, state)])
+        calculation.show(Table(["Update", "Unit", "$net$", *(f"${s}$" for _, s in leaves("y", self.units))], rows))
+        return state
