@@ -7,7 +7,7 @@ KINDS = {
     "formula": "annexam.kinds.formula:Formula",
     "gate": "annexam.kinds.gate:Gate",
     "gate-design": "annexam.kinds.gate_design:GateDesign",
-    "hebb": "annexam.kinds.perceptron:Hebb",
+    "hebb": "annexam.kinds.hebb:Hebb",
     "hopfield": "annexam.kinds.hopfield:Hopfield",
     "neuron": "annexam.kinds.neuron:Neuron",
     "perceptron": "annexam.kinds.perceptron:Perceptron",

@@ -80,7 +80,9 @@ class Hopfield(Settings, kw_only=True):
         recalled = (smallest(map(equal, end, pattern)) for pattern in stored)
         calculation.prefer(largest(recalled), "recall ends at a stored pattern")
 
-    def _state(self, calculation: Calculation, stored: list[list[Expr]], start: list[Expr], order: list[int]) -> None:
+    def _state(
+        self, calculation: Calculation, stored: list[list[Expr]], start: list[Expr], order: Sequence[int]
+    ) -> None:
         rows = [[f"Pattern $s^{{({p})}}$", *map(cell, pattern)] for p, pattern in enumerate(stored, 1)]
         calculation.statement += [
             Text(f"A Hopfield network of {self.units} units stores the patterns below, and starts in the state $x$."),
@@ -117,7 +119,7 @@ class Hopfield(Settings, kw_only=True):
         calculation.show(Equation([["W"], [Matrix(rows)]]))
         return w
 
-    def _recall(self, calculation: Calculation, w: Links, start: list[Expr], order: list[int]) -> list[Expr]:
+    def _recall(self, calculation: Calculation, w: Links, start: list[Expr], order: Sequence[int]) -> list[Expr]:
         def weighted(i: int, state: Sequence[Expr]) -> Expr:
             return total(w[i, j] * y for j, y in enumerate(state) if j != i)
 
