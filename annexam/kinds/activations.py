@@ -41,14 +41,13 @@ def _bipolar(x: Expr) -> Expr:
 
 @dataclass(frozen=True)
 class Activation:
-    """`definition` and `derivative` are math in $u$ and $f(u)$.
+    """`definition` is math in $u$.
 
     `slopes` takes the net input and the output. It gives the derivative as it is printed, then its equal forms.
     """
 
     words: str
     definition: str
-    derivative: str
     value: Callable[[Expr], Expr]
     slopes: Callable[[Expr, Expr], Sequence[Factors]]
     bounds: tuple[float, float] | None = None
@@ -68,13 +67,12 @@ class Activation:
         return either(*routes) if len(routes) > 1 else routes[0]
 
 
-LINEAR = Activation("the identity", "u", "1", lambda x: x, lambda net, y: [[]])
+LINEAR = Activation("the identity", "u", lambda x: x, lambda net, y: [[]])
 ACTIVATIONS = {
     "linear": LINEAR,
     "sigmoid": Activation(
         "the binary sigmoid",
         r"\frac{1}{1 + e^{-u}}",
-        "f(u) (1 - f(u))",
         sigmoid,
         lambda net, y: [[y, 1 - y], [y - y**2]],
         (0, 1),
@@ -83,7 +81,6 @@ ACTIVATIONS = {
     "bipolar-sigmoid": Activation(
         "the bipolar sigmoid",
         r"\frac{2}{1 + e^{-u}} - 1",
-        r"\frac{1}{2} (1 + f(u)) (1 - f(u))",
         _bipolar,
         lambda net, y: [[HALF, 1 + y, 1 - y], [HALF, 1 - y**2]],
         (-1, 1),
@@ -92,7 +89,6 @@ ACTIVATIONS = {
     "tanh": Activation(
         "the hyperbolic tangent",
         "tanh(u)",
-        "1 - f(u)^2",
         tanh,
         lambda net, y: [[1 - y**2], [1 + y, 1 - y]],
         (-1, 1),
@@ -101,7 +97,6 @@ ACTIVATIONS = {
     "relu": Activation(
         "ReLU",
         "max(0, u)",
-        "1$ if $u > 0$, and otherwise $0",
         lambda x: largest([0, x]),
         lambda net, y: [[when(net > 0, 1, 0)]],
         confused_with={RELU_LEFT_OUT: lambda x: x},

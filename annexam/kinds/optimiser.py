@@ -8,6 +8,7 @@ from typing import Any
 
 from annexam.calculation.expr import Expr, Operand, lift, product
 from annexam.calculation.model import Calculation, Mistake
+from annexam.calculation.outline import Values
 from annexam.kinds import update_rules
 from annexam.kinds.givens import Givens, one_of
 from annexam.kinds.labels import Label, Tag
@@ -77,10 +78,10 @@ class Optimiser:
     scaled: bool
     penalty: Penalty | None
 
-    @property
-    def givens(self) -> list[str]:
-        constants = (self.rate, self.alpha, self.penalty and self.penalty.strength)
-        return [constant.value for constant in constants if constant]
+    def statement(self) -> list[Values]:
+        constants = [self.rate, *([self.alpha] if self.alpha else [])]
+        found = [Values("Learning rate" + " and momentum" * bool(self.alpha), [each.value for each in constants])]
+        return found + (self.penalty.statement() if self.penalty else [])
 
     def rule(self, size: str = r"\partial E/\partial w", *, negated: bool = False) -> str:
         """Prose for the sheet. The gradient is the math `size`, or minus that."""

@@ -8,6 +8,7 @@ from typing import Literal
 
 from annexam.calculation.expr import Expr, Operand, either, total, when
 from annexam.calculation.model import POSITIVE, Calculation, Mistake
+from annexam.calculation.outline import Values
 from annexam.kinds.labels import LOSS, Label, Tag
 from annexam.kinds.settings import L2Term
 
@@ -39,6 +40,9 @@ class Penalty:
     norm: PenaltyName
     l2_term: L2Term
     strength: Expr
+
+    def statement(self) -> list[Values]:
+        return [Values("Penalty strength", [self.strength.value])]
 
     def stated(self) -> str:
         if self.norm == "l1":

@@ -165,8 +165,8 @@ def add_hidden_deltas(one: Pass, layer: int, updated: Callable[[Place, Place], E
         if len(above) > 1:
             wrong_sums[ONE_SHARE] = shares[0]
         wrong_sums.update({mistake: lift(rule) for mistake, rule in one.with_other_weights(total(shares)).items()})
+        signals = {mistake: _factors(rule) for mistake, rule in wrong_sums.items()}
         if len(above) == 1 or activation is LINEAR:
-            signals = {mistake: _factors(rule) for mistake, rule in wrong_sums.items()}
             _add_delta(one, unit, *_through(activation, one, unit, _factors(total(shares)), signals))
             continue
         label = network.names.delta(unit)
@@ -179,7 +179,8 @@ def add_hidden_deltas(one: Pass, layer: int, updated: Callable[[Place, Place], E
             printed=one.printed,
             wrong=wrong_sums,
         )
-        formula, wrong = _through(activation, one, unit, [summed], {})
+        # One honest route passes the sum by, so the delta needs the sum's wrong rules as well.
+        formula, wrong = _through(activation, one, unit, [summed], signals)
         spread = total(activation.times_slope(share.args, one.nets[unit], one.outputs[unit]) for share in shares)
         _add_delta(one, unit, either(formula, spread), wrong)
 

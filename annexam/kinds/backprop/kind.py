@@ -7,6 +7,7 @@ from annexam.errors import AnnexamError
 from annexam.kinds.backprop import statement
 from annexam.kinds.backprop.network import Network
 from annexam.kinds.backprop.settings import BackpropSettings
+from annexam.kinds.backprop.training import Training
 from annexam.kinds.backprop.working import Working
 from annexam.kinds.givens import Givens, one_of
 from annexam.kinds.labels import NEW, Tag
@@ -19,6 +20,7 @@ class Backprop(BackpropSettings, kw_only=True):
     def build(self, calculation: Calculation, givens: Givens) -> None:
         self.refuse_conflicts()
         network = Network(self, calculation, givens)
+        self._refuse_too_few_updates(len(network.patterns))
         optimiser = None
         if self.learns:
             # An unbounded output has no small derivative to damp its steps.
@@ -28,16 +30,24 @@ class Backprop(BackpropSettings, kw_only=True):
             self._work_by_hand(Working(calculation, network), optimiser)
         elif not self.trains:
             Working(calculation, network).evaluate(network.first_weights)
-        calculation.statement += statement.statement(calculation, network, optimiser)
         calculation.conventions += statement.conventions(network, optimiser)
+        opening = len(calculation.statement)
+        if optimiser and self.train_for:
+            Training(calculation, network, optimiser).for_epochs(self.train_for)
+        elif optimiser and self.train_until:
+            Training(calculation, network, optimiser).until_under(givens)
+        # The figure lists the steps of each unit and link, so it is made last.
+        calculation.statement[opening:opening] = statement.statement(calculation, network, optimiser)
+
+    def _refuse_too_few_updates(self, patterns: int) -> None:
+        if self.descent == "both" and patterns == 1:
+            raise AnnexamError('descent = "both" needs several patterns.', "Set patterns = 2, or list them in given.x.")
+        updates = self.epochs * (1 if self.descent == "batch" else patterns)
+        if self.momentum and updates < 2 and not self.trains:
+            raise AnnexamError("momentum has no effect before a second update.", "Set epochs = 2 or more.")
 
     def _work_by_hand(self, working: Working, optimiser: Optimiser) -> None:
         start = State(working.network.first_weights)
-        if self.descent == "both" and (len(working.network.patterns) == 1 or self.recheck):
-            raise AnnexamError(
-                'descent = "both" needs several patterns, and no recheck.',
-                "Set patterns = 2 or more, and remove recheck.",
-            )
         state = working.descend(optimiser, start, self.epochs, batch=self.descent == "batch")
         if self.descent == "both":
             working.descend(optimiser, start, self.epochs, batch=True, tag=_BATCH)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Annotated, Literal
 
-from msgspec import Meta
+from msgspec import Meta, field
 
 from annexam.errors import AnnexamError
 from annexam.kinds.optimiser import DescentSettings
@@ -20,7 +20,7 @@ Epoch = Annotated[int, Meta(ge=1, le=MOST_EPOCHS)]
 class BackpropSettings(DescentSettings, kw_only=True):
     layers: Annotated[list[Annotated[int, Meta(ge=1, le=30)]], Meta(min_length=2, max_length=6)]
     # One for each layer after the inputs. Sigmoids, where it is left out.
-    activations: list[LayerActivation] = []  # noqa: RUF012 (msgspec copies it)
+    activations: list[LayerActivation] = field(default_factory=list)
     # Whether the inputs also feed the outputs directly.
     skip: bool = False
     autoencoder: bool = False
@@ -32,7 +32,7 @@ class BackpropSettings(DescentSettings, kw_only=True):
     # Whether to go forward once more, with the new weights.
     recheck: bool = False
     # A long run from the first weights: the epochs to report, or else the measure that must fall under `bound`.
-    train_for: Annotated[list[Epoch], Meta(max_length=20)] = []  # noqa: RUF012
+    train_for: Annotated[list[Epoch], Meta(max_length=20)] = field(default_factory=list)
     train_until: Literal["error", "loss"] | None = None
 
     loss: Loss = "half-sse"
@@ -89,12 +89,11 @@ class BackpropSettings(DescentSettings, kw_only=True):
                 "Keep one: a run either has a fixed length or stops at a bound.",
             ),
             (
-                self.descent == "both" and self.trains,
-                'descent = "both" cannot be used in a long run.',
+                self.descent == "both" and (self.trains or self.recheck),
+                'descent = "both" cannot go with recheck or a long run.',
                 'Choose "batch" or "incremental".',
             ),
             (self.recheck and not self.epochs, "recheck needs an update, but epochs is 0.", "Set epochs = 1."),
-            (self.momentum and not self.learns, "momentum needs updates, but epochs is 0.", "Set epochs = 2."),
         ]
         for found, cause, mend in conflicts:
             if found:

@@ -26,14 +26,13 @@ def statement(calculation: Calculation, network: Network, optimiser: Optimiser |
     else:
         opening = f"A {shape} network has these weights."
     skip = " The inputs also feed the output layer directly." if settings.skip else ""
-    constants = optimiser.givens if optimiser else [network.penalty.strength.value] if network.penalty else []
-    labels = {"rate": "Learning rate", "alpha": "Momentum", "lam": "Penalty strength"}
+    constants = optimiser or network.penalty
     return [
         Text(opening + skip),
         _figure(calculation, network),
         *(_weight_matrices(network) if settings.notation == "matrix" else _weight_lists(network)),
         *_patterns(network),
-        *(Values(labels[constant], [constant]) for constant in constants),
+        *(constants.statement() if constants else []),
         *([Text(_task(network))] if settings.epochs or not settings.trains else []),
     ]
 

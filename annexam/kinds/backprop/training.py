@@ -1,0 +1,135 @@
+"""Training for many epochs. One epoch is worked as ordinary steps, out of sight, and a long run repeats them."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from annexam.calculation.expr import Expr, largest
+from annexam.calculation.model import Calculation
+from annexam.calculation.outline import Curve, Table, Text, Values
+from annexam.calculation.runs import COUNT, LongRun
+from annexam.errors import AnnexamError
+from annexam.kinds.backprop.network import Network
+from annexam.kinds.backprop.working import Working
+from annexam.kinds.givens import Givens, one_of
+from annexam.kinds.labels import LOSS, Label, Tag
+from annexam.kinds.optimiser import Optimiser, State
+
+MOST_COUNTED = 20_000
+# The steps of an epoch times the epochs. This is a few seconds for one student.
+MOST_WORK = 30_000_000
+_CURVE_POINTS = 20
+_TRAINED = Tag("_trained", "end")
+_BY_PROGRAM = "Use a program for the long run. Keep its full precision throughout, and round only your answers."
+
+
+class Training:
+    def __init__(self, calculation: Calculation, network: Network, optimiser: Optimiser) -> None:
+        self.calculation, self.network = calculation, network
+        self.epoch = Calculation()
+        self.epoch.draw(dict.fromkeys(calculation.givens, ""), [])
+        self.measured = Working(self.epoch, network).evaluate(network.first_weights, _TRAINED)
+        learning = [*network.links.values(), *(network.biases.values() if network.settings.biases_learn else ())]
+        last_changes = {
+            label: self.epoch.draw({f"last_{label.name}": ""}, [])[0] for label in learning if optimiser.alpha
+        }
+        before = State(network.first_weights, last_changes)
+        after = Working(self.epoch, network).descend(optimiser, before, 1, batch=network.settings.descent == "batch")
+        self.carried = {label.name: after.weights[label].value for label in learning}
+        self.carried.update({change.value: after.changes[label].value for label, change in last_changes.items()})
+        self.learning = learning
+        self.steps = {step.name: step.formula for step in self.epoch.steps.values()}
+        calculation.conventions.append(_BY_PROGRAM)
+
+    def for_epochs(self, epochs: Sequence[int]) -> None:
+        """Report the loss after each of these numbers of epochs, and the network after the last."""
+        calculation, reported = self.calculation, sorted(set(epochs))
+        curve = sorted({reported[-1] * point // _CURVE_POINTS for point in range(_CURVE_POINTS + 1)})
+        loss = (LOSS + _TRAINED).name
+        run = self._long_run([loss], sorted({*reported, *curve}))
+        listed = ", ".join(map(str, reported[:-1])) + " and " * (len(reported) > 1) + str(reported[-1])
+        self._set_task(f"for {reported[-1]} epochs. Find the loss after {listed} epochs, and the trained network.")
+        calculation.phase("Training", "Each epoch repeats the same steps. The loss is measured between epochs.")
+        for stop in run.stops:
+            label = LOSS + Tag(f"_after{stop}", rf"after\ {stop}")
+            group = "training" if stop in reported else ""
+            calculation.step(*label.pair, run.result(loss, stop), group=group, asked=bool(group), printed=False)
+        calculation.show(Table(["Epochs", "$E$"], [[str(stop), f"$[[loss_after{stop}]]$"] for stop in (0, *reported)]))
+        calculation.show(Curve([(stop, f"loss_after{stop}") for stop in curve], y_label="loss"))
+        self._trained_network(run)
+
+    def until_under(self, givens: Givens) -> None:
+        """Count the epochs until the loss, or the largest error, is under a bound."""
+        calculation, network = self.calculation, self.network
+        by_loss = network.settings.train_until == "loss"
+        bound = givens.scalar("bound", r"\epsilon", one_of(0.01, 0.02) if by_loss else one_of(0.05, 0.1))
+        errors = [abs(t - y) for one in self.measured for t, y in zip(one.pattern.targets, one.results, strict=True)]
+        self.steps["measure"] = self.steps[(LOSS + _TRAINED).name] if by_loss else largest(errors)
+        self.steps["done"] = Expr("name", value="measure") < bound
+        self.carried["last_measure"] = "measure"
+        run = self._long_run(["measure", "last_measure", "done"], [MOST_COUNTED], "done")
+        symbol = "E" if by_loss else "|t - y|" if len(errors) == 1 else "max |t - y|"
+        self._set_task(rf"until ${symbol} < \epsilon = [[bound]]$. How many epochs $N$ does that take?")
+        calculation.conventions.append("The bound is tested after each epoch, and $N$ counts the completed epochs.")
+        calculation.phase("Training", "Each epoch repeats the same steps, until the bound is first met.")
+
+        def result(step: str, step_symbol: str, watched: str, group: str = "") -> Expr:
+            formula = run.result(watched)
+            return calculation.step(
+                step, step_symbol, formula, group=group, asked=bool(group), printed=False, whole=watched == COUNT
+            )
+
+        count = result("epochs", "N", COUNT, "training")
+        calculation.step("epochs_before", "N - 1", count - 1, group="", asked=False, printed=False, whole=True)
+        result("measure_before", symbol, "last_measure")
+        result("measure", symbol, "measure")
+        calculation.require(run.result("done"), f"the bound is met within {MOST_COUNTED:,} epochs")
+        calculation.require(count >= 1, "the bound is not met before training starts")
+        rows = [["$[[epochs_before]]$", "$[[measure_before]]$", "no"], ["$[[epochs]]$", "$[[measure]]$", "yes"]]
+        calculation.show(Table(["Epochs", f"${symbol}$", "Under the bound, before rounding"], rows))
+        calculation.show(Text("So $N = [[epochs]]$."))
+        self._trained_network(run)
+
+    def _set_task(self, ending: str) -> None:
+        opening = "Then start again from the first weights, and train" if self.network.settings.epochs else "Train"
+        self.calculation.statement.append(Text(f"{opening} {ending}"))
+
+    def _shown_units(self) -> list[tuple[int, int]]:
+        """The outputs, or an autoencoder's code."""
+        layers = self.network.layers
+        return min(layers[1:-1], key=len) if self.network.settings.autoencoder else layers[-1]
+
+    def _long_run(self, watched: Sequence[str], stops: Sequence[int], until: str | None = None) -> LongRun:
+        if len(self.steps) * stops[-1] > MOST_WORK:
+            raise AnnexamError(
+                f"A run of {stops[-1]:,} epochs is too long for a network and a set of patterns of this size.",
+                f"Set train_for to at most {MOST_WORK // len(self.steps):,}, or use fewer layers, units or patterns.",
+            )
+        outputs = [one.outputs[unit].value for one in self.measured for unit in self._shown_units()]
+        everything = [*watched, *outputs, *(label.name for label in self.learning)]
+        return LongRun(tuple(self.calculation.givens), self.steps, self.carried, everything, stops, until)
+
+    def _trained_network(self, run: LongRun) -> None:
+        calculation, network = self.calculation, self.network
+
+        def result(label: Label, watched: str, group: str, asked: bool) -> str:
+            calculation.step(*label.pair, run.result(watched), group=group, asked=asked, printed=False)
+            return label.name
+
+        calculation.phase("The trained network")
+        weights = [result(label + _TRAINED, label.name, "trained-weights", False) for label in self.learning]
+        calculation.show(Values("Weights", weights))
+        labels = [network.names.output(unit) for unit in self._shown_units()]
+        # With one output, the last error would be all but the bound.
+        asked = not network.settings.train_until or len(labels) * len(self.measured) > 1
+        rows = [
+            [result(label + one.tag, (label + one.tag).name, "trained-outputs", asked) for label in labels]
+            for one in self.measured
+        ]
+        words = "Code" if network.settings.autoencoder else "Output" + "s" * (len(labels) > 1)
+        if len(rows) == 1:
+            calculation.show(Values(words, rows[0]))
+            return
+        calculation.show(Text(f"{words} for each pattern:"))
+        cells = [[str(number), *(f"$[[{step}]]$" for step in row)] for number, row in enumerate(rows, 1)]
+        calculation.show(Table(["Pattern", *(f"${label.symbol}$" for label in labels)], cells))

@@ -1,0 +1,138 @@
+"""Names, conventions and refusals of the backprop, neuron and descent kinds."""
+
+import itertools
+import math
+
+import pytest
+from helpers import as_problem, solved
+
+from annexam.calculation.outline import Network
+from annexam.course.problem import build_problem
+from annexam.errors import AnnexamError
+
+NET = {"kind": "backprop", "layers": [2, 2, 1]}
+FIXED = {
+    "x": [0.5, -1],
+    "t": [1],
+    "rate": 0.5,
+    "W": [[[0.6, -0.1], [-0.3, 0.4]], [[0.4, 0.1]]],
+    "b": [[0.3, 0.5], [-0.2]],
+}
+
+
+def test_the_default_answers_show_the_method_and_leave_out_the_changes():
+    weights = ["w1", "w2", "w0", "v11", "v21", "v01", "v12", "v22", "v02"]
+    working = ["z_in1", "z1", "z_in2", "z2", "y_in", "y", "loss", "delta_y", "delta_h1", "delta_h2"]
+    assert as_problem(NET).calculation.asked == [*working, *(f"{name}_new" for name in weights)]
+
+
+@pytest.mark.parametrize(
+    ("symbols", "weight", "delta"), [("mitchell", "w41", "delta4"), ("matrix", "W1_21", "delta1_2")]
+)
+def test_each_style_names_the_same_link(symbols, weight, delta):
+    fausett, other = solved({**NET, "given": FIXED}), solved({**NET, "given": FIXED, "symbols": symbols})
+    assert other[weight] == fausett["v12"] == -0.3
+    assert (other[f"{weight}_new"], other[delta]) == (fausett["v12_new"], fausett["delta_h2"])
+
+
+@pytest.mark.parametrize("symbols", ["fausett", "mitchell", "matrix"])
+def test_two_digit_indices_do_not_collide(symbols):
+    calculation = as_problem({"kind": "backprop", "layers": [12, 11, 1], "symbols": symbols}).calculation
+    assert len({calculation.symbols[name] for name in calculation.givens}) == 12 + 1 + 13 * 11 + 12 + 1
+
+
+def test_matrix_notation_has_the_same_steps():
+    scalar, matrix = (as_problem({**NET, "notation": form}).calculation for form in ("scalar", "matrix"))
+    assert [(s.name, s.formula) for s in scalar.steps.values()] == [(s.name, s.formula) for s in matrix.steps.values()]
+
+
+def test_a_threshold_is_minus_a_bias():
+    opposite = {**FIXED, "b": [[-0.3, -0.5], [0.2]]}
+    biased, thresholds = solved({**NET, "given": FIXED}), solved({**NET, "offset": "threshold", "given": opposite})
+    assert thresholds["theta_h1_new"] == pytest.approx(-biased["v01_new"])
+    assert thresholds["v11_new"] == pytest.approx(biased["v11_new"])
+
+
+@pytest.mark.parametrize("change", [{"biases": "frozen"}, {"offset": "fixed-threshold"}, {"offset": "none"}], ids=str)
+def test_offsets_that_do_not_learn_are_not_asked_for(change):
+    assert len(as_problem({**NET, **change}).calculation.asked) == 16
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"delta": "subtract"},
+        {"loss": "sse"},
+        {"offset": "threshold"},
+        {"biases": "frozen"},
+        {"l2_term": "full"},
+        {"momentum_form": "scaled"},
+        {"symbols": "mitchell"},
+        {"descent": "batch"},
+    ],
+    ids=str,
+)
+def test_every_convention_is_stated(change):
+    table = {**NET, "patterns": 2, "epochs": 2, "momentum": True, "penalty": "l2"}
+    assert as_problem({**table, **change}).calculation.conventions != as_problem(table).calculation.conventions
+
+
+def test_the_figure_holds_every_answer_but_the_loss():
+    calculation = as_problem({**NET, "patterns": 2, "descent": "both", "skip": True}).calculation
+    (figure,) = (block for block in calculation.statement if isinstance(block, Network))
+    placed = {step for part in itertools.chain(*figure.layers, figure.links) for step in part.steps}
+    assert set(calculation.asked) - placed == {"loss_step1", "loss_step2", "loss_batch"}
+
+
+def test_a_neuron_under_every_function():
+    functions = ["linear", "binary-step", "bipolar-step", "sigmoid", "bipolar-sigmoid", "tanh", "relu"]
+    given = {"x": [1, 2], "w": [0.5, -0.25], "b": 0.4, "steepness": 2}
+    values = solved(
+        {"kind": "neuron", "activations": functions, "offset": "threshold", "steepness": True, "given": given}
+    )
+    outputs = [values[f"y_{function.replace('-', '_')}"] for function in functions]
+    assert outputs == pytest.approx([-0.4, 0, -1, 1 / (1 + math.exp(0.8)), math.tanh(-0.4), math.tanh(-0.4), 0])
+
+
+@pytest.mark.parametrize(("rule", "output"), [("low", -1), ("high", 1), ("dead-zone", 0)])
+def test_a_neuron_exactly_at_zero(rule, output):
+    given = {"x": [1, 1], "w": [0.1, 0.2], "b": -0.3}
+    assert (
+        solved({"kind": "neuron", "activations": ["bipolar-step"], "step_at_zero": rule, "given": given})["y"] == output
+    )
+
+
+def test_given_gradients_with_momentum():
+    given = {"w": [1], "gradient": [[0.5], [-0.2]], "rate": 0.1, "alpha": 0.9}
+    values = solved({"kind": "descent", "updates": 2, "momentum": True, "given": given})
+    assert values["w_step2"] == pytest.approx(1 - 0.05 + (0.02 - 0.045))
+
+
+@pytest.mark.parametrize(
+    ("table", "words"),
+    [
+        ({**NET, "layers": [2]}, "layers"),
+        ({**NET, "layers": [30, 30, 30, 30]}, "more than 3000"),
+        ({**NET, "activations": ["tanh"]}, "activations has 1"),
+        ({**NET, "activations": ["softmax", "sigmoid"]}, "hidden layer"),
+        ({**NET, "activations": ["tanh", "softmax"]}, "only output"),
+        ({**NET, "activations": ["tanh", "tanh"], "loss": "cross-entropy"}, "between 0 and 1"),
+        ({**NET, "layers": [2, 1], "skip": True}, "skip"),
+        ({**NET, "autoencoder": True}, "as many outputs"),
+        ({**NET, "train_for": [5], "train_until": "loss"}, "both set"),
+        ({**NET, "layers": [8, 3, 8], "patterns": 8, "epochs": 0, "train_for": [100_000]}, "too long"),
+        ({**NET, "descent": "both"}, "several patterns"),
+        ({**NET, "epochs": 0, "recheck": True}, "recheck"),
+        ({**NET, "momentum": True}, "momentum"),
+        ({**NET, "given": {"x": [[0, 1]] * 33}}, "33 patterns"),
+        ({**NET, "given": {"x": [[0, 1], [1, 0]], "t": [1]}}, "given.t should be a list of 2"),
+        ({**NET, "given": {"W": [[[1, 2], [3, 4]], [[1], [2]]]}}, "receiving unit"),
+        ({"kind": "neuron", "activations": ["relu"], "steepness": True}, "no sigmoid"),
+        ({"kind": "neuron", "activations": ["binary-step"], "derivatives": "output"}, "a step has none"),
+        ({"kind": "descent", "momentum": True}, "updates = 2"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_unusable_settings_are_refused_by_name(table, words):
+    with pytest.raises(AnnexamError, match=words):
+        build_problem("test", table)
