@@ -1,1 +1,28 @@
-"""Individual neural-network homework: sheets, worked solutions and careful marking."""
+"""Individual neural-network homework: sheets, worked solutions and careful marking.
+
+The functions here do the same jobs as the commands. Each is imported when it is first used.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from annexam.errors import AnnexamError
+
+if TYPE_CHECKING:
+    from annexam.course.bank import list_problems
+    from annexam.workflows.check import check
+    from annexam.workflows.demo import demo
+    from annexam.workflows.generate import generate
+    from annexam.workflows.grade import grade
+    from annexam.workflows.solve import render, solve
+    from annexam.workflows.starter import init
+
+__all__ = ["AnnexamError", "check", "demo", "generate", "grade", "init", "list_problems", "render", "solve"]
+
+_HOMES = {"init": "workflows.starter", "list_problems": "course.bank", "render": "workflows.solve"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in __all__:
+        raise AttributeError(f"module 'annexam' has no attribute {name!r}")
+    return getattr(import_module(f"annexam.{_HOMES.get(name, f'workflows.{name}')}"), name)

@@ -11,7 +11,7 @@ import numpy as np
 
 from annexam.calculation.arithmetic import COMPARE, PLAIN_OPERATIONS, Arithmetic
 from annexam.calculation.expr import Expr, as_fraction
-from annexam.calculation.floats import Columns, Floats, row_count
+from annexam.calculation.floats import Columns, Floats, row_count, tidied
 from annexam.calculation.model import Calculation
 
 _DIGITS = decimal.Context(prec=40, Emax=400, Emin=-400)
@@ -75,8 +75,7 @@ def solve_class(calculation: Calculation, givens: Columns, decimals: int) -> Col
     table = np.array([values[name] for name in calculation.steps])
     with np.errstate(all="ignore"):
         on_edge = floats.close_calls | (np.abs(table * 10.0**decimals % 1 - 0.5) < 1e-6).any(axis=0)
-        tidy = np.round(table, 10)
-        table = np.where(np.abs(table - tidy) < 1e-14, tidy, table) + 0.0
+    table = tidied(table)
     for row in np.flatnonzero(on_edge & np.isfinite(table).all(axis=0)):
         try:
             exact = Exact().solve(calculation, {name: as_fraction(column[row]) for name, column in givens.items()})

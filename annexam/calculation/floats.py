@@ -65,6 +65,13 @@ class Floats(Arithmetic[Array]):
             return super().evaluate(formula, values)
 
 
+def tidied(values: Array) -> Array:
+    """With short decimals cleared of float noise, so that 0.30000000000000004 is 0.3 and -0.0 is 0."""
+    with np.errstate(all="ignore"):
+        short = np.round(values, 10)
+        return np.where(np.abs(values - short) < 1e-14 * np.maximum(1, np.abs(values)), short, values) + 0.0
+
+
 def row_count(columns: Mapping[str, Array]) -> int:
     return len(next(iter(columns.values())))
 

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import io
 import os
+import sys
 from typing import Any
 
 import click
 
-from annexam.cli import authoring
+from annexam.cli import authoring, course
 from annexam.errors import AnnexamError
 
 
@@ -36,7 +38,12 @@ def main() -> None:
     """
     # No matrix here is large, and starting a thread for each core slows NumPy's import.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a name that the terminal cannot show is no reason to stop
 
 
-for _command in (authoring.list_bank, authoring.solve, authoring.check):
+for _command in (
+    *(course.demo, course.init, authoring.list_bank, authoring.solve, authoring.check),
+    *(course.generate, course.grade),
+):
     main.add_command(_command)

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 
 import msgspec
 import numpy as np
+from numpy.typing import NDArray
 
 from annexam.calculation.exact import solve_class
 from annexam.calculation.floats import Columns
@@ -136,7 +137,7 @@ class Key:
         question: Question,
         ids: list[str],
         waiting: list[int],
-        attempts: np.typing.NDArray[np.int64],
+        attempts: NDArray[np.int64],
         tick: Callable[[int], object] | None,
     ) -> dict[int, Variant]:
         """The next variant of each waiting student, whose place in `attempts` moves past it."""

@@ -25,7 +25,7 @@ MOST_DECIMALS = 10
 class Problem:
     """`source` is the bank id or path by which it was asked for.
 
-    For a bank entry, `request` is all that the assignment said about it. It tells the instructor's edits from the bank's.
+    For a bank entry, `request` is all that the assignment said about it. It tells an edit from an upgrade.
     """
 
     source: str

@@ -20,7 +20,7 @@ from annexam.calculation.model import Calculation
 
 Bounds = Array
 
-_SIGNS = np.array([[-1.0], [1.0]])
+_SIGNS: Array = np.array([[-1.0], [1.0]])
 # Float noise, in units of the last asked decimal.
 _NOISE = 1e-6
 # The orders of multiplication grow exponentially, so longer products keep their factors in the written sequence.
@@ -65,7 +65,7 @@ def _size(bounds: Bounds) -> Bounds:
 
 
 def _rising(function: Callable[[Array], Array], bounds: Bounds) -> Bounds:
-    return function(bounds * _SIGNS) * _SIGNS
+    return np.asarray(function(bounds * _SIGNS) * _SIGNS)
 
 
 @cache

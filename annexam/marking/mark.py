@@ -7,7 +7,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from annexam.calculation.exact import solve_class
-from annexam.calculation.floats import Array, Columns, Floats, Mask, row_count, take
+from annexam.calculation.floats import Array, Columns, Mask, row_count, take
 from annexam.calculation.model import Calculation
 from annexam.marking.bounds import Bounds, Rounding, middle, point, rounded
 from annexam.marking.diagnose import diagnose
@@ -15,7 +15,7 @@ from annexam.marking.follow import OwnWork, follow
 from annexam.marking.goals import first_failed_goal, with_choices
 from annexam.marking.shapes import batches
 from annexam.marking.tolerance import Tolerance
-from annexam.marking.verdicts import NONE, Answers, Marks, Refusal, Verdict
+from annexam.marking.verdicts import NONE, Answers, Codes, Marks, Refusal, Verdict
 
 
 def mark(
@@ -71,7 +71,7 @@ def _look_closer(
     calculation: Calculation,
     key: dict[str, Bounds],
     answers: Answers,
-    first_verdict: np.typing.NDArray[np.int16],
+    first_verdict: Codes,
     decimals: int,
     tolerances: Mapping[str, Tolerance],
 ) -> Marks:
@@ -92,7 +92,7 @@ def _look_closer(
     earned = follows & (refusal == NONE)
 
     stacked_key = np.stack([key[name] for name in asked], axis=1)
-    typed_scale = 10.0 ** np.clip(answers.decimals, 0, decimals)
+    typed_scale = answers.typed_scale(decimals)
     # 0 is never a rounding worth a mark, and nor is a single digit with no decimals.
     short = unmarked & ~follows & real & ~filler & (typed_scale < rounding.scale)
     short &= (values != 0) & ((answers.decimals > 0) | (np.abs(values) >= 10))
@@ -123,7 +123,7 @@ def _is_filler(values: Array) -> Mask:
 def _right_but_coarse(work: OwnWork, key: Bounds, answers: Answers, short: Mask, may_follow: Mask) -> Mask:
     """Whether an answer is what the right method gives when it is written, or all worked, to its few decimals."""
     holds, asked = work.rounding.holds, work.calculation.asked
-    scale = 10.0 ** np.clip(answers.decimals, 0, work.rounding.decimals)
+    scale = answers.typed_scale(work.rounding.decimals)
     expected = np.stack([work.expected[name] for name in asked], axis=1)
     follows = holds(rounded(expected, scale), answers.values)
     # Working to one decimal can lead almost anywhere, so it is not followed.
@@ -152,25 +152,3 @@ def _is_a_given(work: OwnWork, key: dict[str, Bounds]) -> Mask:
         else:
             behind[name] = used
     return np.array(equal)
-
-
-def redone(calculation: Calculation, key: Columns, answers: Answers, marks: Marks) -> tuple[Columns, Columns]:
-    """For feedback: the values that each student carried on, and what the right rule makes of them at each step.
-
-    `key` holds the true value of every given and step.
-    """
-    floats = Floats(row_count(key))
-    row_of = {name: row for row, name in enumerate(calculation.asked)}
-    carried, results = dict(key), dict(key)
-    for name, step in calculation.steps.items():
-        if any(carried[used] is not key[used] for used in step.inputs) and not step.free:
-            value = floats.evaluate(step.formula, carried)
-            with np.errstate(all="ignore"):
-                tidy = np.round(value, 10)
-                carried[name] = results[name] = np.where(np.abs(value - tidy) < 1e-13, tidy, value)
-        if name in row_of:
-            answer, verdict = answers.values[row_of[name]], marks.verdict[row_of[name]]
-            own = ~np.isnan(answer) & (step.free | (verdict != Verdict.CORRECT))
-            if own.any() or carried[name] is not key[name]:
-                carried[name] = np.where(own, answer, np.where(verdict == Verdict.CORRECT, key[name], carried[name]))
-    return carried, results

@@ -51,6 +51,8 @@ def run_tests(calculation: Calculation, givens: Columns, decimals: int) -> Itera
     finite = np.abs(np.array([values[name] for name in calculation.steps])) < 1e15
     yield Test(Need.ESSENTIAL, "every step has a finite value"), finite.all(axis=0)
     conditions: dict[Test, Mask] = {}
+    for name in (name for name, step in calculation.steps.items() if step.whole):
+        yield Test(Need.ESSENTIAL, f"{name} is a whole number"), np.abs(values[name] - np.rint(values[name])) < 1e-9
     for condition in calculation.conditions:
         test = Test(Need.SOUND, f"Few variants or none can be found in which {condition.wanted}. {_MORE_ROOM}")
         test = Test(Need.ESSENTIAL, condition.wanted) if condition.essential else test
@@ -88,7 +90,8 @@ def _soundness(
     dull, visible = np.zeros(rounding.rows), []
     for step in real:
         same = np.zeros(rounding.rows, dtype=bool)
-        for lazy in (0.0, *(values[start] for start in starting_points(step.formula) if start in calculation.givens)):
+        unchanged = [values[start] for start in starting_points(step.formula) if start in calculation.givens]
+        for lazy in (np.zeros(rounding.rows), *unchanged):
             is_lazy = np.abs(values[step.name] - lazy) < TIE
             visible.append(is_lazy | ~rounding.holds(key[step.name], lazy))
             same |= is_lazy
@@ -129,7 +132,8 @@ def _under(
     for step in steps:
         if mistake in step.wrong or not unwritten.isdisjoint(step.inputs):
             (shows if step.name in asked else unwritten).add(step.name)
-    wrong, right, changed, found = dict(key), dict(key), set[str](), {}
+    wrong, right, changed = dict(key), dict(key), set[str]()
+    found: dict[str, tuple[Value, Value]] = {}
     for step in steps:
         if len(found) == len(shows):
             break
@@ -157,21 +161,23 @@ def _mistakes(
         exact = _under(mistake, calculation, floats, values)
         with np.errstate(all="ignore"):
             acts = np.array([~(np.abs(wrong - right) < TIE) for wrong, right in exact.values()])
+            # Applied twice, a wrong rule can land on the key again, and that answer is simply right.
+            harms = acts & np.array([~(np.abs(wrong - values[step]) < TIE) for step, (wrong, _) in exact.items()])
             results[name] = {step: wrong for step, (wrong, _) in reached.items()}
             caught[name] = {step: apart(w, right) & apart(w, key[step]) for step, (w, right) in reached.items()}
         seen = np.array(list(caught[name].values()))
         if not mistake.situational:
             yield (
                 Test(Need.CAUGHT, f"The mistake {name} cannot be seen: it changes no answer. {_MORE_ROOM}", (name,)),
-                acts.any(axis=0),
+                np.asarray(acts.any(axis=0)),
             )
         yield (
             Test(Need.CAUGHT, f"The mistake {name} cannot be seen: rounding hides it. {_MORE_DECIMALS}", (name,)),
-            seen.any(axis=0) | ~acts.any(axis=0),
+            np.asarray(seen.any(axis=0) | ~acts.any(axis=0)),
         )
         yield (
             Test(Need.EVERY_STEP, f"The mistake {name} is caught, but not at every step. {_MORE_DECIMALS}", (name,)),
-            (seen | ~acts).all(axis=0),
+            (seen | ~harms).all(axis=0),
         )
     anywhere = {name: np.any(list(steps.values()), axis=0) for name, steps in caught.items()}
     for one, other in combinations(results, 2):

@@ -8,7 +8,7 @@ from functools import reduce
 import numpy as np
 
 from annexam.calculation.expr import Expr, exp
-from annexam.calculation.floats import Array, Columns, Floats, row_count
+from annexam.calculation.floats import Array, Columns, Floats, Mask, row_count
 from annexam.calculation.model import Calculation, Mistake, Step
 from annexam.marking.shapes import decisions
 from annexam.marking.verdicts import Answers, Codes
@@ -29,7 +29,7 @@ class SimulatedClass(Floats):
         self._habit = np.arange(self.rows) % len(HABITS)
 
     def answers(self, mistake: Mistake | None = None, slip_at: Codes | None = None) -> Answers:
-        """`slip_at` has, for each student, the position among the asked steps of one that they get wrong and carry on."""
+        """`slip_at` has, for each student, the row of the asked step that they get wrong and then carry on from."""
         values = dict(self._givens)
         written: list[Array] = []
         asked = set(self._calculation.asked)
@@ -64,7 +64,7 @@ class SimulatedClass(Floats):
             return read(1 / (1 + exp(-node.args[0])))
         return self._as_usual(super().apply(node, read))
 
-    def _cut(self, values: Array, truncates: np.typing.NDArray[np.bool_]) -> Array:
+    def _cut(self, values: Array, truncates: Mask) -> Array:
         scale = 10.0**self._decimals
         return np.asarray(
             np.sign(values) * np.floor(np.abs(values) * scale + np.where(truncates, 0, 0.5) + 1e-7) / scale

@@ -1,4 +1,4 @@
-"""What goes into marking and what comes out. Every table has a row for each asked step and a column for each student."""
+"""What goes into marking and what comes out. A table has a row for each asked step and a column for each student."""
 
 from __future__ import annotations
 
@@ -61,6 +61,9 @@ class Answers:
     values: Array
     decimals: Codes
     unreadable: Mask
+
+    def typed_scale(self, most_decimals: int) -> Array:
+        return np.asarray(10.0 ** np.clip(self.decimals, 0, most_decimals))
 
     def of(self, students: NDArray[np.intp] | slice) -> Answers:
         return Answers(self.values[:, students], self.decimals[:, students], self.unreadable[:, students])

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from annexam.calculation.floats import Columns, Floats, row_count
+from annexam.calculation.floats import Columns, Floats, Mask, row_count
 from annexam.calculation.model import Mistake
 from annexam.course.assignment import Assignment, load_assignment, single_problem
 from annexam.course.bank import read_problem
@@ -147,7 +147,7 @@ def check_problem(
     )
 
 
-def _changes_an_answer(problem: Problem, givens: Columns, mistake: Mistake) -> np.typing.NDArray[np.bool_]:
+def _changes_an_answer(problem: Problem, givens: Columns, mistake: Mistake) -> Mask:
     """Worked out at full precision and with no marking, so that the marking is not its own judge."""
     floats, calculation = Floats(row_count(givens)), problem.calculation
     right, wrong = floats.solve(calculation, givens), dict(givens)

@@ -1,0 +1,144 @@
+"""The commands that take a class from a roster to grades."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from annexam.cli.shared import (
+    FILE,
+    FOLDER,
+    NEW_FOLDER,
+    echo_table,
+    jobs_option,
+    printable,
+    progress_bar,
+    templates_option,
+    warn,
+)
+
+if TYPE_CHECKING:
+    from annexam.course.results import ClassResults
+
+_MOST_LISTED = 10
+
+
+@click.command()
+@click.option("--out", type=NEW_FOLDER, default="annexam-demo", show_default=True, help="Where to put it all.")
+@jobs_option
+def demo(out: Path, jobs: int) -> None:
+    """Take a simulated class from sheets to grades."""
+    from annexam.workflows import demo as workflow
+
+    made = workflow.demo(out, jobs=jobs, progress=progress_bar)
+    click.echo(f"Made the standard homework for {workflow.STUDENTS} simulated students, and graded their answers.\n")
+    _echo_summary(made.results)
+    click.echo("\nOpen these:")
+    echo_table([[what, str(path)] for what, path in made.files.items()], "  ")
+
+
+@click.command()
+@click.argument("folder", metavar="DIR", type=NEW_FOLDER)
+def init(folder: Path) -> None:
+    """Write a starter assignment and roster into DIR."""
+    import shlex
+
+    from annexam.workflows import starter
+
+    assignment, roster, release = (shlex.quote(path.as_posix()) for path in (*starter.init(folder), folder / "release"))
+    click.echo(f"Wrote {assignment} and {roster}. Edit them, or use your LMS's roster, then run:")
+    click.echo(f"  annexam generate {assignment} --roster {roster} --out {release}")
+
+
+@click.command()
+@click.argument("assignment", type=FILE)
+@click.option("--roster", type=FILE, required=True, help="CSV, TSV or xlsx: hand-made, or exported from an LMS.")
+@click.option("--out", type=NEW_FOLDER, required=True, help="The release folder.")
+@click.option("--format", "formats", default="pdf,html", show_default=True, help="Any of pdf,html,md,tex,json.")
+@click.option("--id-column", help="The roster's column of student ids, where that is not clear.")
+@click.option("--booklet", is_flag=True, help="Also write one PDF of all the sheets, for two-sided printing.")
+@templates_option
+@jobs_option
+def generate(assignment: Path, roster: Path, out: Path, formats: str, **options: Any) -> None:
+    """Make each student's sheet and worked solution.
+
+    Run it again on the same folder to add late students or to apply new points or tolerances. Nobody's numbers change.
+    """
+    from annexam.workflows import generate as workflow
+
+    wanted = formats.lower().replace(",", " ").split()
+    release = workflow.generate(assignment, roster, out, wanted, progress=progress_bar, **options)
+    for warning in release.warnings:
+        warn(warning)
+    click.echo(f"The release has {_counted(release.students, 'student')}, {release.added:,} new.")
+    rows = [["Post for the class", out / workflow.CLASS_PAGE], ["Or hand out singly", out / "students"]]
+    rows += [["Or print", out / workflow.BOOKLET]] if options["booklet"] else []
+    echo_table([list(map(str, row)) for row in [*rows, ["Keep private, and back up", out / "private"]]], "  ")
+
+
+@click.command()
+@click.argument("release", type=FOLDER)
+@click.argument("submissions", metavar="SUBMISSION...", nargs=-1, required=True, type=click.Path(path_type=Path))
+@click.option("--out", type=NEW_FOLDER, required=True, help="The folder for grades, feedback and the class report.")
+@click.option(
+    "--feedback",
+    type=click.Choice(["none", "html", "md", "pdf"]),
+    default="html",
+    show_default=True,
+    help="The format of each student's feedback.",
+)
+@click.option("--hold-solutions", is_flag=True, help="Leave solutions out of feedback, while others may still submit.")
+@click.option("--gradebook", type=FILE, help="A grade sheet downloaded from Canvas, Moodle or Blackboard, to fill in.")
+@click.option("--column", help="The gradebook's column for this homework, where that is not clear.")
+@click.option("--overrides", type=FILE, help="Scores set by hand. By default overrides.csv in the --out folder.")
+@templates_option
+@jobs_option
+def grade(release: Path, submissions: tuple[Path, ...], out: Path, feedback: str, **options: Any) -> None:
+    """Mark students' answers.
+
+    A SUBMISSION is an answer file, a folder, an LMS's download zip, or a table with a row for each student.
+    """
+    from annexam.workflows import grade as workflow
+
+    results = workflow.grade(release, submissions, out, feedback, progress=progress_bar, **options)
+    _echo_summary(results)
+    files = {"Grades": workflow.GRADES, "Class report": workflow.REPORT, "Every input's fate": workflow.INPUTS}
+    files |= {} if feedback == "none" else {"Feedback": "feedback"}
+    files |= {"To upload to the LMS": workflow.UPLOAD}
+    click.echo()
+    echo_table([[what, str(out / name)] for what, name in files.items() if (out / name).exists()])
+
+
+def _counted(count: int, thing: str) -> str:
+    return f"{count:,} {thing}{'' if count == 1 else 's'}"
+
+
+def _echo_list(heading: str, lines: Sequence[str]) -> None:
+    if lines:
+        click.echo(f"{heading} ({len(lines):,}):")
+        for line in lines[:_MOST_LISTED]:
+            click.echo(f"  {printable(line)}")
+        if len(lines) > _MOST_LISTED:
+            click.echo(f"  and {len(lines) - _MOST_LISTED:,} more, in the class report")
+
+
+def _echo_summary(results: ClassResults) -> None:
+    for warning in results.warnings:
+        warn(warning)
+    grades = results.grades
+    scores = [grade.score for grade in grades if grade.score is not None]
+    mean = f" The mean is {sum(scores) / len(scores):.2f} out of {results.assignment.max_score:g}." if scores else ""
+    click.echo(f"Graded {len(scores):,} of {_counted(len(grades), 'student')}.{mean}")
+    stuck = [f"{grade.student.id}: {grade.note}" for grade in grades if grade.status == "needs-attention"]
+    _echo_list("Needs attention, and has no grade", stuck)
+    _echo_list("Whose these are is not known", [f"{source}: {reason}" for source, reason in results.unplaced])
+    fits = [f"{c.student.id}: {len(c.evidence)} answers fit the sheet of {c.source.id}" for c in results.copies]
+    _echo_list("May be copied", fits)
+    _echo_list("Graded, with a note", [f"{g.student.id}: {g.note}" for g in grades if g.note and g.status == "graded"])
+    if missing := [grade.student.id for grade in grades if grade.status == "missing"]:
+        more = ", ..." if len(missing) > _MOST_LISTED else ""
+        click.echo(printable(f"Missing ({len(missing):,}): {', '.join(missing[:_MOST_LISTED])}{more}"))
+    _echo_list("Changed since the last grading", [f"{c.student.id}: {c.before} -> {c.after}" for c in results.changes])

@@ -1,0 +1,30 @@
+"""For feedback: each step worked out again with the student's own numbers."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from annexam.calculation.floats import Columns, Floats, row_count, tidied
+from annexam.calculation.model import Calculation
+from annexam.marking.verdicts import Answers, Marks, Verdict
+
+
+def redone(calculation: Calculation, key: Columns, answers: Answers, marks: Marks) -> tuple[Columns, Columns]:
+    """The values that each student carried on, and what the right rule makes of them at each step.
+
+    `key` holds the true value of every given and step.
+    """
+    floats = Floats(row_count(key))
+    row_of = {name: row for row, name in enumerate(calculation.asked)}
+    carried, results = dict(key), dict(key)
+    for name, step in calculation.steps.items():
+        if not step.free and any(carried[used] is not key[used] for used in step.inputs):
+            own = tidied(floats.evaluate(step.formula, carried))
+            # An impossible answer, such as a negative probability, can leave a later step with no value.
+            carried[name] = results[name] = np.where(np.abs(own) < 1e100, own, key[name])
+        if name in row_of:
+            answer, verdict = answers.values[row_of[name]], marks.verdict[row_of[name]]
+            as_key = (verdict == Verdict.CORRECT) & (not step.free) & (not calculation.goals)
+            if not as_key.all() or carried[name] is not key[name]:
+                carried[name] = np.where(as_key, key[name], np.where(np.isnan(answer), carried[name], answer))
+    return carried, results

@@ -1,0 +1,188 @@
+"""From typed answers to scores. `annexam grade` and every autograder mark through this, so they cannot differ."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import lru_cache
+
+import numpy as np
+
+from annexam.calculation.exact import solve_class
+from annexam.calculation.floats import Array, Columns
+from annexam.calculation.model import Step
+from annexam.course.key import Cohort, Key, Record
+from annexam.course.results import MarkedAnswer, MarkedPart, Paper
+from annexam.course.sheet import Solution
+from annexam.marking.mark import mark
+from annexam.marking.redo import redone
+from annexam.marking.verdicts import NONE, REFUSALS, VERDICTS, Answers, Marks, Verdict, nameable
+from annexam.readers.answers import AnswerFile
+from annexam.readers.numbers import read_choice, read_number
+from annexam.readers.overrides import Override
+
+# For each student's id, their overrides by target: "" for the sheet, "q2" or "q2.y".
+Overrides = Mapping[str, Mapping[str, Override]]
+
+_INCOMPLETE = "These values are judged together, and one of them is blank or unreadable."
+
+
+@lru_cache(maxsize=1 << 17)
+def _read(text: str, whole: bool, choices: tuple[str, ...]) -> tuple[float, int] | str:
+    if not choices:
+        return read_number(text, whole)
+    choice = read_choice(text, choices)
+    return choice if isinstance(choice, str) else (choice, 0)
+
+
+def read_answer(text: str, step: Step) -> tuple[float, int] | str:
+    """The value and its typed decimals, or the reason why it is unreadable."""
+    return _read(text, step.whole, tuple(step.choices))
+
+
+@dataclass
+class MarkedCohort:
+    """Tables have a row for each asked step and a column for each member. `unreadable` gives reasons by position."""
+
+    cohort: Cohort
+    names: list[str]
+    raw: list[list[str]]
+    unreadable: dict[tuple[int, int], str]
+    answers: Answers
+    marks: Marks
+    credit: Array
+    scores: Array = field(init=False)
+    subtotals: Array = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.scores = self.credit * self.step_points
+        self.subtotals = self.credit.mean(axis=0) * self.cohort.question.points
+
+    @property
+    def step_points(self) -> float:
+        return self.cohort.question.points / len(self.names)
+
+
+class MarkedClass:
+    """The marks of some students, who are given in the same order as their answer files."""
+
+    def __init__(
+        self, key: Key, records: Sequence[Record], files: Sequence[AnswerFile], overrides: Overrides | None = None
+    ) -> None:
+        self.key, self.records, self.files = key, records, files
+        self._overrides = [(overrides or {}).get(record.student.id, {}) for record in records]
+        self.cohorts = [self._mark(cohort) for cohort in key.cohorts(records)]
+        subtotals = np.zeros((len(records), len(key.assignment.questions)))
+        for marked in self.cohorts:
+            subtotals[marked.cohort.members, marked.cohort.number] = marked.subtotals
+        self.problem_scores: list[list[float]] = subtotals.round(4).tolist()
+        totals = zip(subtotals.sum(axis=1).round(4).tolist(), self._overrides, strict=True)
+        self.totals: list[float] = [own[""].score if "" in own else total for total, own in totals]
+
+    def papers(self) -> list[Paper]:
+        """Each student's marks in full, for feedback."""
+        solutions = [Solution(self.key.sheet(record), []) for record in self.records]
+        parts: list[list[MarkedPart]] = [[] for _ in self.records]
+        for marked in self.cohorts:
+            cohort, calculation = marked.cohort, marked.cohort.problem.calculation
+            values = solve_class(calculation, cohort.givens, cohort.problem.decimals)
+            carried, results = redone(calculation, values, marked.answers, marked.marks)
+            rows = zip(
+                cohort.members, _by_student(values), _by_student(carried), _answers(marked, results), strict=True
+            )
+            for (member, true, own, answers), goal in zip(rows, marked.marks.failed_goal.tolist(), strict=True):
+                if self._overrides[member]:
+                    for name, answer in zip(marked.names, answers, strict=True):
+                        answer.override = self.override_reason(member, name)
+                solutions[member].values.append(true)
+                part = MarkedPart(
+                    solutions[member].sheet.parts[cohort.number],
+                    self.problem_scores[member][cohort.number],
+                    answers,
+                    own,
+                    None if goal == NONE else calculation.goals[goal],
+                    self.override_reason(member, cohort.question.id),
+                )
+                parts[member].append(part)
+        most = self.key.assignment.max_score
+        return [
+            Paper(solution, self.totals[n], most, parts[n], self.files[n].notes, self.override_reason(n, ""))
+            for n, solution in enumerate(solutions)
+        ]
+
+    def override_reason(self, student: int, target: str) -> str | None:
+        override = self._overrides[student].get(target)
+        return override.reason if override else None
+
+    def overrides_of(self, student: int) -> list[Override]:
+        return list(self._overrides[student].values())
+
+    def _mark(self, cohort: Cohort) -> MarkedCohort:
+        problem, question, heading = cohort.problem, cohort.question, self.key.assignment.heading
+        steps = [problem.calculation.steps[name] for name in problem.calculation.asked]
+        names = [f"{question.id}.{step.name}" for step in steps]
+        files = [self.files[member] for member in cohort.members]
+        raw = [[file.answers.get(name, "") for file in files] for name in names]
+        answers, unreadable = _read_table(steps, raw)
+        for column, file in enumerate(files):
+            for name in file.conflicts.keys() & names if file.conflicts else ():
+                unreadable[names.index(name), column] = file.conflicts[name]
+        for place in unreadable:
+            answers.unreadable[place] = True
+        marks = mark(problem.calculation, cohort.givens, answers, problem.decimals, question.tolerances[cohort.choice])
+        worth = np.zeros(len(Verdict))
+        worth[: Verdict.WRONG] = 1, heading.follow_through_credit, heading.imprecise_credit
+        marked = MarkedCohort(cohort, names, raw, unreadable, answers, marks, worth[marks.verdict])
+        for column, member in enumerate(cohort.members):
+            if own := self._overrides[member]:
+                for name in own.keys() & names:
+                    marked.scores[names.index(name), column] = own[name].score
+                whole = own.get(question.id)
+                marked.subtotals[column] = whole.score if whole else marked.scores[:, column].sum()
+        return marked
+
+
+def _read_table(steps: list[Step], raw: list[list[str]]) -> tuple[Answers, dict[tuple[int, int], str]]:
+    shape = (len(steps), len(raw[0]))
+    answers = Answers(np.empty(shape), np.empty(shape, dtype=np.int16), np.zeros(shape, dtype=bool))
+    reasons = {}
+    for row, (step, texts) in enumerate(zip(steps, raw, strict=True)):
+        whole, choices = step.whole, tuple(step.choices)
+        values: list[float] = []
+        decimals = []
+        for text in texts:
+            number = _read(text, whole, choices) if text else (np.nan, 0)
+            if isinstance(number, str):
+                reasons[row, len(values)], number = number, (np.nan, 0)
+            values.append(number[0])
+            decimals.append(number[1])
+        answers.values[row], answers.decimals[row] = values, np.clip(decimals, 0, 99)
+    return answers, reasons
+
+
+def _by_student(columns: Columns) -> Iterator[dict[str, float]]:
+    return (dict(zip(columns, row, strict=True)) for row in np.array(list(columns.values())).T.tolist())
+
+
+def _answers(marked: MarkedCohort, results: Columns) -> list[list[MarkedAnswer]]:
+    calculation, marks = marked.cohort.problem.calculation, marked.marks
+    mistakes, points = nameable(calculation), round(marked.step_points, 6)
+    rows = []
+    for row, name in enumerate(calculation.asked):
+        step = calculation.steps[name]
+        columns = (marks.verdict[row].tolist(), marked.scores[row].round(6).tolist(), results[name].tolist())
+        answers = [
+            MarkedAnswer(step, raw, VERDICTS[verdict], score, points, value)
+            for raw, verdict, score, value in zip(marked.raw[row], *columns, strict=True)
+        ]
+        for column in np.flatnonzero(marks.verdict[row] == Verdict.WRONG).tolist():
+            answer, mistake, refusal = answers[column], marks.mistake[row, column], marks.refusal[row, column]
+            answer.mistake = None if mistake == NONE else mistakes[mistake]
+            answer.suspects = tuple(mistakes[index] for index in marks.suspects[:, row, column] if index != NONE)
+            answer.remark = "" if refusal == NONE else REFUSALS[refusal]
+            if step.free and marks.failed_goal[column] == NONE:
+                answer.remark = _INCOMPLETE
+        rows.append(answers)
+    for (row, column), reason in marked.unreadable.items():
+        rows[row][column].remark = reason
+    return [list(answers) for answers in zip(*rows, strict=True)]

@@ -1,0 +1,57 @@
+"""An instructor's overrides, checked against the release."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+import msgspec
+
+from annexam.course.key import Key, Record
+from annexam.course.student import fold
+from annexam.errors import AnnexamError
+from annexam.readers.overrides import Override, read_overrides
+
+
+def load_overrides(path: Path, key: Key) -> dict[str, dict[str, Override]]:
+    """By student id and then by target, both spelt as the release spells them."""
+    records = {fold(record.student.email): record for record in key.records if record.student.email}
+    records.update((fold(record.student.id), record) for record in key.records)
+    found: dict[str, dict[str, Override]] = {}
+    for override in read_overrides(path):
+        record = records.get(fold(override.student))
+        if record is None:
+            cause = f"{override.student!r} is not in the release."
+            raise AnnexamError(cause, "Use an id or email from grades.csv.", path, override.line)
+        targets = _targets(key, record)
+        if override.target.lower() not in targets:
+            mend = (
+                f"Use a problem's id or an answer's name, such as {list(targets)[-1]}, or nothing for the whole sheet."
+            )
+            raise AnnexamError(f"{override.target!r} is not on this student's sheet.", mend, path, override.line)
+        target, most = targets[override.target.lower()]
+        # A step is often worth a fraction such as 10/19, which people round.
+        if not 0 <= override.score <= most + 0.005:
+            cause = f"The score is {override.score:g}, and {target or 'the sheet'} is worth {most:.4g}."
+            raise AnnexamError(cause, f"Give a score from 0 to {most:.4g}.", path, override.line)
+        own = found.setdefault(record.student.id, {})
+        if target in own:
+            raise AnnexamError(
+                f"Line {own[target].line} sets the same score.", "Keep one of the two.", path, override.line
+            )
+        score = min(override.score, most)
+        own[target] = msgspec.structs.replace(override, student=record.student.id, target=target, score=score)
+    return found
+
+
+def covers_sheet(own: dict[str, Override], key: Key) -> bool:
+    """Whether these overrides settle a student's score without any submission."""
+    return "" in own or all(question.id in own for question in key.assignment.questions)
+
+
+def _targets(key: Key, record: Record) -> dict[str, tuple[str, float]]:
+    worth = {"": key.assignment.max_score}
+    for part in key.sheet(record).parts:
+        question, asked = part.question, part.problem.calculation.asked
+        worth[question.id] = question.points
+        worth.update((f"{question.id}.{name}", question.points / len(asked)) for name in asked)
+    return {target.lower(): (target, points) for target, points in worth.items()}
