@@ -1,0 +1,83 @@
+"""How a format writes math and text. The tree is walked here, and each format gives only its own spellings."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Mapping
+from typing import ClassVar
+
+from annexam.calculation.notation import EMPTY, MINUS, Node, one_line
+from annexam.documents.shapes import Drawing
+from annexam.documents.slots import slot_mark
+
+# A longer run of characters with no space in it is allowed to break anywhere.
+LONG_WORD = re.compile(r"\S{30,}")
+
+
+class Dialect:
+    """The base of every format.
+
+    A node of some kind is written by the method `write_KIND` if there is one, and else by `patterns[KIND]`, which is
+    given the node's text and then its written parts.
+    """
+
+    extension: str
+    minus = "−"
+    # Whether long math in a sentence is cut into pieces, and whether figures are files beside the document.
+    breaks_lines = True
+    links_figures = False
+    patterns: ClassVar[Mapping[str, str]]
+
+    def escape(self, text: str) -> str:
+        """Markup that shows one line of text as it was typed."""
+        return text
+
+    def can_set(self, text: str) -> bool:
+        """Whether the format has every one of these characters."""
+        return True
+
+    def text(self, text: str) -> str:
+        return self.escape(one_line(text))
+
+    def math(self, node: Node) -> str:
+        writer: Callable[[Node], str] | None = getattr(self, f"write_{node.kind}", None)
+        if writer is not None:
+            return writer(node)
+        return self.patterns[node.kind].format(self.spelling(node), *map(self.math, node.parts))
+
+    def spelling(self, node: Node) -> str:
+        return node.text
+
+    def inline(self, node: Node) -> str:
+        """Math in a line of text."""
+        return self.math(node).strip()
+
+    def text_slot(self, name: str) -> str:
+        return slot_mark(name, "text")
+
+    def choice(self, word: str, style: str) -> str:
+        """What fills the slot of a step that is answered by a word."""
+        return self.text(word)
+
+    def draw(self, drawing: Drawing) -> str:
+        return self.text(f"[Figure: {drawing.description}]")
+
+    def write_slot(self, node: Node) -> str:
+        mark = slot_mark(node.text, "math" if node.kind == "slot" else "bracketed")
+        return self.patterns["number"].format(mark)
+
+    def write_bracketed_slot(self, node: Node) -> str:
+        return self.write_slot(node)
+
+    def cells(self, node: Node) -> list[list[str]]:
+        return [[self.math(cell) for cell in line.parts] for line in node.parts]
+
+
+def is_sign(before: Node, item: Node) -> bool:
+    """Whether this is the minus of a negative, which takes no space after it."""
+    return item == MINUS and (before == EMPTY or before.kind in ("relation", "punctuation", "operator", "text"))
+
+
+def code_point(character: str) -> str:
+    """What stands for a character that a format cannot show."""
+    return f"[U+{ord(character):04X}]"

@@ -1,0 +1,164 @@
+"""Sheets and worked solutions as files."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+from markupsafe import Markup
+
+from annexam.calculation.expr import Expr
+from annexam.course.problem import Problem
+from annexam.course.sheet import Part, Sheet, Solution
+from annexam.documents.dialect import Dialect
+from annexam.documents.layout import Layout
+from annexam.documents.pdf import compile_pdf, has_glyph
+from annexam.documents.plain import PLAIN, counted
+from annexam.documents.slots import Slotted, Texts
+from annexam.documents.templating import Templates
+from annexam.documents.tex import Markdown, Tex
+from annexam.documents.typst_markup import Typst
+from annexam.documents.web import SVG, Html
+
+DIALECTS = {"md": Markdown(), "tex": Tex(), "pdf": Typst(has_glyph), "html": Html(), "txt": PLAIN}
+
+_HANDING_IN = "Hand in your answer file, answers.txt, with each answer after its name. The names are printed below."
+_CARRIED = (
+    "Values are carried at full precision and printed rounded, "
+    "so working from the printed numbers may change the last digit."
+)
+
+
+class Pictures:
+    """The figures of one document that stand beside it as SVG files, named after `stem`."""
+
+    def __init__(self, stem: str) -> None:
+        self.stem = stem
+        self.files: dict[str, bytes] = {}
+
+    def add(self, svg: str) -> str:
+        """Keep a figure, and return the address by which the document finds it."""
+        name = f"{self.stem}-figure-{len(self.files) + 1}.svg"
+        self.files[name] = svg.encode()
+        return quote(name.rpartition("/")[2])
+
+
+class Renderer:
+    """Writes documents in one format. Keep it for a whole class: it lays out each problem only once.
+
+    `templates` is a folder whose files override annexam's own. `dialect` replaces the format's way of writing math.
+    """
+
+    def __init__(self, format: str, templates: Path | None = None, dialect: Dialect | None = None) -> None:
+        self.format = format
+        self.dialect = dialect or DIALECTS[format]
+        self.templates = Templates(self.dialect, templates)
+        self._layouts: dict[tuple[Problem, int], Layout] = {}
+
+    def sheet(self, sheet: Sheet, stem: str = "sheet") -> dict[str, bytes]:
+        """File names and contents, the main file first. With no stem there are no side files."""
+        pictures = Pictures(stem)
+        return self.files("sheet", self.sheet_context(sheet, pictures), pictures)
+
+    def solution(self, solution: Solution, stem: str, exact: list[dict[str, Expr]] | None = None) -> dict[str, bytes]:
+        """As `sheet`. `exact` has, for each part, the exact forms to print before the decimal values."""
+        pictures = Pictures(stem)
+        return self.files("solution", self.solution_context(solution, pictures, exact), pictures)
+
+    def booklet(self, sheets: Iterable[Sheet]) -> bytes:
+        """One PDF of all the sheets, each padded to an even number of pages."""
+        contexts = ({**self.sheet_context(sheet, Pictures("")), "in_booklet": True} for sheet in sheets)
+        sources = (self.templates.render("sheet", context) for context in contexts)
+        return compile_pdf(self.templates.render("booklet", {"sheets": map(Markup, sources)}))
+
+    def files(self, template: str, context: dict[str, Any], pictures: Pictures) -> dict[str, bytes]:
+        """Any template of this format as a finished document, with its side files."""
+        source = self.templates.render(template, context)
+        content = compile_pdf(source) if self.format == "pdf" else source.encode()
+        return {f"{pictures.stem}.{self.format}": content, **pictures.files}
+
+    def sheet_context(self, sheet: Sheet, pictures: Pictures) -> dict[str, Any]:
+        problems = []
+        decimals = min(part.problem.decimals for part in sheet.parts)
+        for number, part in enumerate(sheet.parts, 1):
+            layout = self.layout(part.problem)
+            texts = self.texts(layout, part.givens, pictures)
+            answers = Markup(layout.answers(part.question.id).fill(texts))
+            own = part.problem.decimals
+            precision = f"In this problem, give at least {counted(own, 'decimal')}." if own != decimals else ""
+            problems.append({**_problem(number, part, layout, texts), "answers": answers, "precision": precision})
+        precision = f"Give at least {counted(decimals, 'decimal')}; you may round or truncate as you go."
+        notes = [line for line in sheet.heading.instructions.splitlines() if line.strip()]
+        notes.append(f"{precision} {_HANDING_IN}" if sheet.code else precision)
+        return self._context(sheet, problems, notes)
+
+    def solution_context(
+        self, solution: Solution, pictures: Pictures, exact: Sequence[Mapping[str, Expr]] | None = None
+    ) -> dict[str, Any]:
+        problems = []
+        for index, (part, values) in enumerate(zip(solution.sheet.parts, solution.values, strict=True)):
+            layout = self.layout(part.problem, values, exact[index] if exact else None)
+            texts = self.texts(layout, values, pictures)
+            problems.append({**_problem(index + 1, part, layout, texts), "working": Markup(layout.working.fill(texts))})
+        return self._context(solution.sheet, problems, [_CARRIED])
+
+    def layout(
+        self, problem: Problem, values: Mapping[str, float] | None = None, exact: Mapping[str, Expr] | None = None
+    ) -> Layout:
+        """The problem's layout, with room for these values of its steps."""
+        digits = len(f"{max(map(abs, values.values())):.0f}") if values else 1
+        layout = None if exact else self._layouts.get((problem, digits))
+        if layout is None:
+            layout = Layout(problem, self.dialect, self.templates, digits, exact)
+            if not exact:
+                self._layouts[problem, digits] = layout
+        return layout
+
+    def texts(self, layout: Layout, values: Mapping[str, float], pictures: Pictures) -> Texts:
+        """What fills the layout's slots for one student."""
+
+        def figure(key: str) -> str:
+            drawing = layout.figures[key](values)
+            if not (self.dialect.links_figures and pictures.stem):
+                return self.dialect.draw(drawing)
+            svg = Slotted(SVG.draw(drawing)).fill(Texts(layout.problem, values, SVG.minus, SVG.choice))
+            return self.templates.block("image", Markup(pictures.add(svg)), drawing.description)
+
+        return layout.texts(values, figure)
+
+    def prose(self, problem: Problem, prose: str, values: Mapping[str, float] = {}) -> Markup:
+        """Prose about a problem, such as a mistake's advice or `$symbol$`, with its slots filled from `values`."""
+        layout = self.layout(problem)
+        return Markup(layout.sentence(prose).fill(layout.texts(values)))
+
+    def step(self, problem: Problem, name: str, values: Mapping[str, float]) -> Markup:
+        """One worked step, for a line of text: symbol = formula = numbers = value."""
+        layout = self.layout(problem)
+        return Markup(layout.step(name).fill(layout.texts(values)))
+
+    def _context(self, sheet: Sheet, problems: list[dict[str, Any]], notes: list[str]) -> dict[str, Any]:
+        heading, student = sheet.heading, sheet.student
+        return {
+            "title": heading.title,
+            "course": heading.course,
+            "notes": notes,
+            "paper": heading.paper,
+            "name": student.name if self.dialect.can_set(student.name) else student.id,
+            "id": student.id,
+            "code": sheet.code,
+            "in_booklet": False,
+            "problems": problems,
+        }
+
+
+def _problem(number: int, part: Part, layout: Layout, texts: Texts) -> dict[str, Any]:
+    return {
+        "number": number,
+        "id": part.question.id,
+        "title": part.problem.title,
+        "points": counted(part.question.points, "point"),
+        "decimals": part.problem.decimals,
+        "statement": Markup(layout.statement.fill(texts)),
+    }

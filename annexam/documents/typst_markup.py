@@ -1,0 +1,114 @@
+"""Typst source, from which PDFs are made. All text goes in as string literals, where no character is markup."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from functools import lru_cache
+from typing import ClassVar
+
+from annexam.calculation.notation import Node, one_line
+from annexam.documents.dialect import LONG_WORD, Dialect, code_point
+from annexam.documents.shapes import Circle, Drawing, Shape, Stroke
+from annexam.documents.slots import slot_mark
+from annexam.documents.widths import is_tall
+
+_SPACES = {"thin": "thin", "word": "space", "quad": "quad"}
+_ACCENTS = {"hat": "hat", "bar": "macron", "tilde": "tilde", "vec": "arrow", "dot": "dot"}
+
+
+def _sign(character: str) -> str:
+    return character if character.isalnum() else f"\\{character}"
+
+
+class Typst(Dialect):
+    extension = "typ"
+    patterns: ClassVar[Mapping[str, str]] = {
+        **dict.fromkeys(("letter", "symbol", "number", "operator", "relation", "punctuation", "large"), "{0}"),
+        "word": 'class("normal", "{0}")',
+        "fraction": "frac({1}, {2})",
+        "anchor": "zws",
+        "root": "sqrt({1})",
+        "bold": "bold(upright({1}))",
+        "shrunk": "#text(size: {0}em, $display({1})$)",
+    }
+
+    def __init__(self, has_glyph: Callable[[str], bool]) -> None:
+        self._has_glyph = has_glyph
+        self._shape = lru_cache(maxsize=4096)(self._placed)
+
+    def can_set(self, text: str) -> bool:
+        return text.isascii() or all(map(self._has_glyph, one_line(text)))
+
+    def string(self, text: str) -> str:
+        if not self.can_set(text):
+            text = "".join(character if self._has_glyph(character) else code_point(character) for character in text)
+        return '"{}"'.format(text.replace("\\", "\\\\").replace('"', '\\"'))
+
+    def escape(self, text: str) -> str:
+        return "#" + self.string(LONG_WORD.sub(lambda word: "\u200b".join(word[0]), text)) + ";"
+
+    def spelling(self, node: Node) -> str:
+        return _sign(node.text) if len(node.text) == 1 else node.text
+
+    def inline(self, node: Node) -> str:
+        return f"${self.math(node)}$"
+
+    def text_slot(self, name: str) -> str:
+        return f'#"{slot_mark(name, "text")}";'
+
+    def choice(self, word: str, style: str) -> str:
+        literal = self.string(one_line(word))
+        return literal[1:-1] if style == "text" else literal
+
+    def write_row(self, node: Node) -> str:
+        return " ".join(map(self.math, node.parts)) or "zws"
+
+    def write_text(self, node: Node) -> str:
+        return f'class("normal", {self.string(one_line(node.text))})'
+
+    def write_space(self, node: Node) -> str:
+        return _SPACES[node.text]
+
+    def write_accent(self, node: Node) -> str:
+        return f"{_ACCENTS[node.text]}({self.math(node.parts[0])})"
+
+    def write_fence(self, node: Node) -> str:
+        written = f"{_sign(node.text[0])} {self.math(node.parts[0])} {_sign(node.text[1])}"
+        return f"lr({written})" if is_tall(node) or node.text[0] in "|‖" else written
+
+    def write_scripts(self, node: Node) -> str:
+        base, below, above = node.parts
+        if above.parts and all(part.text == "′" for part in above.parts):
+            corners = [("b", self.math(below))] * bool(below.parts) + [("tr", f"primes(#{len(above.parts)})")]
+        else:
+            corners = [(corner, self.math(script)) for corner, script in (("b", below), ("t", above)) if script.parts]
+        return f"attach({', '.join([self.math(base), *(f'{corner}: {script}' for corner, script in corners)])})"
+
+    def write_matrix(self, node: Node) -> str:
+        return f'mat(delim: "[", align: #right, column-gap: #0.9em, {"; ".join(map(", ".join, self.cells(node)))})'
+
+    def write_cases(self, node: Node) -> str:
+        return f"cases({', '.join(map(' & quad '.join, self.cells(node)))})"
+
+    def draw(self, drawing: Drawing) -> str:
+        shapes = "\n".join(self._shape(shape) for shape in drawing.shapes)
+        return (
+            f"#figure(alt: {self.string(one_line(drawing.description))}, "
+            f"block(width: {drawing.width:.1f}pt, height: {drawing.height:.1f}pt, breakable: false, {{\n{shapes}\n}}))"
+        )
+
+    def _placed(self, shape: Shape) -> str:
+        ink = f"luma({100 * (1 - shape.ink):.0f}%)"
+        if isinstance(shape, Stroke):
+            first, *later = (f"({x:.1f}pt, {y:.1f}pt)" for x, y in shape.points)
+            dash = ', dash: "dashed"' * shape.dashed
+            paint = f"fill: {ink}" if shape.filled else f"stroke: (paint: {ink}, thickness: {shape.width:.1f}pt{dash})"
+            return f"place(top + left, curve({paint}, curve.move({first}), {', '.join(f'curve.line({p})' for p in later)}))"
+        if isinstance(shape, Circle):
+            left, top = (position - shape.radius for position in shape.centre)
+            drawn = f"circle(radius: {shape.radius:.1f}pt, fill: {ink}, stroke: 0.8pt)"
+        else:
+            left, top, right, bottom = shape.box
+            label = f"place(center + horizon, box(width: 400pt, text({shape.size:.1f}pt, {ink}, {self.inline(shape.math)})))"
+            drawn = f"block(width: {right - left:.1f}pt, height: {bottom - top:.1f}pt{', fill: white' * shape.backed}, {label})"
+        return f"place(top + left, dx: {left:.1f}pt, dy: {top:.1f}pt, {drawn})"

@@ -1,0 +1,144 @@
+"""HTML, with MathML for math and SVG for figures."""
+
+from __future__ import annotations
+
+import html
+from collections.abc import Mapping
+from functools import lru_cache
+from typing import ClassVar
+
+from annexam.calculation.notation import EMPTY, Node, row
+from annexam.documents.dialect import Dialect, is_sign
+from annexam.documents.plain import Plain
+from annexam.documents.shapes import Circle, Drawing, Label, Shape, Stroke
+from annexam.documents.widths import is_tall
+
+_ACCENTS = {"hat": "ˆ", "bar": "¯", "tilde": "˜", "vec": "→", "dot": "˙"}
+
+
+def _grey(ink: float) -> str:
+    return "#" + f"{round(255 * (1 - ink)):02x}" * 3
+
+
+class Svg(Plain):
+    """Figures. Their labels are text with raised and lowered spans, which every SVG viewer can show."""
+
+    patterns: ClassVar[Mapping[str, str]] = {**Plain.patterns, "letter": '<tspan font-style="italic">{0}</tspan>'}
+
+    def escape(self, text: str) -> str:
+        return html.escape(text)
+
+    def spelling(self, node: Node) -> str:
+        return html.escape(node.text)
+
+    def write_scripts(self, node: Node) -> str:
+        written = self.math(node.parts[0])
+        for script, shift in zip(node.parts[1:], (0.3, -0.5), strict=True):
+            if script.parts:
+                # A shift lasts until the next character, so an invisible one carries the way back.
+                written += f'<tspan font-size="72%" dy="{shift}em">{self.math(script)}<tspan dy="{-shift}em">\u200b</tspan></tspan>'
+        return written
+
+    def draw(self, drawing: Drawing) -> str:
+        width, height, shapes, description = drawing
+        return (
+            f'<svg xmlns="http://www.w3.org/2000/svg" role="img" aria-label="{self.text(description)}" '
+            f'width="{width * 1.5:.0f}" height="{height * 1.5:.0f}" viewBox="0 0 {width:.1f} {height:.1f}" '
+            'font-family="Latin Modern Roman,Cambria,Times New Roman,serif" text-anchor="middle">'
+            f'<rect width="100%" height="100%" fill="#fff"/>{"".join(map(_svg_shape, shapes))}</svg>'
+        )
+
+
+SVG = Svg()
+
+
+@lru_cache(maxsize=4096)
+def _svg_shape(shape: Shape) -> str:
+    if isinstance(shape, Stroke):
+        points = " ".join(f"{x:.1f},{y:.1f}" for x, y in shape.points)
+        if shape.filled:
+            return f'<polygon points="{points}" fill="{_grey(shape.ink)}"/>'
+        dashes = ' stroke-dasharray="4 3"' * shape.dashed
+        return f'<polyline points="{points}" fill="none" stroke="{_grey(shape.ink)}" stroke-width="{shape.width:.1f}"{dashes}/>'
+    x, y = shape.centre
+    if isinstance(shape, Circle):
+        return f'<circle cx="{x:.1f}" cy="{y:.1f}" r="{shape.radius:.1f}" fill="{_grey(shape.ink)}" stroke="#000" stroke-width=".8"/>'
+    return _svg_label(shape)
+
+
+def _svg_label(label: Label) -> str:
+    left, top, right, bottom = label.box
+    backing = f'<rect x="{left:.1f}" y="{top:.1f}" width="{right - left:.1f}" height="{bottom - top:.1f}" fill="#fff"/>'
+    return (
+        f'{backing * label.backed}<text x="{label.centre[0]:.1f}" y="{label.centre[1] + 0.28 * label.size:.1f}" '
+        f'font-size="{label.size:.1f}" fill="{_grey(label.ink)}">{SVG.inline(label.math)}</text>'
+    )
+
+
+class Html(Dialect):
+    extension = "html"
+    patterns: ClassVar[Mapping[str, str]] = {
+        **dict.fromkeys(("operator", "relation", "punctuation", "large"), "<mo>{0}</mo>"),
+        "letter": "<mi>{0}</mi>",
+        "word": '<mi mathvariant="normal">{0}</mi>',
+        "number": "<mn>{0}</mn>",
+        "fraction": "<mfrac>{1}{2}</mfrac>",
+        "root": "<msqrt>{1}</msqrt>",
+        "bold": '<mrow style="font-weight:bold">{1}</mrow>',
+        "shrunk": "{1}",
+        "anchor": "<mrow></mrow>",
+    }
+
+    def escape(self, text: str) -> str:
+        return html.escape(text)
+
+    def spelling(self, node: Node) -> str:
+        return html.escape(node.text)
+
+    def inline(self, node: Node) -> str:
+        return f"<math>{self.math(node)}</math>"
+
+    def draw(self, drawing: Drawing) -> str:
+        return SVG.draw(drawing)
+
+    def write_row(self, node: Node) -> str:
+        written = [
+            '<mo form="prefix" lspace="0" rspace="0">−</mo>' if is_sign(before, item) else self.math(item)
+            for before, item in zip((EMPTY, *node.parts), node.parts, strict=False)
+        ]
+        return written[0] if len(written) == 1 else f"<mrow>{''.join(written)}</mrow>"
+
+    def write_symbol(self, node: Node) -> str:
+        if node.text.isalpha():
+            return self.patterns["word"].format(node.text)
+        return f'<mo stretchy="false" lspace="0" rspace="0">{self.spelling(node)}</mo>'
+
+    def write_text(self, node: Node) -> str:
+        return f"<mtext>{self.text(node.text).replace(' ', '&#160;')}</mtext>"
+
+    def write_space(self, node: Node) -> str:
+        width = {"thin": 0.17, "word": 0.33, "quad": 1}[node.text]
+        return f'<mspace width="{width}em"></mspace>'
+
+    def write_fence(self, node: Node) -> str:
+        tag = "<mo>" if is_tall(node) else '<mo stretchy="false">'
+        return f"<mrow>{tag}{node.text[0]}</mo>{self.math(node.parts[0])}{tag}{node.text[1]}</mo></mrow>"
+
+    def write_scripts(self, node: Node) -> str:
+        base, below, above = node.parts
+        tag = "m" + "sub" * bool(below.parts) + "sup" * bool(above.parts)
+        written = self.math(base) + "".join(self.math(script) for script in (below, above) if script.parts)
+        return written if tag == "m" else f"<{tag}>{written}</{tag}>"
+
+    def write_accent(self, node: Node) -> str:
+        return f'<mover accent="true">{self.math(row(node.parts[0]))}<mo stretchy="false">{_ACCENTS[node.text]}</mo></mover>'
+
+    def _table(self, node: Node) -> str:
+        lines = "".join(f"<mtr><mtd>{'</mtd><mtd>'.join(line)}</mtd></mtr>" for line in self.cells(node))
+        return f'<mtable class="{node.kind}">{lines}</mtable>'
+
+    def write_matrix(self, node: Node) -> str:
+        return f"<mrow><mo>[</mo>{self._table(node)}<mo>]</mo></mrow>"
+
+    def write_cases(self, node: Node) -> str:
+        return f"<mrow><mo>{{</mo>{self._table(node)}</mrow>"
