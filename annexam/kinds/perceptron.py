@@ -102,20 +102,23 @@ class Perceptron(Learner, kw_only=True):
         # Later epochs start from the values that the student gives, so that they follow through.
         unit = self._report(calculation, epochs[0].unit, "first")
         calculation.phase("At the end", "Training goes on until an epoch changes nothing.")
-        for number in range(2, self.epochs + 1):
+        # After a slip, a student's own run may be longer than any variant's.
+        for number in range(2, 2 * self.epochs + 1):
             epochs.append(train(unit, number))
             unit = epochs[-1].unit
-        shown = [(row, before.errors.value) for before, epoch in pairwise(epochs) for row in epoch.rows]
+        shown = [(row, before.errors.value) for before, epoch in pairwise(epochs[: self.epochs]) for row in epoch.rows]
         calculation.show(self._table(*zip(*shown, strict=True)))
         unit = self._report(calculation, unit, "final")
 
         errors = [epoch.errors for epoch in epochs]
         with_errors = total(unequal(count, 0) for count in errors)
-        calculation.step("errors", "errors", total(errors), group="counts", whole=True, printed=False)
+        calculation.step("error_count", "errors", total(errors), group="counts", whole=True, printed=False)
         wrong = {CLEAN_EPOCH_LEFT_OUT: with_errors}
         calculation.step("epochs", "epochs", with_errors + 1, group="counts", whole=True, printed=False, wrong=wrong)
-        calculation.show(Text("Epoch [[epochs]] is the first with no error. Those before it make [[errors]] in all."))
-        calculation.require(equal(errors[-1], 0), f"training ends within epochs = {self.epochs}")
+        calculation.show(
+            Text("Epoch [[epochs]] is the first with no error. Those before it make [[error_count]] in all.")
+        )
+        calculation.require(equal(errors[self.epochs - 1], 0), f"training ends within epochs = {self.epochs}")
         calculation.prefer(unequal(errors[1], 0), "training takes at least three epochs")
         return unit
 
