@@ -59,11 +59,17 @@ class Dialect:
         """What fills the slot of a step that is answered by a word."""
         return self.text(word)
 
+    def reused(self, markup: str) -> str:
+        """The same markup, in the form that is cheapest to repeat for every student."""
+        return markup
+
     def draw(self, drawing: Drawing) -> str:
         return self.text(f"[Figure: {drawing.description}]")
 
     def write_slot(self, node: Node) -> str:
-        mark = slot_mark(node.text, "math" if node.kind == "slot" else "bracketed")
+        return self.slot(slot_mark(node.text, "math" if node.kind == "slot" else "bracketed"))
+
+    def slot(self, mark: str) -> str:
         return self.patterns["number"].format(mark)
 
     def write_bracketed_slot(self, node: Node) -> str:

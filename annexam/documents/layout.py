@@ -23,6 +23,8 @@ from annexam.documents.widths import Ruler, text_width
 
 # In ems. Math in a sentence that is wider than this goes in pieces, so that the line can break between them.
 _INLINE_WIDTH = 18
+# On paper, the title of each stage stands to the left of its answers.
+_STAGE_COLUMN = 8
 _WRAPPED_COLUMN, _COLUMN_GAP, _SMALL_TABLE = 14, 1.3, 0.8
 
 Figure = Callable[[Mapping[str, float]], Drawing]
@@ -58,6 +60,7 @@ class Space(NamedTuple):
     symbol: Markup
     label: Markup
     choices: Sequence[str]
+    whole: bool
 
 
 class Layout:
@@ -116,7 +119,7 @@ class Layout:
             ]
             symbol = min(max(self.ruler.width(parse_math(step.symbol)) for step in asked), self._width / 2)
             name = max(len(question_id) + len(step.name) + 1 for step in asked) * 0.45
-            columns = max(1, min(4, int(self._width // max(symbol + 8, name + 1))))
+            columns = max(1, min(4, int((self._width - _STAGE_COLUMN) // max(symbol + 6.5, name + 1))))
             self._answers[question_id] = Slotted(self._templates.block("answers", groups, columns))
         return self._answers[question_id]
 
@@ -154,25 +157,28 @@ class Layout:
         givens = self._calculation.givens
         check_math(step.symbol, givens)
         symbol = self._dialect.inline(self.ruler.shrunk(parse_math(step.symbol), self._width / 2))
-        return Space(f"{question_id}.{step.name}", Markup(symbol), self.prose(step.label, givens), step.choices)
+        return Space(
+            f"{question_id}.{step.name}", Markup(symbol), self.prose(step.label, givens), step.choices, step.whole
+        )
 
     def _blocks(self, blocks: Sequence[Block], names: Collection[str]) -> Markup:
         written = []
-        for kind, group in groupby(blocks, type):
-            run = list(group)
-            if kind is Values:
-                lists = [self._values(block, names) for block in run if isinstance(block, Values)]
-                written.append(self._templates.block("values", lists))
+        lists = []
+        for block, following in zip(blocks, [*blocks[1:], None], strict=False):
+            if isinstance(block, Values):
+                lists.append(self._values(block, names))
+                if not isinstance(following, Values):
+                    written.append(self._templates.block("values", lists))
+                    lists = []
+            elif isinstance(block, Text):
+                before, after = map(Markup, condition_marks(block.only_if))
+                leads = following is not None and not isinstance(following, Text)
+                written += [before, self._templates.block("paragraph", self.prose(block.prose, names), leads), after]
             else:
-                written += [self._block(block, names) for block in run if not isinstance(block, Values)]
+                written.append(self._display(block, names))
         return Markup("".join(written))
 
-    def _block(
-        self, block: Text | Table | Equation | Lines | Network | Plane | Curve, names: Collection[str]
-    ) -> Markup:
-        if isinstance(block, Text):
-            before, after = condition_marks(block.only_if)
-            return Markup(f"{before}{self._templates.block('paragraph', self.prose(block.prose, names))}{after}")
+    def _display(self, block: Table | Equation | Lines | Network | Plane | Curve, names: Collection[str]) -> Markup:
         if isinstance(block, Table):
             return self._table(block, names)
         if isinstance(block, Equation):
@@ -219,7 +225,7 @@ class Layout:
         return self._templates.block("lines", lines)
 
     def _table(self, table: Table, names: Collection[str]) -> Markup:
-        """A table that is too wide wraps its prose, then takes smaller type, then is split, repeating its first column."""
+        """Too wide a table wraps its prose, then takes smaller type, then is split, repeating its first column."""
         count = max(map(len, [table.header, *table.rows]))
         grid = [[*line, *[""] * (count - len(line))] for line in [table.header, *table.rows]]
         cells = [[self.prose(cell, names) for cell in line] for line in grid]

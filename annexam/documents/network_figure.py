@@ -161,7 +161,7 @@ def draw_network(network: Network, calculation: Calculation, ruler: Ruler, shade
     def both(given: str) -> Node:
         return row(symbol(given), EQUALS, value(given))
 
-    tries = [(both, 46), (both, 64), (value, 40), (value, 52), (value, 66)]
+    tries = [(both, 30), (both, 46), (both, 64), (value, 40), (value, 52), (value, 66)]
     if shade is not None:
         tries = [(symbol, 40), (symbol, 52), (symbol, 66)]
     sources = [link.source[0] for link in network.links if link.weight is not None]

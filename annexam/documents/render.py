@@ -16,6 +16,7 @@ from annexam.documents.dialect import Dialect
 from annexam.documents.layout import Layout
 from annexam.documents.pdf import compile_pdf, has_glyph
 from annexam.documents.plain import PLAIN, counted
+from annexam.documents.script_data import GRAMMAR_JSON
 from annexam.documents.slots import Slotted, Texts
 from annexam.documents.templating import Templates
 from annexam.documents.tex import Markdown, Tex
@@ -92,7 +93,7 @@ class Renderer:
         precision = f"Give at least {counted(decimals, 'decimal')}; you may round or truncate as you go."
         notes = [line for line in sheet.heading.instructions.splitlines() if line.strip()]
         notes.append(f"{precision} {_HANDING_IN}" if sheet.code else precision)
-        return self._context(sheet, problems, notes)
+        return {**self._context(sheet, problems, notes), "grammar": GRAMMAR_JSON}
 
     def solution_context(
         self, solution: Solution, pictures: Pictures, exact: Sequence[Mapping[str, Expr]] | None = None

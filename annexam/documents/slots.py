@@ -33,6 +33,10 @@ def slot_mark(name: str, style: str) -> str:
     return f"\x01{name} {style}\x02"
 
 
+def has_slots(marked: str) -> bool:
+    return "\x01" in marked or "\x03" in marked
+
+
 def condition_marks(only_if: str | None) -> tuple[str, str]:
     """What goes before and after text that only some students see."""
     return (f"\x03{only_if}\x04", "\x03\x04") if only_if else ("", "")

@@ -50,6 +50,7 @@ class Templates:
             auto_reload=False,
             **(_TEX_DELIMITERS if dialect.extension == "tex" else {}),
         )
+        self.environment.filters["reused"] = lambda markup: Markup(dialect.reused(str(markup)))
 
     def render(self, name: str, context: dict[str, Any]) -> str:
         """The template `NAME.EXTENSION.j2`, filled in."""

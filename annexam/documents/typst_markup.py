@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from functools import lru_cache
+from itertools import groupby
 from typing import ClassVar
 
-from annexam.calculation.notation import Node, one_line
+from annexam.calculation.notation import EMPTY, Node, one_line
 from annexam.documents.dialect import LONG_WORD, Dialect, code_point
 from annexam.documents.shapes import Circle, Drawing, Shape, Stroke
-from annexam.documents.slots import slot_mark
+from annexam.documents.slots import has_slots, slot_mark
 from annexam.documents.widths import is_tall
 
 _SPACES = {"thin": "thin", "word": "space", "quad": "quad"}
@@ -20,16 +21,20 @@ def _sign(character: str) -> str:
     return character if character.isalnum() else f"\\{character}"
 
 
+def _quoted(text: str) -> str:
+    return '"{}"'.format(text.replace("\\", "\\\\").replace('"', '\\"'))
+
+
 class Typst(Dialect):
     extension = "typ"
     patterns: ClassVar[Mapping[str, str]] = {
         **dict.fromkeys(("letter", "symbol", "number", "operator", "relation", "punctuation", "large"), "{0}"),
-        "word": 'class("normal", "{0}")',
+        "word": '"{0}"',
         "fraction": "frac({1}, {2})",
         "anchor": "zws",
         "root": "sqrt({1})",
         "bold": "bold(upright({1}))",
-        "shrunk": "#text(size: {0}em, $display({1})$)",
+        "shrunk": "#text(size: {0}em, $display({1})$);",
     }
 
     def __init__(self, has_glyph: Callable[[str], bool]) -> None:
@@ -42,7 +47,7 @@ class Typst(Dialect):
     def string(self, text: str) -> str:
         if not self.can_set(text):
             text = "".join(character if self._has_glyph(character) else code_point(character) for character in text)
-        return '"{}"'.format(text.replace("\\", "\\\\").replace('"', '\\"'))
+        return _quoted(text)
 
     def escape(self, text: str) -> str:
         return "#" + self.string(LONG_WORD.sub(lambda word: "\u200b".join(word[0]), text)) + ";"
@@ -57,14 +62,25 @@ class Typst(Dialect):
         return f'#"{slot_mark(name, "text")}";'
 
     def choice(self, word: str, style: str) -> str:
-        literal = self.string(one_line(word))
-        return literal[1:-1] if style == "text" else literal
+        return self.string(one_line(word))[1:-1]
+
+    def slot(self, mark: str) -> str:
+        # One token whatever its sign. Typst reuses work only while the source keeps its shape.
+        return f'"{mark}"'
+
+    def reused(self, markup: str) -> str:
+        """Typst parses a string for `eval` only once, however many students' documents hold it."""
+        return markup if has_slots(markup) else f'#eval({_quoted(markup)}, mode: "markup")\n\n'
 
     def write_row(self, node: Node) -> str:
-        return " ".join(map(self.math, node.parts)) or "zws"
+        # Typst would print a space that stood beside a string.
+        written = ""
+        for part in map(self.math, node.parts):
+            written += " " * (written[-1:].isalnum() and part[0].isalnum()) + part
+        return written or "zws"
 
     def write_text(self, node: Node) -> str:
-        return f'class("normal", {self.string(one_line(node.text))})'
+        return self.string(one_line(node.text))
 
     def write_space(self, node: Node) -> str:
         return _SPACES[node.text]
@@ -73,25 +89,30 @@ class Typst(Dialect):
         return f"{_ACCENTS[node.text]}({self.math(node.parts[0])})"
 
     def write_fence(self, node: Node) -> str:
-        written = f"{_sign(node.text[0])} {self.math(node.parts[0])} {_sign(node.text[1])}"
+        written = f"{_sign(node.text[0])}{self.math(node.parts[0])}{_sign(node.text[1])}"
         return f"lr({written})" if is_tall(node) or node.text[0] in "|‖" else written
 
     def write_scripts(self, node: Node) -> str:
         base, below, above = node.parts
-        if above.parts and all(part.text == "′" for part in above.parts):
-            corners = [("b", self.math(below))] * bool(below.parts) + [("tr", f"primes(#{len(above.parts)})")]
-        else:
-            corners = [(corner, self.math(script)) for corner, script in (("b", below), ("t", above)) if script.parts]
-        return f"attach({', '.join([self.math(base), *(f'{corner}: {script}' for corner, script in corners)])})"
+        written = f"attach({self.math(base)})" if base.kind in ("row", "scripts") else self.math(base)
+        if all(part.text == "′" for part in above.parts):
+            written, above = written + "'" * len(above.parts), EMPTY
+        for mark, script in (("_", below), ("^", above)):
+            if script.parts:
+                text = self.math(script)
+                written += mark + (text if text.isalnum() else f"({text})")
+        return written
 
     def write_matrix(self, node: Node) -> str:
         return f'mat(delim: "[", align: #right, column-gap: #0.9em, {"; ".join(map(", ".join, self.cells(node)))})'
 
     def write_cases(self, node: Node) -> str:
-        return f"cases({', '.join(map(' & quad '.join, self.cells(node)))})"
+        return f"cases({', '.join(map('&quad '.join, self.cells(node)))})"
 
     def draw(self, drawing: Drawing) -> str:
-        shapes = "\n".join(self._shape(shape) for shape in drawing.shapes)
+        # As one string, a plot keeps the source's shape however many ticks it has.
+        runs = [(slots, "\n".join(run)) for slots, run in groupby(map(self._shape, drawing.shapes), has_slots)]
+        shapes = "\n".join(run if slots else f"eval({_quoted(run)})" for slots, run in runs)
         return (
             f"#figure(alt: {self.string(one_line(drawing.description))}, "
             f"block(width: {drawing.width:.1f}pt, height: {drawing.height:.1f}pt, breakable: false, {{\n{shapes}\n}}))"
@@ -103,12 +124,14 @@ class Typst(Dialect):
             first, *later = (f"({x:.1f}pt, {y:.1f}pt)" for x, y in shape.points)
             dash = ', dash: "dashed"' * shape.dashed
             paint = f"fill: {ink}" if shape.filled else f"stroke: (paint: {ink}, thickness: {shape.width:.1f}pt{dash})"
-            return f"place(top + left, curve({paint}, curve.move({first}), {', '.join(f'curve.line({p})' for p in later)}))"
+            lines = ", ".join(f"curve.line({point})" for point in later)
+            return f"place(top + left, curve({paint}, curve.move({first}), {lines}))"
         if isinstance(shape, Circle):
             left, top = (position - shape.radius for position in shape.centre)
             drawn = f"circle(radius: {shape.radius:.1f}pt, fill: {ink}, stroke: 0.8pt)"
         else:
             left, top, right, bottom = shape.box
-            label = f"place(center + horizon, box(width: 400pt, text({shape.size:.1f}pt, {ink}, {self.inline(shape.math)})))"
-            drawn = f"block(width: {right - left:.1f}pt, height: {bottom - top:.1f}pt{', fill: white' * shape.backed}, {label})"
+            size = f"width: {right - left:.1f}pt, height: {bottom - top:.1f}pt"
+            text = f"text({shape.size:.1f}pt, {ink}, box(${self.math(shape.math)}$))"
+            drawn = f"block({size}{', fill: white' * shape.backed}, place(center + horizon, {text}))"
         return f"place(top + left, dx: {left:.1f}pt, dy: {top:.1f}pt, {drawn})"

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from functools import lru_cache
 from typing import ClassVar
 
-from annexam.calculation.notation import EMPTY, Node, row
+from annexam.calculation.notation import EMPTY, Node
 from annexam.documents.dialect import Dialect, is_sign
 from annexam.documents.plain import Plain
 from annexam.documents.shapes import Circle, Drawing, Label, Shape, Stroke
@@ -36,7 +36,8 @@ class Svg(Plain):
         for script, shift in zip(node.parts[1:], (0.3, -0.5), strict=True):
             if script.parts:
                 # A shift lasts until the next character, so an invisible one carries the way back.
-                written += f'<tspan font-size="72%" dy="{shift}em">{self.math(script)}<tspan dy="{-shift}em">\u200b</tspan></tspan>'
+                back = f'<tspan dy="{-shift}em">\u200b</tspan>'
+                written += f'<tspan font-size="72%" dy="{shift}em">{self.math(script)}{back}</tspan>'
         return written
 
     def draw(self, drawing: Drawing) -> str:
@@ -58,11 +59,13 @@ def _svg_shape(shape: Shape) -> str:
         points = " ".join(f"{x:.1f},{y:.1f}" for x, y in shape.points)
         if shape.filled:
             return f'<polygon points="{points}" fill="{_grey(shape.ink)}"/>'
-        dashes = ' stroke-dasharray="4 3"' * shape.dashed
-        return f'<polyline points="{points}" fill="none" stroke="{_grey(shape.ink)}" stroke-width="{shape.width:.1f}"{dashes}/>'
-    x, y = shape.centre
+        paint = (
+            f'stroke="{_grey(shape.ink)}" stroke-width="{shape.width:.1f}"' + ' stroke-dasharray="4 3"' * shape.dashed
+        )
+        return f'<polyline points="{points}" fill="none" {paint}/>'
     if isinstance(shape, Circle):
-        return f'<circle cx="{x:.1f}" cy="{y:.1f}" r="{shape.radius:.1f}" fill="{_grey(shape.ink)}" stroke="#000" stroke-width=".8"/>'
+        place = 'cx="{:.1f}" cy="{:.1f}" r="{:.1f}"'.format(*shape.centre, shape.radius)
+        return f'<circle {place} fill="{_grey(shape.ink)}" stroke="#000" stroke-width=".8"/>'
     return _svg_label(shape)
 
 
@@ -131,7 +134,8 @@ class Html(Dialect):
         return written if tag == "m" else f"<{tag}>{written}</{tag}>"
 
     def write_accent(self, node: Node) -> str:
-        return f'<mover accent="true">{self.math(row(node.parts[0]))}<mo stretchy="false">{_ACCENTS[node.text]}</mo></mover>'
+        mark = f'<mo stretchy="false">{_ACCENTS[node.text]}</mo>'
+        return f'<mover accent="true">{self.math(node.parts[0])}{mark}</mover>'
 
     def _table(self, node: Node) -> str:
         lines = "".join(f"<mtr><mtd>{'</mtd><mtd>'.join(line)}</mtd></mtr>" for line in self.cells(node))
