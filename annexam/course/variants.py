@@ -24,7 +24,7 @@ Seeds = NDArray[np.uint64]
 
 _PILOT = 512
 # A test is dropped if, with those before it, it would leave fewer of the pilot's draws than this.
-_FEWEST_LEFT = {Need.ESSENTIAL: 1, Need.CAUGHT: 6, Need.SOUND: 6, Need.NAMED: 6, Need.EVERY_STEP: 20}
+_FEWEST_LEFT = {Need.ESSENTIAL: 1, Need.CAUGHT: 6, Need.SOUND: 6, Need.NAMED: 6, Need.EVERY_STEP: 20, Need.VARIED: 100}
 _MOST_ATTEMPTS = 100_000
 
 

@@ -33,6 +33,7 @@ class Need(IntEnum):
     SOUND = 2
     NAMED = 3
     EVERY_STEP = 4
+    VARIED = 5
 
 
 @dataclass(frozen=True)
@@ -101,6 +102,10 @@ def _soundness(
         Test(Need.SOUND, f"A 0 or a weight copied unchanged would pass for some answer. {_MORE_DECIMALS}"),
         everywhere(visible),
     )
+    if len(real) >= 10:
+        reach = np.stack([key[step.name] for step in real], axis=1)
+        ends = np.sort(-reach[0], axis=0)[1:] - np.sort(reach[1], axis=0)[:-1]
+        yield Test(Need.VARIED, "One number is right for two answers."), np.asarray((ends > TIE).all(axis=0))
     tight = [width(key[s.name]) <= np.maximum(np.abs(values[s.name]) / 5, 20 / rounding.scale) for s in real]
     yield (
         Test(Need.SOUND, "Rounding can move an answer by over a fifth. Another decimal would help."),

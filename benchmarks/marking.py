@@ -1,0 +1,84 @@
+"""How well annexam marks, beside fixed tolerances. Run `python benchmarks/marking.py [VARIANTS]`.
+
+The simulated students are those of tests/plain_students.py, which share no code with annexam.
+"""
+
+import sys
+from pathlib import Path
+
+import numpy as np
+
+sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
+
+from plain_students import MISTAKES
+from trials import Trial
+
+from annexam.calculation.exact import solve_class
+
+BACKPROP = "backprop/sigmoid-2-2-1"
+FIXED = {
+    "absolute 0.01": (0.01, 0),
+    "absolute 0.001": (0.001, 0),
+    "relative 1%": (0, 0.01),
+    "absolute 0.00005": (5e-5, 0),
+}
+
+
+def row(*cells):
+    print("| " + " | ".join(cells) + " |")
+
+
+def unchanged(trial):
+    return [{f"{name}_new": str(value) for name, value in g.items() if name[0] in "vw"} for g in trial.givens]
+
+
+def against_fixed_tolerances(trial):
+    asked = trial.calculation.asked
+    hidden = [n for n, name in enumerate(asked) if name[0] == "v"]
+    groups = [trial.mark(trial.work(habits=["round", "truncate"])), trial.mark(unchanged(trial))]
+    groups.append(trial.mark(trial.work("updated-weights", habits=["full"])))
+    values = solve_class(trial.calculation, groups[0].cohort.givens, 4)
+    key = np.array([values[name] for name in asked])
+    rules = {
+        name: [np.abs(g.answers.values - key) <= np.maximum(absolute, relative * np.abs(key)) + 1e-12 for g in groups]
+        for name, (absolute, relative) in FIXED.items()
+    }
+    rules["derived"] = [group.credit > 0.999 for group in groups]
+    row(
+        "Tolerance",
+        "Honest students who lose marks",
+        "Unchanged hidden weights that pass",
+        "Updated weights: full marks",
+    )
+    row(*["---"] * 4)
+    for name, (honest, lazy, updated) in rules.items():
+        row(name, *(f"{share:.1%}" for share in (1 - honest.all(0).mean(), lazy[hidden].mean(), updated.all(0).mean())))
+
+
+def lazy_scores(trial):
+    constants = ["0", "1", "-1", "0.1", "0.25", "0.5", "-0.5", "0.6", "0.5000", "0.0001"]
+    everywhere = [trial.mark([dict.fromkeys(trial.calculation.asked, c)] * len(trial.givens)) for c in constants]
+    shares = np.array([marked.credit.mean(axis=0) for marked in everywhere])
+    print(
+        f"One constant everywhere: mean {shares.mean():.2%}, best {shares.max():.1%}, over 10%: {(shares > 0.1).mean():.3%}"
+    )
+    print(f"All weights unchanged: best {trial.mark(unchanged(trial)).credit.mean(axis=0).max():.1%}")
+
+
+def main(variants):
+    trials = {use: Trial(use, variants) for use in MISTAKES}
+    against_fixed_tolerances(trials[BACKPROP])
+    print()
+    row("Problem", "Honest who lose", "Mistakes", "Least caught", "Least named", "Slips contained", "Slips misnamed")
+    row(*["---"] * 7)
+    for use, trial in trials.items():
+        caught, named = np.array([trial.mistaken(mistake) for mistake in MISTAKES[use]]).min(axis=0) / variants
+        slips, contained, misnamed = trial.slipping()
+        shares = (f"{share:.2%}" for share in (caught, named, contained / slips, misnamed / slips))
+        row(f"`{use}`", str(trial.honest_who_lose()), str(len(MISTAKES[use])), *shares)
+    print()
+    lazy_scores(trials[BACKPROP])
+
+
+if __name__ == "__main__":
+    main(int(sys.argv[1]) if len(sys.argv) > 1 else 10_000)

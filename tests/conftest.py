@@ -1,0 +1,52 @@
+"""Tests that need more than Python are skipped where their tools are missing. In CI nothing is skipped."""
+
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+from click.testing import CliRunner
+from helpers import STANDARD_TOML
+
+from annexam.cli import main
+
+
+def _can_run(marker, config):
+    if marker == "tex":
+        return shutil.which("pdflatex") and shutil.which("pdftotext")
+    if marker == "browser":
+        has_axe = Path(__file__).with_name("node_modules").is_dir()
+        return has_axe and shutil.which(os.environ.get("ANNEXAM_CHROMIUM", "chromium"))
+    # These build a Debian system as root, which nobody should get without asking.
+    return config.getoption("markexpr") == "container"
+
+
+def pytest_collection_modifyitems(config, items):
+    if os.environ.get("ANNEXAM_EVERY_TEST"):
+        return
+    for marker in ("tex", "browser", "container"):
+        if not _can_run(marker, config):
+            for item in items:
+                if item.get_closest_marker(marker):
+                    item.add_marker(pytest.mark.skip(reason=f"see `{marker}` in docs/architecture.md"))
+
+
+@pytest.fixture
+def course(tmp_path, monkeypatch):
+    """A working folder with the standard homework as hw.toml, and a roster of three."""
+    monkeypatch.chdir(tmp_path)
+    Path("hw.toml").write_text(STANDARD_TOML)
+    Path("roster.csv").write_text("id,name,email\ns1,Ada,ada@example.edu\ns2,Bo,bo@example.edu\ns3,Cy,cy@example.edu\n")
+    return tmp_path
+
+
+@pytest.fixture
+def run():
+    """Runs a command line, and checks its exit status and that it ended without a traceback."""
+
+    def run_command(line, status=0):
+        result = CliRunner().invoke(main, line, catch_exceptions=False)
+        assert result.exit_code == status, result.output
+        return result
+
+    return run_command

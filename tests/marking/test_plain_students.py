@@ -1,0 +1,60 @@
+"""The marking's promises, on students who share no code with it. The benchmark repeats this on 10,000 variants."""
+
+from functools import cache
+
+import pytest
+from plain_students import MISTAKES
+from trials import Trial
+
+BACKPROP = "backprop/sigmoid-2-2-1"
+
+
+@cache
+def trial(use, variants):
+    return Trial(use, variants)
+
+
+@pytest.mark.parametrize("use", MISTAKES)
+def test_no_honest_student_loses_a_mark(use):
+    assert trial(use, 10_000).honest_who_lose() == 0
+
+
+@pytest.mark.parametrize("use", MISTAKES)
+def test_a_slip_costs_its_own_step_and_is_not_called_a_method(use):
+    slips, contained, misnamed = trial(use, 10_000).slipping()
+    assert slips > 8000
+    assert contained >= 0.99 * slips
+    assert misnamed <= 0.01 * slips
+
+
+@pytest.mark.parametrize(("use", "mistake"), [(use, mistake) for use in MISTAKES for mistake in MISTAKES[use]])
+def test_each_mistake_loses_marks_and_is_named(use, mistake):
+    caught, named = trial(use, 300).mistaken(mistake)
+    assert caught == 300
+    assert named >= 297
+
+
+@pytest.mark.parametrize("use", MISTAKES)
+def test_the_plain_students_make_every_mistake_that_annexam_knows(use):
+    known = {mistake.id for mistake in trial(use, 300).calculation.mistakes if not mistake.situational}
+    assert known <= set(MISTAKES[use])
+
+
+@pytest.mark.parametrize("pair", [("bias-left-out", "rate-left-out"), ("loss-factor", "raw-error")])
+def test_two_separate_mistakes_are_both_named(pair):
+    assert trial(BACKPROP, 300).mistaken(set(pair))[1] >= 297
+
+
+@pytest.mark.parametrize("constant", ["0", "1", "-1", "0.1", "0.5", "0.6", "-0.3", "0.5000", "0.0001"])
+def test_one_constant_everywhere_earns_at_most_a_tenth(constant):
+    lazy = trial(BACKPROP, 10_000)
+    marked = lazy.mark([dict.fromkeys(lazy.calculation.asked, constant)] * 10_000)
+    assert marked.credit.mean(axis=0).max() <= 0.1
+
+
+@pytest.mark.parametrize("deltas", ["", "0", "0.0000", "0.00001"])
+def test_unchanged_weights_earn_nothing(deltas):
+    lazy = trial(BACKPROP, 10_000)
+    others = dict.fromkeys(["delta_y", "delta_h1", "delta_h2"], deltas)
+    written = [{**others, **{f"{n}_new": str(v) for n, v in givens.items() if n[0] in "vw"}} for givens in lazy.givens]
+    assert lazy.mark(written).credit.max() == 0

@@ -1,0 +1,222 @@
+"""Single cases, mostly on the course's own backpropagation example, whose values are published."""
+
+import pytest
+from helpers import sample_key, solved
+
+from annexam.calculation.printing import print_given, print_value
+from annexam.marking.tolerance import Tolerance
+from annexam.readers.answers import AnswerFile
+from annexam.workflows.mark_class import MarkedClass
+
+COURSE = {
+    "kind": "backprop",
+    "layers": [2, 2, 1],
+    "activations": ["sigmoid", "sigmoid"],
+    "given": {
+        "x": [0, 1],
+        "t": [1],
+        "rate": 0.25,
+        "W": [[[0.6, -0.1], [-0.3, 0.4]], [[0.4, 0.1]]],
+        "b": [[0.3, 0.5], [-0.2]],
+    },
+}
+SOFTMAX = {"kind": "softmax", "given": {"z": [2, 1, 0.1], "t": [1, 0, 0]}}
+
+
+def marked(table, tolerance=None, right_elsewhere=False, **typed):
+    key = sample_key(table, 1)
+    question = key.assignment.questions[0]
+    asked = question.pool[0].calculation.asked
+    if tolerance:
+        question.tolerances[0].update(dict.fromkeys(asked, tolerance))
+    if right_elsewhere:
+        typed = {**{name: f"{value:.4f}" for name, value in solved(table).items() if name in asked}, **typed}
+    file = AnswerFile(answers={f"q1.{name}": text for name, text in typed.items()})
+    return {answer.step.name: answer for answer in MarkedClass(key, key.records, [file]).papers()[0].parts[0].answers}
+
+
+def with_key(value):
+    """A problem whose one answer, `a`, is this value."""
+    return {"kind": "formula", "given": {"k": value / 2}, "step": [{"name": "a", "formula": "2 * k"}]}
+
+
+def named(answer):
+    return answer.mistake and answer.mistake.id
+
+
+@pytest.mark.parametrize(
+    ("key", "typed", "verdict"),
+    [
+        (0, "-0.0000", "correct"),
+        (0, "1e-16", "correct"),
+        (0.5, "0.5", "correct"),
+        (0.5, "1/2", "correct"),
+        (0.5, "0.5001", "wrong"),
+        (0.5, "0.4999", "wrong"),
+        (-0.25, "0.25", "wrong"),
+        (0.49845, "0.4984", "correct"),
+        (0.49845, "0.4985", "correct"),
+        (0.49845, "0.49845", "correct"),
+        (0.49845, "0.4983", "wrong"),
+        (0.49845, "0.4986", "wrong"),
+        (0.49842, "0.4985", "wrong"),
+        (-0.49848, "-0.4984", "correct"),
+        (-0.49842, "-0.4985", "wrong"),
+        (0.49845, "0.498", "imprecise"),
+        (0.49845, "0.50", "imprecise"),
+        (0.49845, "0.497", "wrong"),
+        (0.0012, "0.00", "wrong"),
+        (0.9845, "1", "wrong"),
+        (0.5, "9" * 80, "wrong"),
+        (0.5, "1e999999", "wrong"),
+        (0.5, "0.5 or 0.6", "unreadable"),
+        (0.5, "", "blank"),
+    ],
+)
+def test_the_derived_tolerance(key, typed, verdict):
+    assert marked(with_key(key), a=typed)["a"].verdict == verdict
+
+
+@pytest.mark.parametrize(
+    ("key", "tolerance", "typed", "verdict"),
+    [
+        (0.5, Tolerance(absolute=0.001), "0.499", "correct"),
+        (0.5, Tolerance(absolute=0.001), "0.501", "correct"),
+        (0.5, Tolerance(absolute=0.001), "0.5011", "wrong"),
+        (4, Tolerance(relative=0.1), "4.4", "correct"),
+        (4, Tolerance(relative=0.1), "3.6", "correct"),
+        (4, Tolerance(relative=0.1), "4.44", "wrong"),
+        (-4, Tolerance(relative=0.1), "-4.4", "correct"),
+        (0, Tolerance(relative=0.1), "1e-16", "correct"),
+    ],
+)
+def test_an_instructors_tolerance(key, tolerance, typed, verdict):
+    assert marked(with_key(key), tolerance, a=typed)["a"].verdict == verdict
+
+
+@pytest.mark.parametrize(
+    ("value", "decimals", "printed"),
+    [
+        (0.49845, 4, "0.4985"),
+        (-0.49845, 4, "-0.4985"),
+        (419.5675, 3, "419.568"),
+        (-0.00004, 4, "0.0000"),
+        (0.3, 4, "0.3"),
+    ],
+)
+def test_rounding_for_print(value, decimals, printed):
+    assert print_value(value, decimals) == printed
+
+
+def test_a_given_prints_as_exactly_the_number_used():
+    assert [print_given(v) for v in (1.7071067811865475, 1e-8, -0.0, 3.0)] == [
+        "1.7071067811865475",
+        "0.00000001",
+        "0",
+        "3",
+    ]
+
+
+def test_follow_through_earns_full_marks_and_the_step_is_redone():
+    answers = marked(COURSE, y="0.6203", loss="0.0721", delta_y="0.0894")
+    assert [answers[name].verdict for name in ("y", "loss", "delta_y")] == ["wrong", "follow-through", "follow-through"]
+    assert answers["delta_y"].score == answers["delta_y"].max_score
+    assert answers["delta_y"].redone == pytest.approx((1 - 0.6203) * 0.6203 * (1 - 0.6203))
+
+
+def test_follow_through_passes_over_a_blank():
+    assert marked(COURSE, y_in="0.4910", delta_y="0.0894")["delta_y"].verdict == "follow-through"
+
+
+def test_a_blank_or_unreadable_answer_spoils_nothing():
+    answers = marked(COURSE, right_elsewhere=True, y="", z1="about a half")
+    assert {name: a.verdict for name, a in answers.items() if a.verdict != "correct"} == {
+        "y": "blank",
+        "z1": "unreadable",
+    }
+
+
+def test_a_miscopied_answer_that_was_not_carried_on_costs_only_itself():
+    answers = marked(COURSE, right_elsewhere=True, y="0.5272")
+    assert [name for name, answer in answers.items() if answer.verdict != "correct"] == ["y"]
+
+
+@pytest.mark.parametrize(
+    ("typed", "why"),
+    [
+        ({"y": "1.3", "delta_y": "0.1170"}, "impossible"),
+        ({"y": "1", "delta_y": "0", "loss": "0"}, "impossible"),
+        ({"delta_y": "0", "delta_h1": "0"}, "nothing to work out"),
+        ({"delta_y": "0", "w1_new": "0.4"}, "nothing to work out"),
+        ({"y_in": "0", "y": "0.5"}, "nothing to work out"),
+        ({"y_in": "30", "delta_y": "0.0000"}, "nothing to work out"),
+    ],
+)
+def test_follow_through_cannot_be_gamed(typed, why):
+    answers = marked(COURSE, **typed)
+    assert sum(answer.score for answer in answers.values()) == 0
+    assert why in answers[list(typed)[-1]].remark
+
+
+def test_y_equal_to_t_earns_nothing_where_that_is_a_possible_output():
+    table = {**COURSE, "given": {**COURSE["given"], "t": [0.9]}}
+    assert sum(a.score for a in marked(table, y="0.9", loss="0", delta_y="0", w0_new="-0.2").values()) == 0
+
+
+def test_too_few_decimals_earn_half():
+    answer = marked(COURSE, y="0.523")["y"]
+    assert (answer.verdict, answer.score) == ("imprecise", pytest.approx(answer.max_score / 2, abs=1e-6))
+
+
+def test_too_few_decimals_earn_nothing_where_they_hide_a_mistake_or_an_untouched_given():
+    # 0.0118 is right, and updated weights give 0.0123. The new weight is 0.3029, and the old one 0.3.
+    answers = marked(COURSE, delta_h1="0.012", v01_new="0.30")
+    assert [answers["delta_h1"].verdict, answers["v01_new"].verdict] == ["wrong", "wrong"]
+    assert answers["delta_h1"].mistake is None
+    assert "few decimals" in answers["v01_new"].remark
+
+
+def test_the_published_values_for_updated_weights_are_named():
+    answers = marked(COURSE, right_elsewhere=True, delta_h1="0.0123", delta_h2="0.0030")
+    assert [named(answers[name]) for name in ("delta_h1", "delta_h2")] == ["updated-weights"] * 2
+
+
+def test_one_near_match_against_a_right_step_is_only_suspected():
+    answer = marked(COURSE, right_elsewhere=True, delta_h1="0.0123")["delta_h1"]
+    assert (answer.verdict, answer.mistake, [m.id for m in answer.suspects]) == ("wrong", None, ["updated-weights"])
+
+
+def test_two_mistakes_that_fit_equally_are_both_suspected_and_neither_named():
+    wrong = [
+        {"id": "added", "formula": "k + k", "advice": "Added."},
+        {"id": "squared", "formula": "k * k", "advice": "No."},
+    ]
+    answer = marked(
+        {"kind": "formula", "given": {"k": 2}, "step": [{"name": "a", "formula": "3 * k", "wrong": wrong}]}, a="4"
+    )["a"]
+    assert answer.mistake is None
+    assert [mistake.id for mistake in answer.suspects] == ["added", "squared"]
+
+
+@pytest.mark.parametrize(
+    ("table", "typed", "mistake"),
+    [
+        (COURSE, {"w1_new": "-0.4164"}, "flipped-sign"),
+        (SOFTMAX, {"grad2": "-0.2424"}, "flipped-sign"),
+        (COURSE, {"delta_h1": "0.1179"}, "decimal-point"),
+        (COURSE, {"y": "0.0523"}, "decimal-point"),
+        (COURSE, {"z1": "0.7109", "z2": "0.5498"}, "swapped-answers"),
+        (SOFTMAX, {"loss": "0.1811"}, "log-base-10"),
+        (COURSE, {"y": "0.5311"}, None),
+    ],
+)
+def test_slips_of_the_pen(table, typed, mistake):
+    answers = marked(table, right_elsewhere=True, **typed)
+    assert {(answers[name].verdict, named(answers[name])) for name in typed} == {("wrong", mistake)}
+
+
+@pytest.mark.parametrize("typed", ["0.9999", "1.0001", "2"])
+def test_a_discrete_answer_is_exact_under_any_tolerance(typed):
+    table = {"kind": "gate", "given": {"w": [0.5, 0.5], "b": -0.8}}
+    assert marked(table, y_4=typed)["y_4"].verdict == "wrong"
+    assert marked(table, y_4="1.0")["y_4"].verdict == "correct"

@@ -1,0 +1,190 @@
+import csv
+import json
+import zipfile
+from pathlib import Path
+
+import pytest
+
+import annexam
+from annexam.course.key_file import read_key
+from annexam.workflows import grade as workflow
+from annexam.workflows import workers
+from annexam.workflows.simulated_class import simulated_answers
+
+GRADE = "grade release in --out out"
+
+
+@pytest.fixture(autouse=True)
+def release(course):
+    annexam.generate("hw.toml", "roster.csv", "release", ["json"])
+    Path("in").mkdir()
+
+
+def answers(student, changes=None):
+    """The blank answer file, filled in from the JSON solution."""
+    problems = json.loads(Path(f"release/private/solutions/{student}.json").read_text())["problems"]
+    values = {f"{p['id']}.{step['name']}": f"{step['value']:.4f}" for p in problems for step in p["steps"]}
+    values.update(changes or {})
+    lines = Path(f"release/students/{student}/answers.txt").read_text().splitlines()
+    return "\n".join(f"{line} {values.get(line.split(' ')[0], '')}" for line in lines)
+
+
+def hand_in(student, changes=None):
+    Path(f"in/{student}.txt").write_text(answers(student, changes))
+
+
+def table(name="out/grades.csv"):
+    return list(csv.DictReader(Path(name).read_text(encoding="utf-8").splitlines()))
+
+
+def scores():
+    return {row["id"]: row["score"] or row["status"] for row in table()}
+
+
+def results():
+    return {line["student"]: line for line in map(json.loads, Path("out/results.jsonl").read_text().splitlines())}
+
+
+def test_grades_results_and_statuses(run):
+    hand_in("s1")
+    Path("in/s2.pdf").write_bytes(b"%PDF-1.7\n\x00")
+    Path("in/stray.txt").write_text("q1.net_1 = 1")
+    summary = run(GRADE).stdout
+    assert scores() == {"s1": "20", "s2": "needs-attention", "s3": "missing"}
+    assert {row["max_score"] for row in table()} == {"20"}
+    assert list(results()) == ["s1"]
+    first = results()["s1"]["answers"][0]
+    assert (first["name"], first["verdict"], first["mistake"], first["score"]) == ("q1.net_1", "correct", None, 0.5)
+    assert all(word in summary for word in ("s2.pdf", "PDF", "stray.txt", "Missing (1): s3"))
+    assert len(table("out/inputs.csv")) == 3
+    assert [path.name for path in Path("out/feedback").iterdir()] == ["s1.html"]
+
+
+def test_each_bad_answer_costs_only_itself(run):
+    hand_in("s1", {"q3.grad1": "__import__('os')", "q3.grad2": "", "q3.grad3": "1e999999", "q1.y_1": "0\nq1.y_1 = 1"})
+    run(GRADE)
+    lost = {a["name"]: a["verdict"] for a in results()["s1"]["answers"] if a["verdict"] != "correct"}
+    assert lost == {"q3.grad1": "unreadable", "q3.grad2": "blank", "q3.grad3": "wrong", "q1.y_1": "unreadable"}
+    assert results()["s1"]["score"] == pytest.approx(20 - 0.5 - 3 * 6 / 11, abs=1e-4)
+
+
+def test_new_points_and_tolerances_apply_on_the_next_grading_and_changes_are_told(run):
+    right = json.loads(Path("release/private/solutions/s1.json").read_text())["problems"][2]["steps"][-1]["value"]
+    hand_in("s1", {"q3.grad3": f"{right + 0.004:.4f}"})
+    hand_in("s2")
+    run(GRADE)
+    assert "Changed" not in run(GRADE).stdout
+    text = Path("hw.toml").read_text()
+    Path("hw.toml").write_text(text.replace("points = 6", "points = 6\nstep_tolerance.grad3 = { absolute = 0.005 }"))
+    annexam.generate("hw.toml", "roster.csv", "release", ["json"])
+    assert "Changed since the last grading (1):\n  s1: 19.4545 -> 20" in run(GRADE).stdout
+    Path("hw.toml").write_text(text.replace("points = 4", "points = 8"))
+    annexam.generate("hw.toml", "roster.csv", "release", ["json"])
+    run(GRADE)
+    assert scores()["s2"] == "24"
+
+
+def test_overrides_survive_regrading(run):
+    hand_in("s1", {"q1.y_1": "7"})
+    hand_in("s2")
+    Path("out").mkdir()
+    rows = "student,target,score,reason\nS1,Q1.y_1,0.25,Half\nbo@example.edu,q2,3,Late\ns3,,12.5,On paper\n"
+    Path("out/overrides.csv").write_text(rows)
+    for _ in range(2):
+        run(GRADE)
+        assert scores() == {"s1": "19.75", "s2": "13", "s3": "12.5"}
+    assert "On paper" in Path("out/feedback/s3.html").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize(
+    ("row", "cause"), [("s9,,1", "not in the release"), ("s1,q7,1", "not on"), ("s1,q1,5", "worth 4")]
+)
+def test_a_bad_override_stops_the_run(run, row, cause):
+    Path("mine.csv").write_text(f"student,target,score\n{row}\n")
+    message = run(f"{GRADE} --overrides mine.csv", status=1).stderr
+    assert "mine.csv, line 2" in message
+    assert cause in message
+
+
+def test_part_of_an_override_does_not_make_a_missing_student_a_zero(run):
+    Path("mine.csv").write_text("student,target,score\ns3,q1,4\n")
+    assert "s3 has no work" in run(f"{GRADE} --overrides mine.csv").stderr
+    assert scores()["s3"] == "missing"
+
+
+def test_from_a_canvas_download_to_its_uploads(run):
+    header = "Student,ID,SIS User ID,SIS Login ID,Section,Homework 1 (77)\n    Points Possible,,,,,20.00\n"
+    Path("canvas.csv").write_text(header + '"A, Ada",401,s1,ada,A,\n"B, Bo",402,s2,bo,A,\n')
+    with zipfile.ZipFile("submissions.zip", "w") as archive:
+        archive.writestr("aada_401_9001_answers.txt", answers("s1"))
+    run("grade release submissions.zip --out out --gradebook canvas.csv")
+    (upload,) = Path("out/upload").glob("*.csv")
+    assert [(row["ID"], float(row["Homework 1 (77)"])) for row in table(upload) if row["ID"]] == [("401", 20)]
+    assert zipfile.ZipFile("out/upload/feedback.zip").namelist() == ["aada_401_9001_feedback.html"]
+
+
+def test_the_blank_table_can_be_filled_in_and_graded(run):
+    rows = table("release/private/answer-table.csv")
+    typed = dict(line.replace(" ", "").split("=") for line in answers("s2").splitlines() if line.startswith("q"))
+    rows[1].update(typed)
+    with Path("typed.csv").open("w", newline="") as file:
+        csv.writer(file).writerows([rows[0].keys(), *(row.values() for row in rows)])
+    run("grade release typed.csv --out out")
+    assert scores() == {"s1": "missing", "s2": "20", "s3": "missing"}
+
+
+def test_grading_again_gives_the_same_bytes_even_into_the_inbox(run):
+    hand_in("s1", {"q2.y": "0.123"})
+    outputs = []
+    for _ in range(2):
+        run("grade release in --out in")
+        outputs.append({path: path.read_bytes() for path in Path("in").rglob("*.*") if path.name != "inputs.csv"})
+    assert outputs[0] == outputs[1]
+
+
+def test_feedback_for_a_grade_that_no_longer_holds_is_removed_and_nothing_else(run):
+    hand_in("s1")
+    run(GRADE)
+    Path("out/feedback/notes.html").write_text("mine")
+    Path("in/s1.txt").unlink()
+    run(GRADE)
+    assert [path.name for path in Path("out/feedback").iterdir()] == ["notes.html"]
+
+
+def test_an_interruption_leaves_the_earlier_grades_whole(run, monkeypatch):
+    hand_in("s1")
+    run(GRADE)
+    before = {name: Path("out", name).read_bytes() for name in ("grades.csv", "results.jsonl")}
+    hand_in("s2")
+
+    def interrupted(*args):
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch:
+        patch.setattr(workflow.BatchGrader, "__call__", interrupted)
+        run(GRADE, status=1)
+    assert {name: Path("out", name).read_bytes() for name in before} == before
+    assert "s2: missing -> 20" in run(GRADE).stdout
+
+
+@pytest.mark.parametrize(
+    ("damage", "words"),
+    [(lambda text: text[:200], "damaged"), (lambda text: text.replace('"format":1', '"format":99'), "newer annexam")],
+)
+def test_an_unusable_key_is_explained(run, damage, words):
+    path = Path("release/private/key.json")
+    path.write_text(damage(path.read_text()))
+    assert words in run(GRADE, status=1).stderr
+
+
+def test_spawned_workers_give_the_same_results(monkeypatch):
+    Path("roster.csv").write_text("id\n" + "".join(f"s{n}\n" for n in range(1100)))
+    annexam.generate("hw.toml", "roster.csv", "release", [])
+    key = read_key(Path("release"))
+    for record, text in zip(key.records, simulated_answers(key, key.records), strict=True):
+        Path(f"in/{record.student.id}.txt").write_text(text)
+    annexam.grade("release", "in", "one", "md")
+    monkeypatch.setattr(workers, "_WORTH_SHARING_SECONDS", 0.01)
+    annexam.grade("release", "in", "two", "md", jobs=2)
+    for name in ("grades.csv", "results.jsonl", "report.html", "feedback/s1099.md"):
+        assert Path("one", name).read_bytes() == Path("two", name).read_bytes()
