@@ -1,0 +1,113 @@
+"""What the marks of a class say about a problem. A student went wrong at a step if its verdict is wrong.
+
+So follow-through is not going wrong: the fault is counted once, where it was made.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from annexam.calculation.floats import Array
+from annexam.calculation.model import Mistake, Step
+from annexam.course.results import ProblemResults
+from annexam.marking.verdicts import NONE, Codes, Verdict, nameable
+
+# With fewer students than this, a correlation is mostly noise.
+FEWEST_TO_CORRELATE = 20
+BANDS = 10
+
+
+class StepFigures(NamedTuple):
+    """`verdicts` counts the students with each Verdict. `credit` is the mean share of the step's marks earned."""
+
+    step: Step
+    verdicts: list[int]
+    credit: float
+    discrimination: float | None
+
+
+class MistakeCount(NamedTuple):
+    """`step` is where it was made most often."""
+
+    mistake: Mistake
+    students: int
+    step: Step
+
+
+class Stage(NamedTuple):
+    """One phase of the working. Students who `stopped` here left their first blank in it, and nothing in it wrong."""
+
+    title: str
+    wrong: int
+    stopped: int
+    commonest: MistakeCount | None
+
+
+def score_bands(scores: Sequence[float], max_score: float) -> list[int]:
+    """How many scores fall in each tenth of the range. A band holds its lower end, and the last holds full marks."""
+    shares = np.array(scores, dtype=float) / (max_score or 1)
+    counts: list[int] = np.bincount(np.clip(shares * BANDS + 1e-9, 0, BANDS - 1).astype(int), minlength=BANDS).tolist()
+    return counts
+
+
+def discrimination(earned: Array, totals: Array) -> float | None:
+    """The correlation of a step's points with the rest of the sheet's. None where it would mean nothing."""
+    rest = totals - earned
+    # Totals are rounded to four places, which can make equal rests look a little different.
+    if len(totals) < FEWEST_TO_CORRELATE or np.ptp(earned) == 0 or np.ptp(rest) < 2e-4:
+        return None
+    return float(np.corrcoef(earned, rest)[0, 1])
+
+
+class ProblemStatistics:
+    def __init__(self, results: ProblemResults) -> None:
+        self.results = results
+        self.students = len(results.totals)
+        calculation = results.problem.calculation
+        self._asked = [calculation.steps[name] for name in calculation.asked]
+        self._wrong = results.verdict == Verdict.WRONG
+
+    def steps(self) -> list[StepFigures]:
+        results = self.results
+        worth = results.question.points / len(self._asked)
+        return [
+            StepFigures(
+                step,
+                np.bincount(verdicts, minlength=len(Verdict)).tolist(),
+                float(credit.mean()),
+                discrimination(credit * worth, results.totals),
+            )
+            for step, verdicts, credit in zip(self._asked, results.verdict, results.credit, strict=True)
+        ]
+
+    def went_wrong(self, names: Iterable[str]) -> int:
+        """How many students went wrong at any of these steps."""
+        wanted = set(names)
+        return int(self._wrong[[step.name in wanted for step in self._asked]].any(axis=0).sum())
+
+    def mistakes(self) -> list[MistakeCount]:
+        """The commonest first. A student who makes a mistake at several steps counts once."""
+        return self._counted(self.results.mistake, self._asked)
+
+    def stages(self) -> list[Stage]:
+        blank = self.results.verdict == Verdict.BLANK
+        first_blank = np.where(blank.any(axis=0), blank.argmax(axis=0), NONE)
+        stages = []
+        for title in dict.fromkeys(step.phase for step in self._asked):
+            rows = [row for row, step in enumerate(self._asked) if step.phase == title]
+            wrong = self._wrong[rows].any(axis=0)
+            stopped = np.isin(first_blank, rows) & ~wrong
+            named = self._counted(self.results.mistake[rows], [self._asked[row] for row in rows])
+            stages.append(Stage(title, int(wrong.sum()), int(stopped.sum()), named[0] if named else None))
+        return stages
+
+    def _counted(self, table: Codes, steps: Sequence[Step]) -> list[MistakeCount]:
+        known = nameable(self.results.problem.calculation)
+        counts = []
+        for code in np.unique(table[table != NONE]).tolist():
+            made = table == code
+            counts.append(MistakeCount(known[code], int(made.any(axis=0).sum()), steps[made.sum(axis=1).argmax()]))
+        return sorted(counts, key=lambda count: -count.students)

@@ -1,0 +1,161 @@
+"""What feedback says about an answer and about a problem, worded once for every format."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Collection, Mapping
+from functools import lru_cache
+
+import numpy as np
+
+from annexam.calculation.floats import Floats
+from annexam.calculation.model import Mistake, Step
+from annexam.calculation.printing import print_value
+from annexam.course.problem import Problem
+from annexam.course.results import MarkedAnswer, MarkedPart
+from annexam.documents.plain import counted
+from annexam.documents.render import Renderer
+
+VERDICT_WORDS = {
+    "correct": "Correct",
+    "follow-through": "Follows from your earlier answers",
+    "imprecise": "Too few decimals",
+    "wrong": "Wrong",
+    "blank": "Blank",
+    "unreadable": "Unreadable",
+}
+_SHORTFALLS = {"imprecise": "with too few decimals", "unreadable": "unreadable", "blank": "left blank"}
+_LONGEST_TYPED = 60
+# A step redone with larger numbers than this would run off the page, and teach nothing.
+_LARGEST_REDONE = 1e9
+
+
+@lru_cache(maxsize=4096)
+def points(score: float) -> str:
+    return print_value(score, 2)
+
+
+def without_values(prose: str, names: Collection[str]) -> str:
+    """Prose or math with an ellipsis in place of each slot for one of these names."""
+    return re.sub(r"\[\[(\w+)\]\]", lambda slot: "…" if slot[1] in names else slot[0], prose)
+
+
+def as_typed(raw: str) -> str:
+    return raw if len(raw) <= _LONGEST_TYPED else f"{raw[:_LONGEST_TYPED]}…"
+
+
+class Explainer:
+    """Sentences in the renderer's format, already escaped. Without `reveal`, none gives the right value of a step.
+
+    `key` is the true value of every given and step of the problem.
+    """
+
+    def __init__(self, renderer: Renderer, reveal: bool) -> None:
+        self._renderer, self._reveal = renderer, reveal
+        self._text = lru_cache(maxsize=1024)(renderer.dialect.text)
+
+    def answer_text(self, marked: MarkedPart, answer: MarkedAnswer, key: Mapping[str, float]) -> str:
+        """All about one answer, a sentence or two to a line."""
+        return self._lines(marked, answer, key, {})
+
+    def part_text(self, marked: MarkedPart, key: Mapping[str, float]) -> str:
+        """The summary of a problem, and then each answer that is not simply correct."""
+        told: dict[Mistake, Step] = {}
+        paragraphs = [self.summary(marked)]
+        for answer in marked.answers:
+            if answer.verdict != "correct" or answer.override is not None:
+                name = self._text(f"{marked.part.question.id}.{answer.step.name}: ")
+                paragraphs.append(name + self._lines(marked, answer, key, told))
+        return "\n\n".join(paragraphs)
+
+    def summary(self, marked: MarkedPart) -> str:
+        """Where the work first went wrong and why, and what else cost marks."""
+        verdicts = Counter([answer.verdict for answer in marked.answers])
+        said = []
+        if marked.failed_goal:
+            said.append(self._prose(marked.part.problem, marked.failed_goal.failure, marked.carried))
+        elif verdicts["wrong"]:
+            first = next(answer for answer in marked.answers if answer.verdict == "wrong")
+            said.append(f"{self._text('The work first goes wrong at ')}{self._symbol(marked, first.step)}.")
+            said += self._diagnosis(marked, first, {})
+            if verdicts["wrong"] > 1:
+                said.append(self._text(f"In all, {verdicts['wrong']} answers are wrong."))
+        if followed := verdicts["follow-through"]:
+            verb = "follows" if followed == 1 else "follow"
+            said.append(self._text(f"{counted(followed, 'answer')} {verb} rightly from your earlier ones."))
+        if verdicts["blank"] == len(marked.answers):
+            said.append(self._text("No answer was given."))
+        else:
+            short = [(verdicts[verdict], words) for verdict, words in _SHORTFALLS.items() if verdicts[verdict]]
+            said += [self._text(f"{counted(count, 'answer')} {words}.") for count, words in short]
+        return " ".join([*(said or [self._text("Every answer is correct.")]), *self.override(marked.override)])
+
+    def notes(
+        self, marked: MarkedPart, answer: MarkedAnswer, key: Mapping[str, float], told: dict[Mistake, Step]
+    ) -> list[str]:
+        """Why an answer has its verdict. `told` remembers where each mistake was explained, so that it is only once."""
+        said = self._diagnosis(marked, answer, told)
+        if answer.verdict == "imprecise":
+            said.append(self._text(f"Give at least {counted(marked.part.problem.decimals, 'decimal')}."))
+        if answer.verdict == "wrong" and self._reveal and _can_be_redone(marked, answer, key):
+            own = {**marked.carried, answer.step.name: answer.redone}
+            worked = self._renderer.step(marked.part.problem, answer.step.name, own)
+            said.append(f"{self._text('With your numbers: ')}{worked}")
+        return said + self.override(answer.override)
+
+    def override(self, reason: str | None) -> list[str]:
+        return (
+            [] if reason is None else [self._text(f"Your instructor set this score{': ' if reason else '.'}{reason}")]
+        )
+
+    def shows_key(self, answer: MarkedAnswer) -> bool:
+        """An open question has no one right answer to put beside the student's."""
+        return self._reveal and answer.verdict != "correct" and not answer.step.free
+
+    def _lines(
+        self, marked: MarkedPart, answer: MarkedAnswer, key: Mapping[str, float], told: dict[Mistake, Step]
+    ) -> str:
+        typed = f" You wrote {as_typed(answer.raw)}" if answer.raw else ""
+        lines = [self._text(f"{VERDICT_WORDS[answer.verdict]}.{typed}"), *self.notes(marked, answer, key, told)]
+        if self.shows_key(answer):
+            lines.append(self._prose(marked.part.problem, f"The right answer is [[{answer.step.name}]].", key))
+        return "\n".join(lines)
+
+    def _diagnosis(self, marked: MarkedPart, answer: MarkedAnswer, told: dict[Mistake, Step]) -> list[str]:
+        said = []
+        if answer.mistake in told:
+            said.append(f"{self._text('The same mistake as at ')}{self._symbol(marked, told[answer.mistake])}.")
+        elif answer.mistake:
+            told[answer.mistake] = answer.step
+            said.append(self._advice(marked, answer.mistake))
+        else:
+            leads = ("The cause may be this: ", "Or it may be this: ")
+            said += [
+                self._text(lead) + self._advice(marked, m) for lead, m in zip(leads, answer.suspects, strict=False)
+            ]
+        return [*said, self._text(answer.remark)] if answer.remark else said
+
+    def _advice(self, marked: MarkedPart, mistake: Mistake) -> str:
+        problem = marked.part.problem
+        advice = mistake.advice if self._reveal else without_values(mistake.advice, problem.calculation.steps)
+        return self._prose(problem, advice, marked.carried)
+
+    def _symbol(self, marked: MarkedPart, step: Step) -> str:
+        return self._prose(marked.part.problem, f"${step.symbol}$", marked.part.givens)
+
+    def _prose(self, problem: Problem, prose: str, values: Mapping[str, float]) -> str:
+        return str(self._renderer.prose(problem, prose, values))
+
+
+def _can_be_redone(marked: MarkedPart, answer: MarkedAnswer, key: Mapping[str, float]) -> bool:
+    step = answer.step
+    inputs = {name: marked.carried[name] for name in step.inputs}
+    if step.free or not inputs or not all(abs(value) < _LARGEST_REDONE for value in (answer.redone, *inputs.values())):
+        return False
+    if answer.redone != key[step.name] or all(value == key[name] for name, value in inputs.items()):
+        return True
+    # Where the student's numbers leave the step with no value, as ln(-1) does, `redone` is only the key standing in.
+    with np.errstate(all="ignore"):
+        own = Floats(1).evaluate(step.formula, {name: np.array([value]) for name, value in inputs.items()})
+    return bool(abs(own[0]) < _LARGEST_REDONE)
