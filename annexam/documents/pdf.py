@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import io
+import re
+from collections.abc import Iterable
 from functools import cache
 from typing import TYPE_CHECKING
 
@@ -12,8 +15,10 @@ if TYPE_CHECKING:
 
 # The same document is the same file on every run.
 _TIMESTAMP = 946684800
-# Latin letters and the signs that annexam's own wording uses, which Typst's built-in fonts are known to have.
-_BUILT_IN = {*map(chr, [*range(0x20, 0x7F), *range(0xA0, 0x17F)]), *"−–—‘’“”…\u200b"}
+# Any character but the Latin letters and common signs that Typst's built-in fonts are known to have.
+_UNUSUAL = re.compile("[^\\s -~\xa0-\u017e−–—‘’“”…\u200b₀-₉]")
+# A template that sets one of the system's fonts says so on a line of its own.
+_WANTS_SYSTEM_FONTS = "\n// system fonts\n"
 
 
 @cache
@@ -37,20 +42,37 @@ def _shows(character: str, system_fonts: bool) -> bool:
 
 
 def _built_in(character: str) -> bool:
-    return character in _BUILT_IN or character.isspace() or _shows(character, False)
+    return not _UNUSUAL.match(character) or _shows(character, False)
 
 
 def has_glyph(character: str) -> bool:
     return _built_in(character) or _shows(character, True)
 
 
-def compile_pdf(source: str) -> bytes:
+def compile_pdf(source: str, tagged: bool = True) -> bytes:
     import typst
 
-    system_fonts = "// system fonts" in source or not all(map(_built_in, set(source) - _BUILT_IN))
+    system_fonts = _WANTS_SYSTEM_FONTS in f"\n{source}" or not all(map(_built_in, _UNUSUAL.findall(source)))
     try:
-        pdf = _compiler(system_fonts).compile(source.encode(), format="pdf", timestamp=_TIMESTAMP)
+        pdf = _compiler(system_fonts).compile(source.encode(), format="pdf", timestamp=_TIMESTAMP, pdf_tags=tagged)
     except typst.TypstError as error:
         raise AnnexamError(f"Typst could not make the PDF: {error.message}.", "Check the .typ.j2 templates.") from None
     assert isinstance(pdf, bytes)
     return pdf
+
+
+def bind_for_printing(sources: Iterable[str]) -> bytes:
+    """One PDF in which each document starts on a new leaf. As one Typst document, they would take 4 MB each to set."""
+    import pypdf
+
+    booklet = pypdf.PdfWriter()
+    for source in sources:
+        pages = pypdf.PdfReader(io.BytesIO(compile_pdf(source, tagged=False))).pages
+        for page in pages:
+            booklet.add_page(page)
+        if len(pages) % 2:
+            booklet.add_blank_page(pages[0].mediabox.width, pages[0].mediabox.height)
+        booklet.reset_translation()  # lets go of the document just read
+    file = io.BytesIO()
+    booklet.write(file)
+    return file.getvalue()

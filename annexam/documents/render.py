@@ -14,7 +14,7 @@ from annexam.course.problem import Problem
 from annexam.course.sheet import Part, Sheet, Solution
 from annexam.documents.dialect import Dialect
 from annexam.documents.layout import Layout
-from annexam.documents.pdf import compile_pdf, has_glyph
+from annexam.documents.pdf import bind_for_printing, compile_pdf, has_glyph
 from annexam.documents.plain import PLAIN, counted
 from annexam.documents.script_data import GRAMMAR_JSON
 from annexam.documents.slots import Slotted, Texts
@@ -70,9 +70,8 @@ class Renderer:
 
     def booklet(self, sheets: Iterable[Sheet]) -> bytes:
         """One PDF of all the sheets, each padded to an even number of pages."""
-        contexts = ({**self.sheet_context(sheet, Pictures("")), "in_booklet": True} for sheet in sheets)
-        sources = (self.templates.render("sheet", context) for context in contexts)
-        return compile_pdf(self.templates.render("booklet", {"sheets": map(Markup, sources)}))
+        sources = (self.templates.render("sheet", self.sheet_context(sheet, Pictures(""))) for sheet in sheets)
+        return bind_for_printing(sources)
 
     def files(self, template: str, context: dict[str, Any], pictures: Pictures) -> dict[str, bytes]:
         """Any template of this format as a finished document, with its side files."""
@@ -149,7 +148,6 @@ class Renderer:
             "name": student.name if self.dialect.can_set(student.name) else student.id,
             "id": student.id,
             "code": sheet.code,
-            "in_booklet": False,
             "problems": problems,
         }
 
