@@ -12,7 +12,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from annexam.calculation.arithmetic import Arithmetic
-from annexam.calculation.expr import COMPARISONS, Expr, name, names_in
+from annexam.calculation.expr import COMPARISONS, Expr, largest, name, names_in
 from annexam.calculation.floats import Array, Columns, Floats
 
 COUNT = "count"
@@ -23,6 +23,9 @@ _FEW = 24
 _CHUNK = 4096
 # Screening, solving and marking all ask about the same students.
 _REMEMBERED = 20_000
+
+_NUDGE = 1e-13
+_MOST_DRIFT = 1e-7
 
 _PLAIN = {
     **{function: getattr(math, function) for function in ("exp", "log", "sqrt", "tanh")},
@@ -44,10 +47,6 @@ def _infix(sign: str) -> Callable[..., str]:
     return lambda *parts: f"({f' {sign} '.join(parts)})"
 
 
-def _comparison(sign: str) -> Callable[..., str]:
-    return lambda left, right: f"(1.0 * ({left} {sign} {right}))"
-
-
 def _call(function: str) -> Callable[..., str]:
     return lambda *parts: f"{function}({', '.join(parts)})"
 
@@ -59,14 +58,14 @@ class _Source(Arithmetic[str]):
         "sum": lambda *parts: _infix("+")(*parts).replace("+ -", "- "),
         "product": _infix("*"),
         "divide": _infix("/"),
-        "power": lambda base, exponent: f"(({base}) ** {exponent})",
-        "negate": lambda part: f"-{part}",
-        "sigmoid": lambda part: f"(1.0 / (1.0 + exp(-{part})))",
+        "power": "(({}) ** {})".format,
+        "negate": "-{}".format,
+        "sigmoid": "(1.0 / (1.0 + exp(-{})))".format,
         **{function: _call(function) for function in ("exp", "log", "sqrt", "tanh", "abs")},
         "min": _call("least"),
         "max": _call("greatest"),
         "if": _call("choose"),
-        **{sign: _comparison(sign) for sign in COMPARISONS},
+        **{sign: f"(1.0 * ({{}} {sign} {{}}))".format for sign in COMPARISONS},
     }
 
     def number(self, value: Fraction) -> str:
@@ -93,6 +92,15 @@ class LongRun:
     def result(self, watched: str, stop: int | None = None) -> Expr:
         """The formula of a watched name, or of COUNT. Without a `stop`, it is taken at the end of the run."""
         return Expr("run", map(name, self.inputs), (self, f"{watched}@{self.stops[-1] if stop is None else stop}"))
+
+    def is_steady(self, watched: Sequence[str]) -> Expr:
+        """Whether these results survive a change to the inputs that is just above the noise of floats.
+
+        If they do not, two right programs that add in a different order would disagree.
+        """
+        nudged = [name(given) * (1 + _NUDGE * (1 + place % 7)) for place, given in enumerate(self.inputs)]
+        results = [self.result(each) for each in watched]
+        return largest(abs(result - Expr("run", nudged, result.value)) for result in results) < _MOST_DRIFT
 
     def __call__(self, columns: Sequence[Array]) -> Columns:
         rows = np.column_stack(columns)

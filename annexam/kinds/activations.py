@@ -52,6 +52,10 @@ class Activation:
     slopes: Callable[[Expr, Expr], Sequence[Factors]]
     bounds: tuple[float, float] | None = None
     confused_with: Mapping[Mistake, Callable[[Expr], Expr]] = field(default_factory=dict)
+    symbol: str = "f"
+
+    def stated(self) -> str:
+        return f"${self.symbol}(u) = {self.definition}$"
 
     def wrong(self, net: Expr) -> dict[Mistake, Operand]:
         return {mistake: rule(net) for mistake, rule in self.confused_with.items()}
@@ -77,6 +81,7 @@ ACTIVATIONS = {
         lambda net, y: [[y, 1 - y], [y - y**2]],
         (0, 1),
         {EXPONENT_SIGN: lambda x: sigmoid(-x), OTHER_SIGMOID: _bipolar},
+        r"\sigma",
     ),
     "bipolar-sigmoid": Activation(
         "the bipolar sigmoid",

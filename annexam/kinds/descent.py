@@ -12,7 +12,7 @@ from annexam.calculation.model import POSITIVE, Calculation, Mistake
 from annexam.calculation.outline import Text, Values
 from annexam.errors import AnnexamError
 from annexam.kinds.givens import Givens, one_of, span
-from annexam.kinds.labels import LOSS, NEW, UNTAGGED, Label, Tag, update_tag
+from annexam.kinds.labels import LOSS, NEW, UNTAGGED, UPDATE_NOTE, Label, Tag, update_tag
 from annexam.kinds.optimiser import DescentSettings, Optimiser, Slope, State
 from annexam.kinds.penalties import DATA_LOSS
 from annexam.kinds.softmax import GRADIENT_FACTOR
@@ -48,7 +48,8 @@ class Descent(DescentSettings, kw_only=True):
         updates = "one update" if self.updates == 1 else f"{self.updates} updates"
         calculation.statement += [*optimiser.statement(), Text(f"Make {updates} by gradient descent.")]
         calculation.conventions += [optimiser.penalty.stated()] if optimiser.penalty else []
-        calculation.conventions.append(f"Each update adds to a weight {optimiser.rule()}.")
+        calculation.conventions.append(f"A weight changes by {optimiser.rule()}.")
+        calculation.conventions += [UPDATE_NOTE] * (self.updates > 1)
 
 
 def _down_a_bowl(calculation: Calculation, givens: Givens, optimiser: Optimiser, state: State, tags: list[Tag]) -> None:

@@ -18,6 +18,7 @@ class Tag:
 
 UNTAGGED = Tag()
 NEW = Tag("_new", "new")
+UPDATE_NOTE = "A superscript $(n)$ marks what is found in update $n$, and the weights after it."
 
 
 def update_tag(number: int) -> Tag:
@@ -45,6 +46,9 @@ class Label:
         return self.name, self.symbol
 
     def __add__(self, tag: Tag) -> Label:
+        if "/" in self.letter and tag.superscript:
+            # The tag belongs to the whole derivative, not to the weight below the line.
+            return Label(self.name + tag.ending, f"({self.symbol})", "", tag.superscript)
         return replace(self, name=self.name + tag.ending, superscript=self.superscript + tag.superscript)
 
     def change(self) -> Label:

@@ -51,7 +51,7 @@ class Neuron(Settings, kw_only=True):
         w = givens.nested("w", [label.pair for label in w_labels], span(-1, 1, 0.1, least=0.2))
         b_label = Label("b", "b") if self.offset == "bias" else Label("theta", r"\theta")
         b = None if self.offset == "none" else givens.nested("b", b_label.pair, span(-0.9, 0.9, 0.05, least=0.1))
-        steepness = givens.scalar("steepness", r"\sigma", one_of(0.5, 1.5, 2, 2.5)) if self.steepness else None
+        steepness = givens.scalar("steepness", r"\lambda", one_of(0.5, 1.5, 2, 2.5)) if self.steepness else None
 
         calculation.conventions.append(net_input.stated(self.offset))
         calculation.phase("Net input", "The net input, or pre-activation, gathers the weighted inputs.")
@@ -126,9 +126,9 @@ class Neuron(Settings, kw_only=True):
             )
         activation = ACTIVATIONS[function]
         steep = steepness if function in _SIGMOIDS else None
-        argument = r"\sigma \cdot net" if steep else "net"
+        argument = r"\lambda \cdot net" if steep else "net"
         calculation.conventions.append(
-            f"With {activation.words}, ${label.symbol} = f({argument})$, where $f(u) = {activation.definition}$."
+            f"With {activation.words}, ${label.symbol} = {activation.symbol}({argument})$, where {activation.stated()}."
             + " Its derivative at 0 is 0." * (function == "relu" and self.derivatives != "none")
         )
 

@@ -96,11 +96,17 @@ class Optimiser:
         """Add a step for each weight's gradient, penalty included."""
         found = {}
         for label, slope in slopes.items():
-            sizes = [slope.size, *map(lift, slope.wrong.values())]
-            (formula, wrong), *others = (
-                self._penalised(-size if slope.negated else size, state.weights[label], slope.is_bias) for size in sizes
+            data, *wrong_data = (
+                -size if slope.negated else size for size in (slope.size, *map(lift, slope.wrong.values()))
             )
-            wrong.update({mistake: other for mistake, (other, _) in zip(slope.wrong, others, strict=True)})
+            pull, wrong_pulls = (
+                self.penalty.pulls(calculation, state.weights[label], tag, is_bias=slope.is_bias)
+                if self.penalty
+                else ([], {})
+            )
+            formula = sum(pull, data)
+            wrong = {mistake: sum(pull, other) for mistake, other in zip(slope.wrong, wrong_data, strict=True)}
+            wrong.update({mistake: data + other for mistake, other in wrong_pulls.items()})
             step = calculation.step(
                 *(label.gradient() + tag).pair, formula, group="gradient", wrong=wrong, printed=printed
             )
@@ -144,9 +150,6 @@ class Optimiser:
         # The first change has no momentum in it, so it cannot be stored without.
         descents = {label: self._descent(slope, slope.size) for label, slope in slopes.items() if state.changes}
         return State(weights, changes, descents)
-
-    def _penalised(self, slope: Expr, weight: Expr, is_bias: bool) -> tuple[Expr, dict[Mistake, Operand]]:
-        return self.penalty.add_to_slope(slope, weight, is_bias=is_bias) if self.penalty else (slope, {})
 
     def _descent(self, slope: Slope, size: Expr, *, with_rate: bool = True) -> Expr:
         factors = [*([1 - self.alpha] if self.alpha and self.scaled else []), *([self.rate] if with_rate else [])]

@@ -46,7 +46,7 @@ class Penalty:
 
     def stated(self) -> str:
         if self.norm == "l1":
-            term, note = r"\lambda \sum |w|", " The derivative of $|w|$ at 0 is taken as 0."
+            term, note = r"\lambda \sum |w|", " The derivative of $|w|$ is the sign of $w$, and 0 at 0."
         else:
             term, note = (r"\frac{\lambda}{2}" if self.l2_term == "half" else r"\lambda") + r" \sum w^2", ""
         return f"$E = E_{{data}} + R$, where the penalty $R = {term}$ covers every weight and no bias.{note}"
@@ -63,15 +63,18 @@ class Penalty:
         )
         return calculation.step(*(LOSS + tag).pair, data_loss + term, group="loss", possible=POSITIVE)
 
-    def add_to_slope(self, slope: Expr, weight: Expr, *, is_bias: bool) -> tuple[Expr, dict[Mistake, Operand]]:
-        """The whole gradient of one weight, given the data's part of it, and its wrong rules."""
-        pull = self._pull(weight)
+    def pulls(
+        self, calculation: Calculation, weight: Expr, tag: Tag, *, is_bias: bool
+    ) -> tuple[list[Expr], dict[Mistake, Expr]]:
+        """The term, if any, that the penalty adds to one weight's gradient, and the wrong terms."""
+        sign = when(weight > 0, 1, when(weight < 0, -1, 0))
         if is_bias:
-            return slope, {BIASES_PENALISED: slope + pull}
-        wrong: dict[Mistake, Operand] = {
-            mistake: slope + other._pull(weight) for mistake, other in self._confused_with().items()
-        }
-        return slope + pull, {**wrong, PENALTY_SIGN: slope - pull}
+            return [], {BIASES_PENALISED: self._pull(weight, sign)}
+        if self.norm == "l1":
+            name, symbol = f"sign_{weight.value}{tag.ending}", f"sgn({calculation.symbols[weight.value]})"
+            sign = calculation.step(name, symbol, sign, group="", asked=False, printed=False, whole=True)
+        wrong = {mistake: other._pull(weight, sign) for mistake, other in self._confused_with().items()}
+        return [self._pull(weight, sign)], {**wrong, PENALTY_SIGN: -self._pull(weight, sign)}
 
     def _confused_with(self) -> dict[Mistake, Penalty]:
         if self.norm == "l1":
@@ -86,7 +89,7 @@ class Penalty:
         factor = self.strength / 2 if self.norm == "l2" and self.l2_term == "half" else self.strength
         return either(factor * total(sizes), total(factor * size for size in sizes))
 
-    def _pull(self, weight: Expr) -> Expr:
+    def _pull(self, weight: Expr, sign: Expr) -> Expr:
         if self.norm == "l1":
-            return self.strength * when(weight > 0, 1, when(weight < 0, -1, 0))
+            return self.strength * sign
         return self.strength * weight if self.l2_term == "half" else 2 * self.strength * weight

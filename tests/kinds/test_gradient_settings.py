@@ -7,7 +7,7 @@ import pytest
 from helpers import as_problem, solved
 
 from annexam.calculation.outline import Network
-from annexam.course.problem import build_problem
+from annexam.course.problem import build_problem, load_problem
 from annexam.errors import AnnexamError
 
 NET = {"kind": "backprop", "layers": [2, 2, 1]}
@@ -75,6 +75,10 @@ def test_offsets_that_do_not_learn_are_not_asked_for(change):
 def test_every_convention_is_stated(change):
     table = {**NET, "patterns": 2, "epochs": 2, "momentum": True, "penalty": "l2"}
     assert as_problem({**table, **change}).calculation.conventions != as_problem(table).calculation.conventions
+
+
+def test_a_bank_entry_can_do_without_biases():
+    assert "w0" not in load_problem("backprop/sigmoid-2-2-1", conventions={"offset": "none"}).calculation.givens
 
 
 def test_the_figure_holds_every_answer_but_the_loss():

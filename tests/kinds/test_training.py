@@ -111,6 +111,26 @@ def test_an_overflow_inside_a_sigmoid_does_not_stop_a_run():
     assert (values["loss_after5"], values["w1_trained"]) == (0.5, -1000)
 
 
+def test_a_chaotic_run_is_refused():
+    given = {
+        "x": [[1], [-1], [0.5], [-0.4]],
+        "t": [0.5, 0.5, -0.5, -0.2],
+        "W": [[[0.3], [-0.7]], [[0.5, 0.2]]],
+        "b": 0.1,
+        "rate": 3,
+    }
+    table = {
+        "kind": "backprop",
+        "layers": [1, 2, 1],
+        "activations": ["tanh", "tanh"],
+        "epochs": 0,
+        "train_for": [500],
+    }
+    with pytest.raises(AnnexamError, match="any two programs to agree"):
+        solved({**table, "given": given})
+    assert solved({**table, "given": {**given, "rate": 0.05}})["loss_after500"] < 1
+
+
 def test_a_bound_that_is_never_met_is_refused():
     given = {"x": X, "t": T, "W": 0.1, "b": 0.1, "rate": 0.5, "bound": 0.1}
     with pytest.raises(AnnexamError, match="bound is met within 20,000 epochs"):

@@ -192,10 +192,8 @@ def _factors(formula: Expr) -> Factors:
 def slope(passes: Sequence[Pass], source: Place | None, target: Place) -> Slope:
     """The slope, over these passes, of the link from `source`, or with no source of the target's bias."""
     network = passes[0].network
-    negated = network.settings.delta == "add"
+    negated = network.deltas_point_down(is_bias=source is None)
     if source is None:
-        # A threshold's input is -1.
-        negated ^= network.settings.offset == "threshold"
         return Slope(total(one.deltas[target] for one in passes), negated, is_bias=True)
     terms, rules = [], []
     for one in passes:

@@ -122,7 +122,7 @@ class Pass:
         powers = [
             self.calculation.step(
                 f"exp{k}{self.tag.ending}",
-                f"exp({self.calculation.symbols[net.value]})",
+                f"e^{{{self.calculation.symbols[net.value]}}}",
                 exp(net),
                 group="exponentials",
                 asked=False,

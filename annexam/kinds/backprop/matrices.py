@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from annexam.calculation.expr import Expr
 from annexam.calculation.outline import Equation, Matrix
 from annexam.kinds import losses
+from annexam.kinds.activations import ACTIVATIONS
 from annexam.kinds.backprop.forward import Pass
 from annexam.kinds.backprop.names import Place
 from annexam.kinds.backprop.network import Network
@@ -81,7 +82,7 @@ def forward(one: Pass) -> list[Equation]:
         nets = _layer(one, one.nets, layer)
         equations.append(Equation([[output if function == "linear" else net], symbols, numbers, [nets]]))
         if function != "linear":
-            applied = f"{'softmax' if function == 'softmax' else 'f'}({net})"
+            applied = f"{function if function == 'softmax' else ACTIVATIONS[function].symbol}({net})"
             equations.append(Equation([[output], [applied], [_layer(one, one.outputs, layer)]]))
     return equations
 
@@ -138,65 +139,52 @@ def hidden_deltas(one: Pass, layer: int) -> list[Equation]:
     return [Equation(sides)]
 
 
-def update(passes: Sequence[Pass], optimiser: Optimiser, before: State, tags: tuple[Tag, Tag]) -> list[Equation]:
-    network, equations = passes[0].network, []
+def _learning(network: Network) -> Iterator[tuple[Array, int, int | None]]:
+    """Each matrix that learns, its layer, and the layer that it comes from, which is None for biases."""
     for layer in range(network.last, 0, -1):
         for lower in (lower for lower, upper in network.joins if upper == layer):
-            equations += _update(passes, optimiser, before, tags, weight_array(network, lower, layer), layer, lower)
+            yield weight_array(network, lower, layer), layer, lower
         if network.settings.biases_learn:
-            equations += _update(passes, optimiser, before, tags, bias_array(network, layer), layer, None)
-    return equations
+            yield bias_array(network, layer), layer, None
 
 
-def _update(
-    passes: Sequence[Pass],
-    optimiser: Optimiser,
-    before: State,
-    tags: tuple[Tag, Tag],
-    array: Array,
-    layer: int,
-    lower: int | None,
-) -> list[Equation]:
-    """One matrix's gradient, change and new value. `lower` is the layer that it comes from, and None for biases."""
-    (whole, rows), one, settings = array, passes[0], passes[0].network.settings
+def _steps(rows: Iterable[Iterable[Label]], kind: Callable[[Label], Label], tag: Tag) -> Matrix:
+    return Matrix([[(kind(label) + tag).name for label in row] for row in rows])
 
-    def steps(labels: Iterable[Iterable[Label]], tag: Tag) -> Matrix:
-        return Matrix([[(label + tag).name for label in row] for row in labels])
 
-    def outer(each: Pass) -> tuple[str, Row]:
-        delta, column = _symbol(each, "delta", layer), _layer(each, each.deltas, layer)
-        if lower is None:
-            return delta, [column]
-        inputs = Matrix([[name for (name,) in _layer(each, each.outputs, lower).rows]])
-        return f"{delta} ({_symbol(each, 'output', lower)})^T", [column, inputs]
+def _outer(one: Pass, layer: int, lower: int | None) -> tuple[str, Row]:
+    """Deltas times inputs, in symbols and in numbers."""
+    delta, column = _symbol(one, "delta", layer), _layer(one, one.deltas, layer)
+    if lower is None:
+        return delta, [column]
+    inputs, row = _symbol(one, "output", lower), [name for (name,) in _layer(one, one.outputs, lower).rows]
+    return (f"{delta} ({inputs})^T" if "^" in inputs else f"{delta} {inputs}^T"), [column, Matrix([row])]
 
-    negated = (settings.delta == "add") != (lower is None and settings.offset == "threshold")
-    size, numbers = outer(one)
-    equations = []
-    if len(passes) > 1 or optimiser.penalty:
-        summed = (" - " if negated else " + ").join(outer(each)[0] for each in passes)
-        pull = rf" + \partial R/\partial {whole.symbol}" if optimiser.penalty and lower is not None else ""
-        size, numbers = (whole.gradient() + tags[0]).symbol, [steps([map(Label.gradient, r) for r in rows], tags[0])]
-        equations.append(Equation([[size], [("-" if negated else "") + summed + pull], numbers]))
-        negated = False
-    sign = "" if negated else "-"
-    scaled = bool(optimiser.alpha and optimiser.scaled)
-    symbols: Row = [sign + (r"(1 - \alpha) " if scaled else "") + rf"\eta {size}"]
-    numbers = [sign + ("(1 - [[alpha]]) \\cdot " if scaled else "") + "[[rate]]", *numbers]
-    if before.changes:
-        symbols.append(rf"+ \alpha {(whole.change() + Tag('', 'last')).symbol}")
-        numbers += ["+ [[alpha]]", filled(rows, before.changes)]
-    change, changes = (whole.change() + tags[0]).symbol, steps([map(Label.change, row) for row in rows], tags[0])
-    old = whole if tags[0] == UNTAGGED else whole + Tag("", "old")
-    return [
-        *equations,
-        Equation([[change], symbols, numbers, [changes]]),
-        Equation(
-            [
-                [(whole + tags[1]).symbol],
-                [f"{old.symbol} + {change}"],
-                [filled(rows, before.weights), "+", changes],
-                [steps(rows, tags[1])],
-            ]
-        ),
-    ]
+
+def gradients(passes: Sequence[Pass], tag: Tag) -> Iterator[Equation]:
+    network = passes[0].network
+    for (whole, rows), layer, lower in _learning(network):
+        sign = "-" if network.deltas_point_down(is_bias=lower is None) else "+"
+        summed = " ".join(f"{sign} {_outer(one, layer, lower)[0]}" for one in passes).removeprefix("+")
+        pull = rf" + \partial R/\partial {whole.symbol}" if network.penalty and lower is not None else ""
+        yield Equation([[(whole.gradient() + tag).symbol], [summed + pull], [_steps(rows, Label.gradient, tag)]])
+
+
+def update(passes: Sequence[Pass], optimiser: Optimiser, before: State, tags: tuple[Tag, Tag]) -> Iterator[Equation]:
+    network = passes[0].network
+    for (whole, rows), layer, lower in _learning(network):
+        size, numbers = _outer(passes[0], layer, lower)
+        sign = "" if network.deltas_point_down(is_bias=lower is None) else "-"
+        if len(passes) > 1 or network.penalty:
+            sign, size, numbers = "-", (whole.gradient() + tags[0]).symbol, [_steps(rows, Label.gradient, tags[0])]
+        scaled = bool(optimiser.alpha and optimiser.scaled)
+        symbols: Row = [sign + r"(1 - \alpha) " * scaled + rf"\eta \, {size}"]
+        numbers = [sign + r"(1 - [[alpha]]) \times " * scaled + "[[rate]]", *numbers]
+        if before.changes:
+            symbols.append(rf"+ \alpha {(whole.change() + Tag('', 'last')).symbol}")
+            numbers += ["+ [[alpha]]", filled(rows, before.changes)]
+        change, changes = (whole.change() + tags[0]).symbol, _steps(rows, Label.change, tags[0])
+        yield Equation([[change], symbols, numbers, [changes]])
+        old = whole if tags[0] == UNTAGGED else whole + Tag("", "old")
+        sums: list[Row] = [[f"{old.symbol} + {change}"], [filled(rows, before.weights), "+", changes]]
+        yield Equation([[(whole + tags[1]).symbol], *sums, [_steps(rows, lambda label: label, tags[1])]])

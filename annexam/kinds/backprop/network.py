@@ -70,6 +70,10 @@ class Network:
     def function(self, layer: int) -> str:
         return self.settings.functions[layer - 1]
 
+    def deltas_point_down(self, *, is_bias: bool) -> bool:
+        """Whether a delta times an input of 1 is minus the gradient. A threshold's input is -1, which reverses it."""
+        return (self.settings.delta == "add") != (is_bias and self.names.thresholds)
+
     def matrix(self, lower: int, upper: int) -> list[list[Label]]:
         return [[self.links[source, target] for source in self.layers[lower]] for target in self.layers[upper]]
 
@@ -80,6 +84,9 @@ class Network:
             givens.nested("S", matrices[-1], _WEIGHTS)
         if self.biases:
             givens.nested("b", [[self.biases[unit].pair for unit in layer] for layer in self.layers[1:]], _WEIGHTS)
+        elif isinstance(self.settings.given.get("b"), dict):
+            # A bank entry's range for biases must not stop an assignment from doing without them.
+            givens.nested("b", [], None)
         return {label: Expr("name", value=label.name) for label in (*self.links.values(), *self.biases.values())}
 
     def _draw_patterns(self, calculation: Calculation, givens: Givens) -> list[Pattern]:

@@ -12,7 +12,7 @@ from annexam.kinds import losses, net_input
 from annexam.kinds.activations import ACTIVATIONS
 from annexam.kinds.backprop import matrices
 from annexam.kinds.backprop.network import Network
-from annexam.kinds.labels import Label
+from annexam.kinds.labels import UPDATE_NOTE, Label
 from annexam.kinds.optimiser import Optimiser
 
 
@@ -119,7 +119,7 @@ def _task(network: Network) -> str:
     elif settings.descent == "both":
         task = f"Work {count} epoch{plural} of {method} twice from these weights: incrementally, and then as a batch."
     else:
-        task = f"Work {count} epoch{plural} of {method}."
+        task = f"Work {count} epoch{plural} of {method}, by {settings.descent} descent."
     return task + " Then go forward again with the new weights." * settings.recheck
 
 
@@ -135,7 +135,7 @@ def conventions(network: Network, optimiser: Optimiser | None) -> list[str]:
         found.append(_loss(network))
     if network.penalty:
         found.append(network.penalty.stated())
-    return found + (_learning(network, optimiser) if optimiser else [])
+    return found + (_learning(network, optimiser) if optimiser else []) + _superscripts(network)
 
 
 def _activations(network: Network) -> list[str]:
@@ -146,7 +146,7 @@ def _activations(network: Network) -> list[str]:
         if function == "softmax":
             formula = r"softmax: output $k$ is $\frac{e^{u_k}}{Z}$, where $Z = \sum_j e^{u_j}$ over the net inputs $u$"
         else:
-            formula = f"{ACTIVATIONS[function].words}, $f(u) = {ACTIVATIONS[function].definition}$"
+            formula = f"{ACTIVATIONS[function].words}, {ACTIVATIONS[function].stated()}"
         kink = ". Its derivative at 0 is 0" if function == "relu" and network.settings.learns else ""
         found.append(f"The activation function{where} is {formula}{kink}.")
     return found
@@ -178,12 +178,10 @@ def _learning(network: Network, optimiser: Optimiser) -> list[str]:
     sign, error = ("-", "target minus output") if adds else ("", "output minus target")
     found = [rf"A unit's delta is $\delta = {sign}\partial E/\partial net$, so an error is {error}."]
     if network.penalty or (several and settings.descent != "incremental"):
-        found.append(f"Each update adds to a weight {optimiser.rule()}.")
+        found.append(f"A weight changes by {optimiser.rule()}.")
     else:
         rule = optimiser.rule(r"\delta x", negated=adds)
-        found.append(
-            f"Each update adds to a weight {rule}. Here $x$ is what its link carries, and $\\delta$ is at its end."
-        )
+        found.append(rf"A weight changes by {rule}. Its link carries the value $x$ to a unit with the delta $\delta$.")
     if several and settings.descent != "batch":
         found.append("Incremental descent updates the weights after each pattern, in the order of the table.")
     if several and settings.descent != "incremental":
@@ -192,4 +190,20 @@ def _learning(network: Network, optimiser: Optimiser) -> list[str]:
         words, constant = ("Thresholds", -1) if network.names.thresholds else ("Biases", 1)
         learning = f"learn like weights whose input is ${constant}$" if settings.biases_learn else "do not change"
         found.append(f"{words} {learning}.")
+    return found
+
+
+def _superscripts(network: Network) -> list[str]:
+    settings, patterns = network.settings, len(network.patterns)
+    found = []
+    if settings.epochs * (1 if settings.descent == "batch" else patterns) > 1:
+        found.append(UPDATE_NOTE)
+    if patterns > 1 and found:
+        within = ", and $(n,p)$ marks pattern $p$ in update $n$" * (
+            settings.descent != "incremental" and settings.epochs > 1
+        )
+        batch = " $B$ marks the batch descent." * (settings.descent == "both")
+        found.append(f"On inputs and targets, $(p)$ marks pattern $p${within}.{batch}")
+    elif patterns > 1:
+        found.append("A superscript $(p)$ marks pattern $p$.")
     return found

@@ -48,7 +48,8 @@ class Training:
         loss = (LOSS + _TRAINED).name
         run = self._long_run([loss], sorted({*reported, *curve}))
         listed = ", ".join(map(str, reported[:-1])) + " and " * (len(reported) > 1) + str(reported[-1])
-        self._set_task(f"for {reported[-1]} epochs. Find the loss after {listed} epochs, and the trained network.")
+        shown = "code" if self.network.settings.autoencoder else "output"
+        self._set_task(f"for {reported[-1]} epochs. Find the loss after {listed} epochs, and the {shown} at the end.")
         calculation.phase("Training", "Each epoch repeats the same steps. The loss is measured between epochs.")
         for stop in run.stops:
             label = LOSS + Tag(f"_after{stop}", rf"after\ {stop}")
@@ -106,8 +107,12 @@ class Training:
                 f"Set train_for to at most {MOST_WORK // len(self.steps):,}, or use fewer layers, units or patterns.",
             )
         outputs = [one.outputs[unit].value for one in self.measured for unit in self._shown_units()]
-        everything = [*watched, *outputs, *(label.name for label in self.learning)]
-        return LongRun(tuple(self.calculation.givens), self.steps, self.carried, everything, stops, until)
+        weights = [label.name for label in self.learning]
+        run = LongRun(
+            tuple(self.calculation.givens), self.steps, self.carried, [*watched, *outputs, *weights], stops, until
+        )
+        self.calculation.require(run.is_steady(weights), "training is steady enough for any two programs to agree")
+        return run
 
     def _trained_network(self, run: LongRun) -> None:
         calculation, network = self.calculation, self.network

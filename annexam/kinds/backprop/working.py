@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from annexam.calculation.expr import Expr
@@ -104,6 +104,7 @@ class Working:
         if batch or network.penalty:
             self._stage("Gradient", _gradient_sentence(network, batch))
             slopes = optimiser.gradients(calculation, state, slopes, tags[0], printed=scalar)
+            self._show(matrices.gradients(passes, tags[0]))
         self._stage("Update", "Each weight takes a step down the gradient: first the changes, then the new weights.")
         after = optimiser.update(calculation, state, slopes, tags, printed=scalar)
         self._show(matrices.update(passes, optimiser, state, tags))
@@ -160,7 +161,7 @@ class Working:
             self._said.add(sentence)
             self.calculation.show(Text(sentence))
 
-    def _show(self, blocks: Sequence[Block]) -> None:
+    def _show(self, blocks: Iterable[Block]) -> None:
         if self.network.settings.notation == "matrix":
             for block in blocks:
                 self.calculation.show(block)
