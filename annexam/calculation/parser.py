@@ -18,6 +18,8 @@ from annexam.errors import AnnexamError
 
 LARGEST_NUMBER = 1e15
 LARGEST_EXPONENT = 1000
+# The tolerance tries the groupings of a product's factors, at a cost that grows with the cube of their number.
+MOST_FACTORS = 20
 
 _FUNCTIONS = {**{function: function for function in FUNCTIONS}, "ln": "log"}
 _COMPARISONS = dict(zip((ast.Lt, ast.LtE, ast.Gt, ast.GtE, ast.Eq, ast.NotEq), COMPARISONS, strict=True))
@@ -64,6 +66,10 @@ def _too_deep() -> AnnexamError:
     return AnnexamError(f"The formula is nested over {limits.FORMULA_DEPTH} deep.", _SPLIT)
 
 
+def _factors(formula: Expr) -> int:
+    return sum(map(_factors, formula.args)) if formula.op in ("product", "divide", "negate") else 1
+
+
 def _syntax_mend(source: str) -> str:
     if source.count("(") != source.count(")"):
         return "Its brackets do not pair up."
@@ -88,6 +94,8 @@ class _Reader:
         formula = self._convert(node, depth + 1)
         if self._depth(formula) > limits.FORMULA_DEPTH:
             raise _too_deep()
+        if _factors(formula) > MOST_FACTORS:
+            raise AnnexamError(f"{self._quote(node)} has over {MOST_FACTORS} factors.", _SPLIT)
         constant = self._constant(formula)
         if constant is not None and not math.isfinite(constant):
             raise AnnexamError(f"{self._quote(node)} has no value, or one too large to hold.", "Check its numbers.")

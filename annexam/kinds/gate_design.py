@@ -119,7 +119,7 @@ class GateDesign(GateNetwork, kw_only=True):
             + ("Each hidden unit draws one line, and the output unit combines the sides. " if self.hidden else "")
             + "Any values that meet them all are right. Here is one choice, and then its check.",
         )
-        flags = [*(equal(target, 1) for target in t), *(equal(abs(offset), sign * offset) for offset in offsets)]
+        flags = [*(equal(target, 1) for target in t), *(sign * offset > 0 for offset in offsets)]
         case = scaffold(calculation, "case_number", "case", _bits(flags))
         cases: dict[int, Design] = {}
         for design in possible:

@@ -102,7 +102,7 @@ class Hopfield(Settings, kw_only=True):
 
     def _store(self, calculation: Calculation, stored: list[list[Expr]]) -> Links:
         calculation.phase("Weights", "A pattern adds 1 to a weight if its two units agree, and takes 1 away if not.")
-        signed = stored if self.coding == "bipolar" else [[2 * s - 1 for s in pattern] for pattern in stored]
+        signed = stored if self.coding == "bipolar" else self._to_bipolar(calculation, stored)
         w = {}
         for i, j in combinations(range(self.units), 2):
             formula = total(pattern[i] * pattern[j] for pattern in signed)
@@ -118,6 +118,16 @@ class Hopfield(Settings, kw_only=True):
         rows = [names([w.get((i, j), zero) for j in range(self.units)]) for i in range(self.units)]
         calculation.show(Equation([["W"], [Matrix(rows)]]))
         return w
+
+    def _to_bipolar(self, calculation: Calculation, stored: list[list[Expr]]) -> list[list[Expr]]:
+        signed = [
+            [scaffold(calculation, f"u{p}_{i}", f"u_{{{i}}}^{{({p})}}", 2 * s - 1) for i, s in enumerate(pattern, 1)]
+            for p, pattern in enumerate(stored, 1)
+        ]
+        rows = [[f"$u^{{({p})}}$", *map(cell, pattern)] for p, pattern in enumerate(signed, 1)]
+        calculation.show(Text("First write the patterns with $-1$ for $0$, as $u_i = 2 s_i - 1$."))
+        calculation.show(Table(["Unit", *map(str, range(1, self.units + 1))], rows))
+        return signed
 
     def _recall(self, calculation: Calculation, w: Links, start: list[Expr], order: Sequence[int]) -> list[Expr]:
         def weighted(i: int, state: Sequence[Expr]) -> Expr:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from itertools import pairwise
 from typing import Annotated, NamedTuple
 
@@ -75,7 +76,7 @@ class Perceptron(Learner, kw_only=True):
             for k, pattern in enumerate(patterns, 1):
                 n = (number - 1) * len(patterns) + k
                 if not self.converge:
-                    calculation.phase(f"Step {n}: pattern {k}")
+                    calculation.phase(f"Step {n}")
                 net, y, signal = self._respond(calculation, step, unit, pattern, n)
                 unit = self.update(calculation, unit, pattern.x, rate, signal, n, in_full=not self.converge)
                 misses.append(unequal(y, pattern.t))
@@ -101,22 +102,30 @@ class Perceptron(Learner, kw_only=True):
         calculation.show(self._table(epochs[0].rows))
         # Later epochs start from the values that the student gives, so that they follow through.
         unit = self._report(calculation, epochs[0].unit, "first")
+        count = calculation.step(
+            "errors_first", "errors^{first}", epochs[0].errors, group="first", whole=True, printed=False
+        )
+        calculation.show(Values("In this epoch", [count.value]))
         calculation.phase("At the end", "Training goes on until an epoch changes nothing.")
+        early = len(calculation.steps)
         # After a slip, a student's own run may be longer than any variant's.
         for number in range(2, 2 * self.epochs + 1):
             epochs.append(train(unit, number))
             unit = epochs[-1].unit
+        # A mistake is named from the first epoch. Tracing each through every epoch would make screening slow.
+        for later in list(calculation.steps.values())[early:]:
+            calculation.steps[later.name] = replace(later, wrong={})
         shown = [(row, before.errors.value) for before, epoch in pairwise(epochs[: self.epochs]) for row in epoch.rows]
         calculation.show(self._table(*zip(*shown, strict=True)))
         unit = self._report(calculation, unit, "final")
 
-        errors = [epoch.errors for epoch in epochs]
-        with_errors = total(unequal(count, 0) for count in errors)
-        calculation.step("error_count", "errors", total(errors), group="counts", whole=True, printed=False)
+        errors = [count, *(epoch.errors for epoch in epochs[1:])]
+        with_errors = total(unequal(made, 0) for made in errors)
+        calculation.step("errors_final", "errors^{final}", total(errors), group="counts", whole=True, printed=False)
         wrong = {CLEAN_EPOCH_LEFT_OUT: with_errors}
         calculation.step("epochs", "epochs", with_errors + 1, group="counts", whole=True, printed=False, wrong=wrong)
         calculation.show(
-            Text("Epoch [[epochs]] is the first with no error. Those before it make [[error_count]] in all.")
+            Text("Epoch [[epochs]] is the first with no error. Those before it make [[errors_final]] in all.")
         )
         calculation.require(equal(errors[self.epochs - 1], 0), f"training ends within epochs = {self.epochs}")
         calculation.prefer(unequal(errors[1], 0), "training takes at least three epochs")
@@ -149,8 +158,8 @@ class Perceptron(Learner, kw_only=True):
         learned = self.weights_in_words if self.offset_learns else "weights"
         if self.converge:
             task = (
-                f"Train it until a whole epoch makes no error. Give the {learned} after the first epoch and at the "
-                "end, the number of errors made in all, and the number of epochs, counting the last."
+                f"Train it until a whole epoch makes no error. Give the {learned} and the number of errors made so "
+                "far, both after the first epoch and at the end. Then give the number of epochs, counting the last."
             )
         else:
             task = (
@@ -190,10 +199,11 @@ class Perceptron(Learner, kw_only=True):
             f"e_{number}", f"e_{{{number}}}", right, group="errors", asked=False, printed=False, wrong=rules, whole=True
         )
         if in_full:
+            meaning = f"t - {self.output_symbol} = " if right is by_error else ""
             calculation.show(
                 Text(
                     f"The output is ${calculation.symbols[y.value]} = [[{y.value}]]$ and the target is "
-                    f"$[[{pattern.t.value}]]$, so the changes have the factor $e_{{{number}}} = [[{signal.value}]]$."
+                    f"$[[{pattern.t.value}]]$, so the update uses $e_{{{number}}} = {meaning}[[{signal.value}]]$."
                 )
             )
         return net, y, signal

@@ -120,11 +120,11 @@ class Separability(Settings, kw_only=True):
             calculation.prefer(smallest(differ), "the outputs differ from each other")
 
     def _judge(self, calculation: Calculation, letter: str, t: list[Expr]) -> Expr:
-        calculation.phase(
-            f"Output {letter}",
-            "Switching $x_i$ on moves the net input the way of $w_i$, whatever the other inputs are. "
-            "So a rise needs $w_i > 0$, and a fall needs $w_i < 0$.",
+        reason = (
+            "Switching $x_i$ on moves the net input up if $w_i > 0$ and down if $w_i < 0$, whatever the other inputs "
+            "are. So a rise needs a positive weight, and a fall needs a negative one."
         )
+        calculation.phase(f"Output {letter}", "" if calculation.phases else reason)
         counts, rows = [], []
         for i in range(1, self.inputs + 1):
             gap = 2 ** (self.inputs - i)
@@ -135,7 +135,7 @@ class Separability(Settings, kw_only=True):
                     f"{word}_{{{i}}}",
                     total(smallest([unequal(t[pair[1 - on]], 1), equal(t[pair[on]], 1)]) for pair in pairs),
                     group="counts",
-                    label=f"pairs in which $x_{i}$ {verb} ${letter}$",
+                    label=f"$x_{i}$ {verb} ${letter}$",
                     whole=True,
                     printed=False,
                 )

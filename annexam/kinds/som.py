@@ -80,13 +80,14 @@ class SelfOrganisingMap(Settings, kw_only=True):
                 w = self._move_winner(calculation, w, x, rate, winner, n)
             else:
                 w = self._move_neighbourhood(calculation, w, x, rate, h, winner, n)
+            calculation.show(Text("The map's weights are now these."))
             calculation.show(self._table("Unit", "w_{{j{}}}", w))
 
     def _after(self, n: int) -> str:
         return f"^{{({n})}}" if self.patterns > 1 else ""
 
     def _title(self, words: str, n: int) -> str:
-        return f"{words} for input {n}" if self.patterns > 1 else words
+        return f"{words} {n}" if self.patterns > 1 else words
 
     def _table(self, title: str, symbol: str, rows: Rows) -> Table:
         header = [f"${symbol.format(i)}$" for i in range(1, self.inputs + 1)]
@@ -153,7 +154,7 @@ class SelfOrganisingMap(Settings, kw_only=True):
             calculation.prefer(unequal(old, value), "each of the winner's weights moves")
             formula, wrong = _moved(old, value, rate)
             wrong[RATE_LEFT_OUT] = value
-            symbol, label = f"w_{{J{i}}}{self._after(n) or '^{new}'}", f"the winner's weight {i}"
+            symbol, label = f"w_{{J{i}}}{self._after(n) or '^{new}'}", "of the winner"
             new.append(calculation.step(f"new{i}_{n}", symbol, formula, group="weights", label=label, wrong=wrong))
         return [
             [

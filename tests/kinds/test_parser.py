@@ -147,7 +147,8 @@ chain = "a"
 for _ in range(30):
     chain = f"(a < {chain} < a)"
 texts = ["9**9**9", "a^9^9", "((9^999)^999)^999", "9" * 1999, "a+" * 500_000 + "a", "-" * 1999 + "a", "a^" * 999 + "a"]
-texts += ["(" * 999 + "a" + ")" * 999, "a/" * 999 + "a", "exp(" * 41 + "a" + ")" * 41, "not " * 499 + "a", chain]
+texts += ["(" * 999 + "a" + ")" * 999, "a/" * 999 + "a", "exp(" * 41 + "a" + ")" * 41, "not " * 499 + "a"]
+texts += ["a*" * 999 + "a", chain]
 for text in texts:
     try:
         parse_formula(text, ["a"])
@@ -158,4 +159,4 @@ for text in texts:
 
 def test_input_past_the_limits_is_refused_within_capped_memory_and_time():
     run = subprocess.run([sys.executable, "-c", PAST_THE_LIMITS], capture_output=True, text=True, timeout=120)
-    assert (run.stderr, run.stdout.split()) == ("", ["refused"] * 12)
+    assert (run.stderr, run.stdout.split()) == ("", ["refused"] * 13)

@@ -183,8 +183,9 @@ def test_perceptron_until_no_error():
             errors.append(sum(missed for missed, *_ in epoch))
             if len(errors) == 1:
                 assert (vector(v, "w", 2, "_first"), v["b_first"]) == epoch[-1][2:]
+                assert v["errors_first"] == errors[0]
         assert (vector(v, "w", 2, "_final"), v["b_final"]) == epoch[-1][2:]
-        assert (v["epochs"], v["error_count"]) == (len(errors), sum(errors))
+        assert (v["epochs"], v["errors_final"]) == (len(errors), sum(errors))
 
 
 @pytest.mark.parametrize(("offset", "coding"), list(itertools.product(OFFSETS, LOW)))
