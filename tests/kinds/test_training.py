@@ -46,11 +46,22 @@ def trained(epochs, batch, alpha, scaled, decay):
     return weights
 
 
+def unscreened(table):
+    """The values of a problem whose givens are all fixed. Screening hundreds of steps would only cost time."""
+    calculation = as_problem(table).calculation
+    givens = {
+        name: np.array([value])
+        for draw in calculation.draws
+        for name, value in zip(draw.names, *draw.options, strict=True)
+    }
+    return {name: column[0] for name, column in solve_class(calculation, givens, 4).items()}
+
+
 @pytest.mark.parametrize("batch", [False, True])
 @pytest.mark.parametrize(("alpha", "scaled", "decay"), [(0, False, 0), (0.9, False, 0), (0.7, True, 0.01)])
 def test_hand_work_and_long_runs_match_plain_numpy(batch, alpha, scaled, decay):
     constants = {key: value for key, value in {"alpha": alpha, "lambda": decay}.items() if value}
-    values = solved(
+    values = unscreened(
         {
             **XOR,
             "descent": "batch" if batch else "incremental",
