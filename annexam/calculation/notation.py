@@ -101,7 +101,7 @@ def base_of(node: Node) -> Node:
 def row(*items: Node) -> Node:
     """Items side by side, with the spaces, signs and brackets that keep words and numbers apart."""
     parts: list[Node] = []
-    for item in (part for item in items for part in (item.parts if item.kind == "row" else [item])):
+    for item in (part for node in items for part in (node.parts if node.kind == "row" else [node])):
         if parts:
             pair = {base_of(parts[-1]).kind.removeprefix("bracketed_"), base_of(item).kind.removeprefix("bracketed_")}
             if "slot" in pair and pair <= {"slot", "number"}:
@@ -127,6 +127,21 @@ def fence(content: Node, brackets: str = "()") -> Node:
     return Node("fence", brackets, (content,))
 
 
+def _open_brackets(items: list[Node]) -> list[int]:
+    return [at for at, item in enumerate(items) if item.kind == "symbol" and item.text in "([{⟨⌊⌈|‖"]
+
+
+def append_pairing(items: list[Node], item: Node) -> None:
+    """Add an item to a row. A bracket that closes an earlier one makes a fence of all that lies between."""
+    if item.kind == "symbol" and item.text in _OPENERS:
+        opened = _open_brackets(items)
+        for at in reversed(opened[-1:] if item.text in "|‖" else opened):
+            if items[at].text in _OPENERS[item.text]:
+                items[at:] = [fence(row(*items[at + 1 :]), items[at].text + item.text)]
+                return
+    items.append(item)
+
+
 class _Parser:
     def __init__(self, source: str) -> None:
         self.source = source
@@ -141,23 +156,12 @@ class _Parser:
 
     def group(self, depth: int) -> Node:
         items: list[Node] = []
-        opened: list[int] = []
         while self.pending and self.pending[-1] != "}":
+            inside = depth + len(_open_brackets(items))
             if self.pending[-1] in ("_", "^", "'"):
-                items.append(self.scripted(items.pop() if items else EMPTY, depth + len(opened)))
-                continue
-            item = self.atom(depth + len(opened))
-            sign = item.text if item.kind == "symbol" else " "
-            opened = [at for at in opened if at < len(items) and items[at].kind == "symbol"]
-            matches = [at for at in opened if items[at].text in _OPENERS.get(sign, "")]
-            if matches and (sign not in "|‖" or matches[-1] == opened[-1]):
-                at = matches[-1]
-                items[at:] = [fence(row(*items[at + 1 :]), items[at].text + sign)]
-                opened = opened[: opened.index(at)]
-                continue
-            if sign in "([{⟨⌊⌈|‖":
-                opened.append(len(items))
-            items.append(item)
+                items.append(self.scripted(items.pop() if items else EMPTY, inside))
+            else:
+                append_pairing(items, self.atom(inside))
         if bool(self.pending) != (depth > 0):
             raise self.fail("has unbalanced braces", r"Close each { with a }, and write \{ and \} to print them.")
         del self.pending[-1:]

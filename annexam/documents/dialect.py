@@ -81,7 +81,8 @@ class Dialect:
 
 def is_sign(before: Node, item: Node) -> bool:
     """Whether this is the minus of a negative, which takes no space after it."""
-    return item == MINUS and (before == EMPTY or before.kind in ("relation", "punctuation", "operator", "text"))
+    opens = before == EMPTY or before in (Node("symbol", "("), Node("symbol", "["))
+    return item == MINUS and (opens or before.kind in ("relation", "punctuation", "operator", "text"))
 
 
 def code_point(character: str) -> str:

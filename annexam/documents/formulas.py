@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from fractions import Fraction
 
-from annexam.calculation.expr import COMPARISONS, Expr, lift, names_in, walk
+from annexam.calculation.expr import COMPARISONS, Expr, lift, names_in, walk, when
 from annexam.calculation.model import Calculation, Step
 from annexam.calculation.notation import (
     COMMA,
@@ -43,6 +43,13 @@ def _is_condition(formula: Expr) -> bool:
     return formula.op in COMPARISONS or (formula.op in ("min", "max") and all(map(_is_condition, formula.args)))
 
 
+def _is_sign_function(formula: Expr) -> bool:
+    if formula.op != "if" or formula.args[0].op != ">":
+        return False
+    x = formula.args[0].args[0]
+    return formula is when(x > 0, 1, when(x < 0, -1, 0))
+
+
 def _symbol(math: str) -> _Form:
     symbol = parse_math(math)
     parts = symbol.parts
@@ -74,7 +81,7 @@ class FormulaPrinter:
         formula = _printed(formula)
         if _is_condition(formula):
             formula = Expr("if", [formula, 1, 0])
-        if formula.op == "if":
+        if formula.op == "if" and (choices or not _is_sign_function(formula)):
             return self._cases(formula, choices)
         if formula.op == "number" and formula.value in range(len(choices)):
             return Node("text", choices[int(formula.value)])
@@ -93,6 +100,8 @@ class FormulaPrinter:
             return _number(formula.value)
         if _is_condition(formula):
             return fence(self._condition(formula), "[]"), _ATOM
+        if _is_sign_function(formula):
+            return row(Node("word", "sign"), fence(self._within(args[0].args[0], _SUM))), _PRODUCT
         if op == "if":
             return self._cases(formula, ()), _CONDITION
         if op == "sum":
@@ -131,7 +140,8 @@ class FormulaPrinter:
         for factor in factors[1:]:
             node = self._within(factor, _PRODUCT)
             leading = base_of(row(node).parts[0])
-            if self._with_numbers or not names_in(factor):
+            in_words = any(base_of(part).kind == "word" for part in (row(items[-1]).parts[-1], row(node).parts[-1]))
+            if self._with_numbers or in_words or not names_in(factor):
                 items += [TIMES, node]
             else:
                 items += [COMMANDS["cdot"] if leading.kind in ("number", "fraction") else THIN, node]

@@ -11,7 +11,18 @@ from markupsafe import Markup
 
 from annexam.calculation.expr import Expr
 from annexam.calculation.model import Step
-from annexam.calculation.notation import EMPTY, EQUALS, Node, check_math, check_prose, parse_math, parse_prose, row
+from annexam.calculation.notation import (
+    COMMA,
+    EMPTY,
+    EQUALS,
+    Node,
+    append_pairing,
+    check_math,
+    check_prose,
+    parse_math,
+    parse_prose,
+    row,
+)
 from annexam.calculation.outline import Block, Curve, Equation, Lines, Matrix, Network, Plane, Table, Text, Values
 from annexam.course.problem import Problem
 from annexam.documents.dialect import Dialect
@@ -182,7 +193,7 @@ class Layout:
         if isinstance(block, Table):
             return self._table(block, names)
         if isinstance(block, Equation):
-            return self._lines({"": [row(*(_item(item, names) for item in side)) for side in block.sides]})
+            return self._lines({"": [_side(side, names) for side in block.sides]})
         if isinstance(block, Lines):
             steps = [self._calculation.steps[name] for name in block.names]
             return self._lines({s.name: worked_sides(self._calculation, s, self._exact.get(s.name)) for s in steps})
@@ -208,8 +219,10 @@ class Layout:
 
     def _lines(self, equations: Mapping[str, Sequence[Node]]) -> Markup:
         ruler, write = self.ruler, self._dialect.math
+        # A long first side, or several equations in one, is broken as running math and not aligned.
         narrow = {
-            name: ruler.width(sides[0]) <= self._width / 3 and len(sides) > 1 for name, sides in equations.items()
+            name: ruler.width(first) <= self._width / 3 and bool(rest) and COMMA not in row(*rest).parts
+            for name, (first, *rest) in equations.items()
         }
         left = max((ruler.width(sides[0]) for name, sides in equations.items() if narrow[name]), default=0)
         most = self._width - left - 2
@@ -220,7 +233,7 @@ class Layout:
             if not narrow[name]:
                 whole = row(first, *(part for side in rest for part in (EQUALS, side)))
                 rows = [(part, at > 0) for at, part in enumerate(ruler.broken(whole, width - 1, most - 1))]
-            written = [Row(Markup(write(_continued(math) if more else math)), more) for math, more in rows]
+            written = [Row(Markup(write(math)), more) for math, more in rows]
             lines.append(Line(name, Markup(write(first if narrow[name] else EMPTY)), written))
         return self._templates.block("lines", lines)
 
@@ -259,9 +272,11 @@ class Layout:
         return max(map(self.ruler.width, self.ruler.broken(node, _INLINE_WIDTH, self._width - 4)))
 
 
-def _continued(math: Node) -> Node:
-    """An indent, and an empty item that makes a leading minus a subtraction."""
-    return Node("row", parts=(Node("space", "quad"), Node("anchor"), *math.parts))
+def _side(side: Sequence[str | Matrix], names: Collection[str]) -> Node:
+    items: list[Node] = []
+    for part in row(*(_item(item, names) for item in side)).parts:
+        append_pairing(items, part)
+    return row(*items)
 
 
 def _item(item: str | Matrix, names: Collection[str]) -> Node:

@@ -21,7 +21,7 @@ _WIDEST, _WIDEST_GAP = 410, 150
 _MOST_LABELLED_BETWEEN_LAYERS = 16
 _MOST_LABELLED = 60
 # Where a label may sit along its link, best first. Links cross least near their ends.
-_PLACES = sorted((place / 50 for place in range(8, 43)), key=lambda place: abs(place - 0.3))
+_PLACES = sorted((place / 50 for place in range(6, 45)), key=lambda place: abs(place - 0.26))
 _OFFSET_ARROW = 11
 
 
@@ -91,10 +91,12 @@ class _Diagram:
         return [towards(start, first, self.radius), *outside, towards(end, last, self.radius + 0.5)]
 
     def _label(self, centre: Point, math: Node, backed: bool) -> Label:
-        return Label(centre, math, _LABEL_SIZE, self.ruler.width(math) * _LABEL_SIZE + 1, backed)
+        # The margin keeps a level link from running into a minus sign.
+        return Label(centre, math, _LABEL_SIZE, self.ruler.width(math) * _LABEL_SIZE + 5, backed)
 
     def _is_clear(self, label: Label, own: Sequence[Point] = ()) -> bool:
-        box = label.box
+        left, top, right, bottom = label.box
+        box = left, top - 1.5, right, bottom + 1.5
         if any(_overlap(box, other) for other in (*self.boxes.values(), *(placed.box for placed in self.labels))):
             return False
         lines = (path for path in (*self.paths, *self.offset_arrows) if path is not own)
@@ -161,7 +163,7 @@ def draw_network(network: Network, calculation: Calculation, ruler: Ruler, shade
     def both(given: str) -> Node:
         return row(symbol(given), EQUALS, value(given))
 
-    tries = [(both, 30), (both, 46), (both, 64), (value, 40), (value, 52), (value, 66)]
+    tries = [(both, 30), (both, 46), (both, 64), (value, 40), (value, 52), (value, 66), (value, 84)]
     if shade is not None:
         tries = [(symbol, 40), (symbol, 52), (symbol, 66)]
     sources = [link.source[0] for link in network.links if link.weight is not None]

@@ -45,6 +45,8 @@ class Plain(Dialect):
         return re.sub("  +", " ", "".join(written))
 
     def _grouped(self, node: Node) -> str:
+        if node.kind == "slot":
+            return self.math(Node("bracketed_slot", node.text))
         return self.math(node) if len(row(node).parts) == 1 else f"({self.math(node)})"
 
     def write_scripts(self, node: Node) -> str:

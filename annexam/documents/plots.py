@@ -106,7 +106,8 @@ def draw_plane(plane: Plane, values: Mapping[str, float]) -> Drawing:
     names = parse_math(plane.axes[0]), parse_math(plane.axes[1])
     frame = _frame(_covering(xs, 0.15), _covering(ys, 0.15), 130, 130, names)
     for a, b, c in lines:
-        if not frame.crossing(a, b, c):  # bring the line's nearest point to the origin into view
+        ends = frame.crossing(a, b, c)
+        if not ends or math.dist(*ends) < 30:  # bring the line's nearest point to the origin into view
             xs.append(-a * c / (a * a + b * b))
             ys.append(-b * c / (a * a + b * b))
             frame = _frame(_covering(xs, 0.15), _covering(ys, 0.15), 130, 130, names)

@@ -60,7 +60,10 @@ class Templates:
     def block(self, macro: str, *arguments: object) -> Markup:
         """What a macro of the `blocks` template prints."""
         with self._reporting():
-            return Markup(self.setting(macro)(*arguments))
+            try:
+                return Markup(self.setting(macro)(*arguments))
+            except Exception:
+                self.environment.handle_exception()  # raises it again, with the template's own line numbers
 
     def setting(self, name: str) -> Any:
         """A macro or variable of the `blocks` template. One that an instructor's file leaves out is annexam's own."""

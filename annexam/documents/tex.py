@@ -16,7 +16,7 @@ _SPELLINGS = {
     **{node.text: f"\\{command} " for command, node in COMMANDS.items() if node.text not in "<>"},
     **{"−": "-", "%": r"\%", "<": " < ", ">": " > ", "=": " = "},
 }
-_SPACES = {"thin": r"\,", "word": r"\ ", "quad": r"\quad "}
+_SPACES = {"thin": r"\,", "word": "~", "quad": r"\quad "}
 _IN_TEXT = {
     **{sign: f"\\{sign}" for sign in "#$%&_{}"},
     # Braces keep a character from joining a ligature, or from being read as an option of the command before it.

@@ -31,7 +31,7 @@ class Typst(Dialect):
         **dict.fromkeys(("letter", "symbol", "number", "operator", "relation", "punctuation", "large"), "{0}"),
         "word": '"{0}"',
         "fraction": "frac({1}, {2})",
-        "anchor": "zws",
+        "anchor": 'class("normal", "")',
         "root": "sqrt({1})",
         "bold": "bold(upright({1}))",
         "shrunk": "#text(size: {0}em, $display({1})$);",

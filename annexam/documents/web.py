@@ -9,9 +9,9 @@ from typing import ClassVar
 
 from annexam.calculation.notation import EMPTY, Node
 from annexam.documents.dialect import Dialect, is_sign
-from annexam.documents.plain import Plain
+from annexam.documents.plain import PLAIN, Plain
 from annexam.documents.shapes import Circle, Drawing, Label, Shape, Stroke
-from annexam.documents.widths import is_tall
+from annexam.documents.widths import is_tall, text_width
 
 _ACCENTS = {"hat": "ˆ", "bar": "¯", "tilde": "˜", "vec": "→", "dot": "˙"}
 
@@ -32,12 +32,16 @@ class Svg(Plain):
         return html.escape(node.text)
 
     def write_scripts(self, node: Node) -> str:
-        written = self.math(node.parts[0])
-        for script, shift in zip(node.parts[1:], (0.3, -0.5), strict=True):
+        base, below, above = node.parts
+        written = self.math(base)
+        # Spans follow one another, so the superscript steps back over the subscript, and then on past its end.
+        stacked = bool(below.parts and above.parts)
+        under, over = (stacked * text_width(PLAIN.inline(script)) for script in (below, above))
+        for script, shift, back, on in ((below, 0.3, 0, 0), (above, -0.5, -under, max(under - over, 0))):
             if script.parts:
                 # A shift lasts until the next character, so an invisible one carries the way back.
-                back = f'<tspan dy="{-shift}em">\u200b</tspan>'
-                written += f'<tspan font-size="72%" dy="{shift}em">{self.math(script)}{back}</tspan>'
+                end = f'<tspan dx="{on:.1f}em" dy="{-shift}em">\u200b</tspan>'
+                written += f'<tspan font-size="72%" dx="{back:.1f}em" dy="{shift}em">{self.math(script)}{end}</tspan>'
         return written
 
     def draw(self, drawing: Drawing) -> str:
@@ -89,7 +93,7 @@ class Html(Dialect):
         "root": "<msqrt>{1}</msqrt>",
         "bold": '<mrow style="font-weight:bold">{1}</mrow>',
         "shrunk": "{1}",
-        "anchor": "<mrow></mrow>",
+        "anchor": "<mi></mi>",
     }
 
     def escape(self, text: str) -> str:

@@ -13,6 +13,7 @@ from annexam.calculation.notation import (
     PLUS,
     SLASH,
     Node,
+    base_of,
     descendants,
     fence,
     row,
@@ -32,12 +33,18 @@ _CHARACTERS = {
 }
 _SCRIPT_SIZE = 0.78
 
+
+def _leads(item: Node) -> bool:
+    return item.kind in ("operator", "relation") or item in (Node("symbol", "("), Node("symbol", "["))
+
+
 # Where a row may break, best first: before an item that passes the test.
 _BREAKS: Sequence[Callable[[Node, Node], bool]] = (
     lambda before, item: before.kind == "punctuation" or item.kind == "text",
     lambda before, item: item.kind == "relation",
     lambda before, item: item in (PLUS, MINUS) and before.kind not in ("operator", "relation"),
     lambda before, item: item.kind in ("operator", "space") and before.kind not in ("operator", "relation"),
+    lambda before, item: not _leads(before) and base_of(item).text not in (")", "]"),
     lambda before, item: True,
 )
 
@@ -129,13 +136,18 @@ class Ruler:
         """Rows of up to `width`. Only what is wider than `most` is taken apart or shrunk to get there."""
         if self.width(node) <= width:
             return [node]
-        rows: list[list[Node]] = [[]]
-        # Room is kept for the sign that leads a piece.
+        terms: list[list[Node]] = []
+        # Room is kept for the sign that leads a term.
         for piece in self._pieces(row(node).parts, width - 1.5, most - 1.5):
-            taken = self.total(rows[-1])
-            if taken > 1.5 and taken + self.total(piece) > width:
-                rows.append([])
-            rows[-1] += piece
+            if not (terms and _leads(terms[-1][-1]) and self.total([*terms[-1], *piece]) <= most):
+                terms.append([])
+            terms[-1] += piece
+        rows = terms[:1]
+        for term in terms[1:]:
+            if self.total([*rows[-1], *term]) > width:
+                # An empty item in front makes a leading minus a subtraction.
+                rows.append([Node("anchor")] if term[0].kind == "operator" and rows[-1][-1] != COMMA else [])
+            rows[-1] += term
         return [Node("row", parts=tuple(items)) for items in rows]
 
     def equation_rows(self, sides: Sequence[Node], width: float, most: float) -> list[tuple[Node, bool]]:
@@ -145,8 +157,8 @@ class Ruler:
             return [(row(*sides), False)] if sides else [(EMPTY, False)]
         rows: list[tuple[Node, bool]] = []
         for index, side in enumerate(sides):
-            if index > 1 and not rows[-1][1] and self.width(rows[-1][0]) + self.width(side) <= width:
-                rows[-1] = row(rows[-1][0], side), False
+            if index > 1 and self.width(rows[-1][0]) + self.width(side) <= width - rows[-1][1]:
+                rows[-1] = row(rows[-1][0], side), rows[-1][1]
             else:
                 rows += [(part, at > 0) for at, part in enumerate(self.broken(side, width - 1, most - 1))]
         return rows

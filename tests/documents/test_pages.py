@@ -87,7 +87,7 @@ def test_an_html_sheet_has_a_labelled_box_for_each_answer():
     key = sample_key(students=1)
     page = Renderer("html").sheet(key.solutions(key.records)[0].sheet)["sheet.html"].decode()
     names = key.assignment.answer_names()
-    assert re.findall(r'<input id="[^"]*" name="(.*?)"', page) == re.findall('<label for="(.*?)"', page) == names
+    assert re.findall(r'<input id="[^"]*" name="(.*?)"', page) == re.findall('<label for="(q.*?)"', page) == names
 
 
 @pytest.mark.parametrize("format", ["md", "tex", "html", "pdf", "txt"])
