@@ -59,9 +59,7 @@ def lazy_scores(trial):
     constants = ["0", "1", "-1", "0.1", "0.25", "0.5", "-0.5", "0.6", "0.5000", "0.0001"]
     everywhere = [trial.mark([dict.fromkeys(trial.calculation.asked, c)] * len(trial.givens)) for c in constants]
     shares = np.array([marked.credit.mean(axis=0) for marked in everywhere])
-    print(
-        f"One constant everywhere: mean {shares.mean():.2%}, best {shares.max():.1%}, over 10%: {(shares > 0.1).mean():.3%}"
-    )
+    print(f"One constant everywhere: mean {shares.mean():.2%}, best {shares.max():.1%}")
     print(f"All weights unchanged: best {trial.mark(unchanged(trial)).credit.mean(axis=0).max():.1%}")
 
 

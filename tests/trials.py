@@ -47,7 +47,7 @@ class Trial:
         return caught, sum(names == made for names in self.methods_named(marks))
 
     def slipping(self):
-        """Of the slips that leave the tolerance: how many, how many cost only their step, how many get a method's name."""
+        """How many slips leave the tolerance, how many of those cost only their step, and get a method's name."""
         places = [name for name in self.calculation.asked if not self.calculation.steps[name].whole]
         slips = [self.random.choice(places) for _ in self.givens]
         marks = self.mark(self.work(slips=slips)).marks

@@ -124,7 +124,9 @@ def _question(file: _File, number: int, table: dict[str, Any], path: Path) -> Qu
     except AnnexamError as error:
         inside = f", in {error.file}" if error.file else ""
         line = f", line {error.line}" if error.line else ""
-        raise AnnexamError(f"problem {number}{inside}{line}: {error.cause}", error.mend) from None
+        misspelt = any(f"There is no setting `{key}`" in error.cause for key in table)
+        also = f" A [[problem]] also takes {', '.join(_Entry.__struct_fields__)}." if misspelt else ""
+        raise AnnexamError(f"problem {number}{inside}{line}: {error.cause}", error.mend + also) from None
     return Question(question_id, entry.points, pool, tolerances)
 
 

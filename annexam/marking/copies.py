@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
@@ -73,18 +74,15 @@ class _Index:
 
     def __init__(self, calculation: Calculation, givens: Columns, decimals: int, names: list[str]) -> None:
         self._calculation, self.names = calculation, names
-        parts = [take(givens, batch) for batch in batches(calculation, row_count(givens))]
-        solved = (Floats(row_count(part)).solve(calculation, part) for part in parts)
-        self.keys = np.concatenate([[values[name] for name in names] for values in solved], axis=1)
+        self.keys = self._solve(givens)
         sample = take(givens, slice(256))
         bounds = Rounding(decimals, row_count(sample)).key(
             calculation, Floats(row_count(sample)).solve(calculation, sample)
         )
         self.reach = np.array([np.median(width(bounds[name])) for name in names]) + 10.0**-decimals
-        self._rarity = [_rarity(keys, reach) for keys, reach in zip(self.keys, self.reach, strict=True)]
         self._odds: dict[bytes, float] = {}
         # The first steps fit even where the source went wrong later. The most varied ones single a student out.
-        varied = sorted(range(len(names)), key=lambda row: -self._rarity[row])
+        varied = sorted(range(len(names)), key=lambda row: -len(np.unique(self.keys[row] // self.reach[row])))
         pairs = {*list(pairwise(range(len(names))))[: 2 * _LOOK_UPS : 2], *list(pairwise(varied))[: 2 * _LOOK_UPS : 2]}
         self._sorted = {}
         for first, second in pairs:
@@ -108,26 +106,26 @@ class _Index:
         return np.divmod(np.unique(np.concatenate(pairs)), self.keys.shape[1])
 
     def odds(self, match: Mask) -> float:
-        """A step adds evidence only so far as it rests on givens, and not just on steps that already fit."""
+        """Steps depend on each other, so the odds are counted: how often do two fresh draws agree at all of these?"""
         if match.tobytes() not in self._odds:
-            draws = self._calculation.draws
-            rarity = {name: self._rarity[row] for row, name in enumerate(self.names) if match[row]}
-            behind = {name: {number} for number, draw in enumerate(draws) for name in draw.names}
-            by_steps, used = 0.0, set[int]()
-            for name, step in self._calculation.steps.items():
-                fresh = {number for source in step.inputs for number in behind.get(source, ())}
-                if name in rarity:
-                    by_steps += min(rarity[name], sum(math.log10(len(draws[number].options)) for number in fresh))
-                    used |= fresh
-                else:
-                    behind[name] = fresh
-            by_givens = sum(math.log10(len(draws[number].options)) for number in used) + math.log10(_SCREENED_SHARE)
-            self._odds[match.tobytes()] = max(0.0, min(by_steps, by_givens))
+            _, counts = np.unique(self._fresh_cells[match].sum(axis=0), return_counts=True)
+            pairs, agreeing = math.comb(int(counts.sum()), 2), int((counts * (counts - 1)).sum()) // 2
+            odds = pairs / agreeing if agreeing else 1000 * pairs
+            self._odds[match.tobytes()] = max(0.0, math.log10(odds * _SCREENED_SHARE))
         return self._odds[match.tobytes()]
 
+    @cached_property
+    def _fresh_cells(self) -> NDArray[np.int64]:
+        """For many unscreened draws, a number for each step's value such that equal sums mean equal values."""
+        random, count = np.random.default_rng(0), min(max(40 * self.keys.shape[1], 5000), 50_000)
+        givens = {}
+        for draw in self._calculation.draws:
+            options = np.array(draw.options, dtype=float)
+            givens.update(zip(draw.names, options[random.integers(len(options), size=count)].T, strict=True))
+        cells = np.nan_to_num(np.rint(self._solve(givens) / (2 * self.reach[:, None]))).clip(-1e15, 1e15)
+        return cells.astype(np.int64) * random.integers(2**62, size=(len(self.names), 1))
 
-def _rarity(keys: Array, reach: float) -> float:
-    """The logarithm of the odds against two students' keys agreeing, as far as a class of this size can show."""
-    ordered = np.sort(keys)
-    agreeing = int((np.searchsorted(ordered, ordered + reach, side="right") - np.arange(1, len(keys) + 1)).sum())
-    return math.log10((len(keys) * (len(keys) - 1) / 2 + 30) / (agreeing + 1))
+    def _solve(self, givens: Columns) -> Array:
+        parts = [take(givens, batch) for batch in batches(self._calculation, row_count(givens))]
+        solved = (Floats(row_count(part)).solve(self._calculation, part) for part in parts)
+        return np.concatenate([[values[name] for name in self.names] for values in solved], axis=1)

@@ -127,7 +127,7 @@ def _thresholds(calculation: Calculation) -> list[Expr]:
     return [edge for edge in edges if not all(is_decision(side, known) for side in edge.args)]
 
 
-def _under(
+def results_under(
     mistake: Mistake, calculation: Calculation, arithmetic: Arithmetic[Value], key: dict[str, Value]
 ) -> dict[str, tuple[Value, Value]]:
     """At each asked step where a mistake can show: its result, and what the right rule makes of the same answers."""
@@ -160,10 +160,10 @@ def _mistakes(
     caught: dict[str, dict[str, Mask]] = {}
     for mistake in calculation.mistakes:
         name = mistake.id
-        reached = _under(mistake, calculation, rounding.branch(), key)
+        reached = results_under(mistake, calculation, rounding.branch(), key)
         if not reached:
             continue
-        exact = _under(mistake, calculation, floats, values)
+        exact = results_under(mistake, calculation, floats, values)
         with np.errstate(all="ignore"):
             acts = np.array([~(np.abs(wrong - right) < TIE) for wrong, right in exact.values()])
             # Applied twice, a wrong rule can land on the key again, and that answer is simply right.

@@ -86,7 +86,7 @@ class SimulatedClass(Floats):
         grain = 10.0**-places
         slipped = right.copy()
         for _ in range(8):
-            size = np.maximum(np.abs(right), grain)
+            size = np.maximum(np.abs(np.nan_to_num(right, posinf=0, neginf=0)), grain)
             unit = 10 ** np.floor(random.uniform(-places, np.floor(np.log10(size) + 1e-9) + 1))
             digit = np.floor(size / unit + 1e-7) % 10
             by_digit = ((digit + random.integers(1, 10, rows)) % 10 - digit) * unit * np.where(right < 0, -1, 1)

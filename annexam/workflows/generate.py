@@ -95,7 +95,9 @@ def generate(
         sheets = [key.sheet(by_id[fold(student.id)]) for student in students]
         write_atomic(out / BOOKLET, Renderer("pdf", templates).booklet(sheets))
     (out / _STALE).unlink(missing_ok=True)
-    return Release(out, len(key.records), len(added), _warnings(key, len(students)) if added else [])
+    absent = len(key.records) - len(students)
+    kept = [f"Students of the release who are not on this roster are kept: there are {absent:,}."] if absent else []
+    return Release(out, len(key.records), len(added), [*(_variant_warnings(key) if added else []), *kept])
 
 
 def _open_release(out: Path, edited: Assignment, source: Path) -> tuple[Key, object]:
@@ -123,7 +125,7 @@ def _wording(assignment: Assignment) -> object:
     return assignment.heading, [question.points for question in assignment.questions], problems
 
 
-def _warnings(key: Key, on_roster: int) -> list[str]:
+def _variant_warnings(key: Key) -> list[str]:
     warnings = [
         f"{question.id} ({problem.source}): {test.shortfall}"
         for question in key.assignment.questions
@@ -134,10 +136,6 @@ def _warnings(key: Key, on_roster: int) -> list[str]:
     if repeats := len(key.records) - len({record.variants for record in key.records}):
         warnings.append(
             f"{repeats} students have the same sheet as another. Wider ranges or another problem would help."
-        )
-    if on_roster < len(key.records):
-        warnings.append(
-            f"{len(key.records) - on_roster} students of the release are not on this roster. They are kept."
         )
     return warnings
 

@@ -1,0 +1,72 @@
+"""Timing whole processes, and the classes that they work on."""
+
+import os
+import subprocess
+import sys
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+ANNEXAM = str(Path(sys.executable).with_name("annexam"))
+
+_MAKE_ANSWERS = """
+import sys
+from pathlib import Path
+from annexam.course.key_file import read_key
+from annexam.workflows.simulated_class import simulated_answers
+key, inbox = read_key(Path(sys.argv[1])), Path(sys.argv[2])
+inbox.mkdir()
+for record, text in zip(key.records, simulated_answers(key, key.records)):
+    (inbox / f"{record.student.id}.txt").write_text(text)
+"""
+
+
+@dataclass(frozen=True)
+class Cost:
+    """`cpu` includes worker processes. `megabytes` is the peak of the largest single process."""
+
+    wall: float
+    cpu: float
+    megabytes: float
+
+    def scaled(self, factor):
+        return Cost(self.wall * factor, self.cpu * factor, self.megabytes)
+
+    def __str__(self):
+        return f"{self.wall:.3g} s, {self.cpu:.3g} s CPU, {self.megabytes:.0f} MB"
+
+
+def measure(*command, repeat=1, cwd=None):
+    """The median run, by wall time."""
+    costs = []
+    for _ in range(repeat):
+        start = time.perf_counter()
+        process = subprocess.Popen(list(map(str, command)), stdout=subprocess.DEVNULL, cwd=cwd)
+        _, status, usage = os.wait4(process.pid, 0)
+        if status:
+            sys.exit(f"This failed: {command}")
+        costs.append(Cost(time.perf_counter() - start, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024))
+    return sorted(costs, key=lambda cost: cost.wall)[repeat // 2]
+
+
+def generate(assignment, students, out, formats):
+    roster = Path(f"roster{students}.csv")
+    with roster.open("w") as file:
+        file.write("id,name,email\n")
+        file.writelines(f"s{n},Student {n},s{n}@example.edu\n" for n in range(students))
+    return measure(ANNEXAM, "generate", assignment, "--roster", roster, "--out", out, "--format", formats)
+
+
+def simulate_answers(release, inbox):
+    """In a process of its own, because a child's peak memory starts from its parent's."""
+    measure(sys.executable, "-c", _MAKE_ANSWERS, release, inbox)
+
+
+def row(*cells):
+    print("| " + " | ".join(map(str, cells)) + " |", flush=True)
+
+
+def header(*cells):
+    print()
+    row(*cells)
+    row(*["---"] * len(cells))

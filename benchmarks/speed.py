@@ -1,0 +1,122 @@
+"""annexam beside its baselines, on the standard homework. Run `python benchmarks/speed.py [PART...]` on Linux.
+
+The parts are start, documents, grading, autograder and growth. The baselines need pdflatex and otter on PATH.
+"""
+
+import json
+import os
+import shutil
+import sys
+import tempfile
+import zipfile
+from pathlib import Path
+
+from processes import ANNEXAM, generate, header, measure, row, simulate_answers
+
+HOMEWORK = "hw/assignment.toml"
+# pdflatex takes the same time for every student, so this many are timed and the rest are scaled from them.
+TEX_SAMPLE = 50
+
+PARSE_WITH_SYMPY = """
+import sys
+from pathlib import Path
+from sympy import parse_expr
+for path in Path(sys.argv[1]).iterdir():
+    for line in path.read_text().splitlines()[1:]:
+        if text := line.partition("=")[2].strip():
+            parse_expr(text)
+"""
+OTTER_TEST = """
+from otter.test_files import test_case
+OK_FORMAT = False
+name = "{name}"
+@test_case(points=1)
+def test_it({name}):
+    assert abs({name} - {value}) < 1e-4
+"""
+
+
+def compare(work, ours, baseline, theirs):
+    row(work, ours, baseline, theirs, f"{theirs.wall / ours.wall:.3g}x")
+
+
+def start():
+    numpy = measure(sys.executable, "-c", "import numpy", repeat=21)
+    for command in ("--help", "list", "solve backprop/sigmoid-2-2-1"):
+        compare(f"`annexam {command}`", measure(ANNEXAM, *command.split(), repeat=21), "`import numpy`", numpy)
+
+
+def documents():
+    generate(HOMEWORK, TEX_SAMPLE, "tex", "tex")
+    each = "find tex -name '*.tex' -execdir pdflatex -interaction=batchmode -halt-on-error {} ';'"
+    pdflatex = measure("sh", "-c", each).scaled(1 / TEX_SAMPLE)
+    if len(list(Path("tex").rglob("*.pdf"))) != 2 * TEX_SAMPLE:
+        sys.exit("pdflatex did not make every document.")
+    for name, students in (("pdf", 500), ("html", 1000), ("md", 1000), ("tex", 1000)):
+        ours = generate(HOMEWORK, students, f"all-{name}", name)
+        compare(f"`generate --format {name}`, {students:,} students", ours, "pdflatex", pdflatex.scaled(students))
+
+
+def grade(students, feedback):
+    inbox = f"inbox{students}"
+    if not Path(inbox).exists():
+        generate(HOMEWORK, students, f"release{students}", "")
+        simulate_answers(f"release{students}", inbox)
+    shutil.rmtree("graded", ignore_errors=True)
+    return measure(ANNEXAM, "grade", f"release{students}", inbox, "--out", "graded", "--feedback", feedback)
+
+
+def grading():
+    ours = {feedback: grade(10_000, feedback) for feedback in ("none", "html")}
+    sympy = measure(sys.executable, "-c", PARSE_WITH_SYMPY, "inbox10000")
+    for feedback, cost in ours.items():
+        compare(f"`grade --feedback {feedback}`, 10,000 files", cost, "SymPy's `parse_expr`", sympy)
+
+
+def autograder():
+    generate(HOMEWORK, 500, "class", "")
+    simulate_answers("class", "class-inbox")
+    measure(ANNEXAM, "export", "gradescope", "class", "-o", "gradescope.zip")
+    zipfile.ZipFile("gradescope.zip").extractall("root/source")
+    Path("root/submission").mkdir()
+    # One wrong answer, so that follow-through, diagnosis and the worked feedback all run.
+    lines = Path("class-inbox/s7.txt").read_text().splitlines()[1:]
+    answers = {name.strip(): value.strip() or "0" for name, _, value in (line.partition("=") for line in lines)}
+    answers["q2.y"] = "0.1234"
+    Path("root/submission/answers.txt").write_text("".join(f"{name} = {value}\n" for name, value in answers.items()))
+    Path("root/submission_metadata.json").write_text(json.dumps({"users": [{"email": "s7@example.edu"}]}))
+    ours = measure(ANNEXAM, "autograde", "gradescope", "--root", "root", repeat=11)
+    if not json.loads(Path("root/results/results.json").read_text())["score"]:
+        sys.exit("The autograder did not mark the submission.")
+
+    Path("otter/tests").mkdir(parents=True)
+    variables = {name.replace(".", "_"): value for name, value in answers.items()}
+    for name, value in variables.items():
+        Path(f"otter/tests/{name}.py").write_text(OTTER_TEST.format(name=name, value=value))
+    Path("otter/answers.py").write_text("".join(f"{name} = {value}\n" for name, value in variables.items()))
+    measure("otter", "generate", cwd="otter")
+    otter = measure("otter", "run", "-a", "autograder.zip", "--no-logo", "answers.py", cwd="otter", repeat=5)
+    compare("`autograde gradescope`, from cold", ours, "`otter run`", otter)
+
+
+def growth():
+    header("Work", "10,000 students", "100,000 students", "Time for each student")
+    jobs = {
+        "`generate --format html`": lambda students: generate(HOMEWORK, students, f"grown{students}", "html"),
+        "`grade --feedback none`": lambda students: grade(students, "none"),
+        "`grade --feedback html`": lambda students: grade(students, "html"),
+    }
+    for work, job in jobs.items():
+        small, large = job(10_000), job(100_000)
+        shutil.rmtree("grown100000", ignore_errors=True)
+        row(work, small, large, f"{large.wall / small.wall / 10 - 1:+.0%}")
+
+
+if __name__ == "__main__":
+    parts = {part.__name__: part for part in (start, documents, grading, autograder, growth)}
+    with tempfile.TemporaryDirectory() as folder:
+        os.chdir(folder)
+        measure(ANNEXAM, "init", "hw")
+        header("Work", "annexam", "Baseline", "Its cost", "Speed-up")
+        for name in sys.argv[1:] or parts:
+            parts[name]()
