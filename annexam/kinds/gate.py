@@ -20,8 +20,8 @@ class Gate(GateNetwork, kw_only=True):
     def build(self, calculation: Calculation, givens: Givens) -> None:
         hidden = self._draw_hidden(givens) if self.hidden else []
         output = self.draw_unit(givens, self.hidden or self.inputs, _WEIGHT, _WEIGHT)
-        self._state(calculation, hidden, output)
         units = self.work(calculation, hidden, output, asked=True)
+        self._state(calculation, hidden, output)
         varied = (unequal(smallest(outputs), largest(outputs)) for _, outputs in units)
         calculation.prefer(smallest(varied), "no unit gives the same output in every row")
         if self.tie:
@@ -43,7 +43,7 @@ class Gate(GateNetwork, kw_only=True):
         label = f"Into ${self.output_symbol}$" if hidden else self.weights_in_words.capitalize()
         calculation.statement += [
             Text(f"{subject} has the {self.weights_in_words} shown."),
-            self.network(hidden, output),
+            self.network(calculation, hidden, output),
             *(Values(f"Into $h_{{{j}}}$", names(unit.all)) for j, unit in enumerate(hidden, 1)),
             Values(label, names(output.all)),
             Text(f"Find {wanted} for each row of the table.{then}"),

@@ -151,7 +151,7 @@ class GateDesign(GateNetwork, kw_only=True):
         calculation.statement += [
             Text(f"Find {wanted} with which {subject} computes {gate}. Any values that work earn full marks."),
             truth_table(self.inputs, self.coding, (self.output_symbol, t)),
-            self.network(hidden, output, labelled=False),
+            self.network(calculation, hidden, output),
         ]
         if hidden:
             symbol = self.offset_leaf[1]

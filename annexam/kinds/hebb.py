@@ -19,7 +19,7 @@ class Hebb(Learner, kw_only=True):
 
     def build(self, calculation: Calculation, givens: Givens) -> None:
         patterns = self.draw_patterns(calculation, givens, one_of(low_value(self.coding), 1), "bipolar")
-        unit = self.draw_unit(givens, self.inputs, 0, 0)
+        unit = self.draw_unit(givens, self.inputs, 0, 0 if self.offset_learns else one_of(-1.5, -0.5, 0.5, 1.5))
         self.state_start(calculation, "Hebb's rule", patterns, unit)
         calculation.statement.append(
             Text(

@@ -43,15 +43,20 @@ class DecisionLine(ThresholdUnits, kw_only=True):
         unit = self.draw_unit(givens, 2, _WEIGHT, _WEIGHT)
         shape = [[(f"x{i}_{k}", f"x_{{{i},{k}}}") for i in (1, 2)] for k in range(1, self.points + 1)]
         points = givens.nested("X", shape, span(-3, 3, 1, least=1)) if shape else []
+        self._line(calculation, unit)
+        classes = self._classify(calculation, unit, points) if points else []
         calculation.statement += [
             Text("The decision line of a threshold unit is where its net input is 0."),
-            self.network([], unit),
+            self.network(calculation, [], unit),
             Values(self.weights_in_words.capitalize(), names(unit.all)),
             Text("Write the line as $x_2 = m x_1 + c$, and find its slope $m$ and its intercept $c$."),
         ]
+        if points:
+            calculation.statement += [
+                Text("Then find the net input and the output at each point."),
+                Table(["Point", "$x_1$", "$x_2$"], [[str(k), *map(cell, x)] for k, x in enumerate(points, 1)]),
+            ]
         self.state_conventions(calculation, self.step_function)
-        self._line(calculation, unit)
-        classes = self._classify(calculation, unit, points) if points else []
         calculation.show(self.plane(calculation, [(*x, y) for x, y in zip(points, classes, strict=True)], [unit]))
 
     def _line(self, calculation: Calculation, unit: Weights) -> None:
@@ -67,11 +72,6 @@ class DecisionLine(ThresholdUnits, kw_only=True):
         calculation.step("intercept", "c", top / w2, group="line", label="intercept", wrong=wrong)
 
     def _classify(self, calculation: Calculation, unit: Weights, points: list[list[Expr]]) -> list[Expr]:
-        rows = [[str(k), *map(cell, x)] for k, x in enumerate(points, 1)]
-        calculation.statement += [
-            Text("Then find the net input and the output at each point."),
-            Table(["Point", "$x_1$", "$x_2$"], rows),
-        ]
         calculation.phase("The points", "The sign of the net input says on which side of the line a point lies.")
         classes = []
         for k, x in enumerate(points, 1):

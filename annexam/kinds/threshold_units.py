@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -163,18 +164,25 @@ class ThresholdUnits(Settings, kw_only=True):
         entries: list[Any] = [tuple(x.value if isinstance(x, Expr) else x for x in point) for point in points]
         return Plane(entries, lines)
 
-    def network(self, hidden: Sequence[Weights], output: Weights, *, labelled: bool = True) -> Network:
-        """The figure. Unless it is `labelled`, it shows the shape alone."""
+    def network(self, calculation: Calculation, hidden: Sequence[Weights], output: Weights) -> Network:
+        """The figure, once the steps exist. Givens label it, and steps only shade it in the class report."""
+
+        def label(weight: Expr | None) -> str | None:
+            return weight.value if weight is not None and weight.value in calculation.givens else None
+
+        def circle(symbol: str, unit: Weights, pattern: str) -> Unit:
+            return Unit(symbol, [name for name in calculation.steps if re.fullmatch(pattern, name)], label(unit.offset))
+
         layers = [units for units in (hidden, [output]) if units]
-        circles = [[Unit(symbol) for _, symbol in leaves("x", len(layers[0][0].w))]]
-        links = []
-        for depth, units in enumerate(layers, 1):
-            symbols = [self.output_symbol] if depth == len(layers) else [s for _, s in leaves("h", len(units))]
-            offsets = [unit.offset.value if labelled and unit.offset is not None else None for unit in units]
-            circles.append([Unit(symbol, offset=offset) for symbol, offset in zip(symbols, offsets, strict=True)])
-            links += [
-                Link((depth - 1, i), (depth, j), weight.value if labelled else None)
-                for j, unit in enumerate(units)
-                for i, weight in enumerate(unit.w)
-            ]
-        return Network(circles, links)
+        circles = [
+            [Unit(symbol) for _, symbol in leaves("x", len(layers[0][0].w))],
+            [circle(f"h_{{{j}}}", unit, rf"(net)?h{j}_\d+") for j, unit in enumerate(hidden, 1)],
+            [circle(self.output_symbol, output, r"(net|y)_\d+")],
+        ]
+        links = [
+            Link((depth, i), (depth + 1, j), label(weight), [] if label(weight) else [weight.value])
+            for depth, units in enumerate(layers)
+            for j, unit in enumerate(units)
+            for i, weight in enumerate(unit.w)
+        ]
+        return Network([layer for layer in circles if layer], links)

@@ -193,7 +193,7 @@ def test_hebb(offset, coding):
     for v in variants({"kind": "hebb", "inputs": 3, "offset": offset, "coding": coding}, 10):
         x, t = np.array([vector(v, "x", 3, f"_{k}") for k in range(1, 5)]), np.array(vector(v, "t", 4))
         assert vector(v, "w", 3, "_4") == list(t @ x)
-        assert vector(v, "net_", 4) == list(x @ (t @ x) + t.sum() * (offset in ("bias", "threshold")))
+        assert vector(v, "net_", 4) == list(x @ (t @ x) + t.sum() * (offset in ("bias", "threshold")) + bias_of(v))
 
 
 @pytest.mark.parametrize(
