@@ -14,6 +14,20 @@ from annexam.calculation.model import Calculation
 
 # Past this, an exact form is a page of nested exponentials that helps nobody.
 _MOST_OPERATIONS = 16
+_MOST_BITS = 200
+# Numbers are printed by way of floats, which hold integers of this length exactly.
+_FLOAT_BITS = 53
+
+
+def _bits(form: Any) -> int:
+    """The length of the longest integer in it."""
+    return max((int(max(abs(n.p), n.q)).bit_length() for n in form.atoms(sympy.Rational)), default=1)
+
+
+def _power(base: Any, exponent: Any) -> Any:
+    if exponent.is_number and _bits(base) * abs(exponent) > _MOST_BITS:
+        raise NotImplementedError
+    return base**exponent
 
 
 def _comparison(op: str) -> Callable[[Any, Any], Any]:
@@ -24,6 +38,7 @@ class Symbolic(Arithmetic[Any]):
     operations: ClassVar[Mapping[str, Callable[..., Any]]] = {
         **PLAIN_OPERATIONS,
         **{op: _comparison(op) for op in COMPARE},
+        "power": _power,
         "exp": sympy.exp,
         "log": sympy.log,
         "sqrt": sympy.sqrt,
@@ -75,8 +90,8 @@ def exact_forms(calculation: Calculation, values: Mapping[str, float]) -> dict[s
                 named = {name: value if value.is_Rational else sympy.Symbol(name) for name, value in exact.items()}
                 form = arithmetic.evaluate(step.formula, named)
         except NotImplementedError:
-            form = sympy.Symbol(step.name)  # a long run has no closed form
-        short = not form.has(sympy.Piecewise) and form != sympy.Symbol(step.name)
+            form = sympy.Symbol(step.name)  # a long run has no closed form, and a huge power no useful one
+        short = _bits(form) <= _FLOAT_BITS and not form.has(sympy.Piecewise) and form != sympy.Symbol(step.name)
         if short:
             forms[step.name] = _to_formula(form)
         exact[step.name] = form if short and not form.free_symbols else sympy.Symbol(step.name)

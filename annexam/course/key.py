@@ -75,7 +75,7 @@ class Key:
         ids = [fold(student.id) for student in new]
         codes = {record.code for record in self.records}
         added = [
-            Record(student, self._new_code(student_id, codes), variants)
+            Record(student, self._new_code(student_id, variants, codes), variants)
             for student, student_id, variants in zip(new, ids, self._distinct_sheets(ids, tick), strict=True)
         ]
         self.records += added
@@ -105,10 +105,12 @@ class Key:
                 solutions[member].values.append(dict(zip(values, row, strict=True)))
         return solutions
 
-    def _new_code(self, student_id: str, taken: set[str]) -> str:
+    def _new_code(self, student_id: str, variants: tuple[Variant, ...], taken: set[str]) -> str:
+        """It depends on the numbers, so a student who was once shown other numbers cannot be marked on these."""
+        numbers = repr([(variant.problem, variant.givens) for variant in variants])
         code = ""
         while not code or code in taken:
-            bits = digest(self.secret, "code", student_id, code)
+            bits = digest(self.secret, "code", student_id, numbers, code)
             code = "".join([_CODE_LETTERS[bits >> shift & 31] for shift in range(0, 40, 5)])
         taken.add(code)
         return code

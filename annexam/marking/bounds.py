@@ -131,7 +131,11 @@ class Rounding(Arithmetic[Bounds]):
         return self._once(value, [], lambda: self.round(point(np.full(self.rows, float(value)))))
 
     def run(self, node: Expr, inputs: list[Bounds]) -> Bounds:
-        return self._once(node, inputs, lambda: self.round(point(self._floats.run(node, list(map(middle, inputs))))))
+        # A run that settles on 0.25 may end at 0.2499999999 in the student's program, which truncates to 0.2499.
+        def work() -> Bounds:
+            return self.round(point(self._floats.run(node, list(map(middle, inputs)))) + 1e-9)
+
+        return self._once(node, inputs, work)
 
     def either(self, node: Expr, read: Callable[[Expr], Bounds]) -> Bounds:
         routes = list(map(read, node.args))

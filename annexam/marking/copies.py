@@ -64,8 +64,11 @@ def find_fits(
                 (index.names[row], answers[row, column], index.keys[row, student], index.keys[row, source])
                 for row in np.flatnonzero(match)
             ]
-            if source != student:
-                fits.append(Fit(int(student), int(source), index.odds(match), steps))
+            # Scattered fits had many ways to come about. An unbroken run from the first step had only one.
+            tried = int((~np.isnan(answers[: np.flatnonzero(match)[-1] + 1, column])).sum())
+            odds = index.odds(match) - math.log10(math.comb(tried, len(steps)))
+            if source != student and odds > 0:
+                fits.append(Fit(int(student), int(source), odds, steps))
     return fits, len(searched)
 
 
@@ -118,12 +121,12 @@ class _Index:
     def _fresh_cells(self) -> NDArray[np.int64]:
         """For many unscreened draws, a number for each step's value such that equal sums mean equal values."""
         random, count = np.random.default_rng(0), min(max(40 * self.keys.shape[1], 5000), 50_000)
-        givens = {}
+        givens: Columns = {}
         for draw in self._calculation.draws:
             options = np.array(draw.options, dtype=float)
             givens.update(zip(draw.names, options[random.integers(len(options), size=count)].T, strict=True))
         cells = np.nan_to_num(np.rint(self._solve(givens) / (2 * self.reach[:, None]))).clip(-1e15, 1e15)
-        return cells.astype(np.int64) * random.integers(2**62, size=(len(self.names), 1))
+        return np.asarray(cells.astype(np.int64) * random.integers(2**62, size=(len(self.names), 1)))
 
     def _solve(self, givens: Columns) -> Array:
         parts = [take(givens, batch) for batch in batches(self._calculation, row_count(givens))]

@@ -37,7 +37,7 @@ def _mark_batch(
     rounding = Rounding(decimals, row_count(givens))
     key = rounding.key(calculation, values)
     accepted = [
-        _around(values[name], tolerances[name]) if name in tolerances else key[name] for name in calculation.asked
+        around(values[name], tolerances[name]) if name in tolerances else key[name] for name in calculation.asked
     ]
     blank = np.isnan(answers.values)
     correct = rounding.holds(np.stack(accepted, axis=1), answers.values)
@@ -63,7 +63,7 @@ def _mark_batch(
     return marks
 
 
-def _around(centre: Array, tolerance: Tolerance) -> Bounds:
+def around(centre: Array, tolerance: Tolerance) -> Bounds:
     return np.asarray(point(centre) + np.maximum(tolerance.absolute, tolerance.relative * np.abs(centre)))
 
 
@@ -86,7 +86,7 @@ def _look_closer(
     refusal = np.array([refusals.get(name, marks.failed_goal) for name in asked])
     refusal[:, filler] = Refusal.FILLER
 
-    own = [_around(middle(work.expected[n]), tolerances[n]) if n in tolerances else work.expected[n] for n in asked]
+    own = [around(middle(work.expected[n]), tolerances[n]) if n in tolerances else work.expected[n] for n in asked]
     follows = unmarked & np.array([moved[name] for name in asked]) & rounding.holds(np.stack(own, axis=1), values)
     follows &= real | (values == np.rint(values))
     earned = follows & (refusal == NONE)
