@@ -25,8 +25,8 @@ function storage(kind, prefix) {
   };
 }
 
-// Returns the function that brings a box's message up to date.
-function checkAsTyped(boxes) {
+// Returns the function that brings a box's message up to date. `onChecked` is called whenever typing has done so.
+function checkAsTyped(boxes, onChecked) {
   const grammar = JSON.parse(byId("grammar").textContent);
 
   function reason(box) {
@@ -45,13 +45,18 @@ function checkAsTyped(boxes) {
 
   boxes.forEach((box, at) => {
     let pause;
-    // "-" is on the way to a number, so a complaint waits for a pause in the typing.
+    const settle = () => {
+      if (!box.isConnected) return;
+      check(box);
+      onChecked();
+    };
+    // "-" is on the way to a number, so a complaint waits for a pause in the typing. It does not come on leaving
+    // the box, when it would push a button away from under the click.
     box.addEventListener("input", () => {
       clearTimeout(pause);
-      if (reason(box)) pause = setTimeout(() => box.isConnected && box.dispatchEvent(new Event("change")), 700);
-      else check(box);
+      if (reason(box)) pause = setTimeout(settle, 500);
+      else settle();
     });
-    box.addEventListener("change", () => check(box));
     box.addEventListener("keydown", (event) => {
       if (event.key === "Enter" && !event.isComposing) (boxes[at + 1] || byId("save"))?.focus();
     });
@@ -86,15 +91,15 @@ function restore(text, code, boxes) {
   const answered = boxes.filter((box) => found.get(box.name.toLowerCase()));
   for (const box of answered) {
     box.value = found.get(box.name.toLowerCase());
-    for (const kind of ["input", "change"]) box.dispatchEvent(new Event(kind));
+    box.dispatchEvent(new Event("input"));
   }
   return `Boxes filled in: ${answered.length}.`;
 }
 
 function startSheet() {
   const boxes = [...document.querySelectorAll(".answer input")];
-  const check = checkAsTyped(boxes);
   const code = byId("sheet-code")?.textContent;
+  const check = checkAsTyped(boxes, () => code && refresh());
   if (!code) return null;
 
   // Each answer is stored by itself, so that two tabs cannot overwrite each other's work.
@@ -133,9 +138,7 @@ function startSheet() {
     box.addEventListener("input", () => {
       keep(box.name, box.value);
       if (handedOver) byId("outcome").textContent = "You have changed an answer. Save or copy your answers again.";
-      refresh();
     });
-    box.addEventListener("change", refresh);
   }
 
   byId("save").onclick = () => {
@@ -150,6 +153,7 @@ function startSheet() {
     showFile("");
     byId("file-text").focus();
     byId("file-text").setSelectionRange(0, handedOver.length);
+    byId("file-text").scrollTop = 0;
     // Unlike navigator.clipboard, this needs no permission from the page round a frame.
     const copied = document.execCommand("copy");
     byId("outcome").textContent = copied ? "Copied. Paste it where you hand in." : "Copy the selected text below.";

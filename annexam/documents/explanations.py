@@ -25,7 +25,11 @@ VERDICT_WORDS = {
     "blank": "Blank",
     "unreadable": "Unreadable",
 }
-_SHORTFALLS = {"imprecise": "with too few decimals", "unreadable": "unreadable", "blank": "left blank"}
+_TALLIED = {
+    **{verdict: verdict for verdict in VERDICT_WORDS},
+    "follow-through": "following rightly from earlier ones",
+    "imprecise": "with too few decimals",
+}
 _LONGEST_TYPED = 60
 # A step redone with larger numbers than this would run off the page, and teach nothing.
 _LARGEST_REDONE = 1e9
@@ -70,7 +74,7 @@ class Explainer:
         return "\n\n".join(paragraphs)
 
     def summary(self, marked: MarkedPart) -> str:
-        """Where the work first went wrong and why, and what else cost marks."""
+        """Where the work first went wrong and why, and how many answers have each verdict."""
         verdicts = Counter([answer.verdict for answer in marked.answers])
         said = []
         if marked.failed_goal:
@@ -79,17 +83,16 @@ class Explainer:
             first = next(answer for answer in marked.answers if answer.verdict == "wrong")
             said.append(f"{self._text('The work first goes wrong at ')}{self._symbol(marked, first.step)}.")
             said += self._diagnosis(marked, first, {})
-            if verdicts["wrong"] > 1:
-                said.append(self._text(f"In all, {verdicts['wrong']} answers are wrong."))
-        if followed := verdicts["follow-through"]:
-            verb = "follows" if followed == 1 else "follow"
-            said.append(self._text(f"{counted(followed, 'answer')} {verb} rightly from your earlier ones."))
-        if verdicts["blank"] == len(marked.answers):
+        if verdicts.keys() == {"correct"}:
+            said.append(self._text("Every answer is correct."))
+        elif verdicts.keys() == {"blank"}:
             said.append(self._text("No answer was given."))
-        else:
-            short = [(verdicts[verdict], words) for verdict, words in _SHORTFALLS.items() if verdicts[verdict]]
-            said += [self._text(f"{counted(count, 'answer')} {words}.") for count, words in short]
-        return " ".join([*(said or [self._text("Every answer is correct.")]), *self.override(marked.override)])
+        elif not marked.failed_goal:
+            tally = ", ".join(
+                f"{verdicts[verdict]} {words}" for verdict, words in _TALLIED.items() if verdicts[verdict]
+            )
+            said.append(self._text(f"Your answers: {tally}."))
+        return " ".join([*said, *self.override(marked.override)])
 
     def notes(
         self, marked: MarkedPart, answer: MarkedAnswer, key: Mapping[str, float], told: dict[Mistake, Step]

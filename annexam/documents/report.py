@@ -24,7 +24,7 @@ from annexam.documents.render import Renderer
 from annexam.marking.verdicts import VERDICTS
 
 _MOST_LESSONS = 4
-_MOST_MISTAKES = 12
+_MOST_MISTAKES = 8
 
 
 def class_report(results: ClassResults, templates: Path | None = None) -> bytes:

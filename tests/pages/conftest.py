@@ -1,0 +1,83 @@
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+from playwright.sync_api import sync_playwright
+
+from annexam.readers.answers import AnswerNames, read_answers
+from annexam.workflows.mark_class import MarkedClass
+
+AXE = Path(__file__).parents[1] / "node_modules" / "axe-core" / "axe.min.js"
+
+
+@pytest.fixture(scope="package")
+def chromium():
+    program = shutil.which(os.environ.get("ANNEXAM_CHROMIUM", "chromium"))
+    assert program, "Install Chromium, or name it in ANNEXAM_CHROMIUM."
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=program)
+        yield browser
+        browser.close()
+
+
+@pytest.fixture
+def visit(chromium, tmp_path):
+    """Opens a file, or bytes as one. The test fails on any console error or network request that it does not expect."""
+    contexts, faults = [], []
+
+    def open_page(document, expected=None, **options):
+        if isinstance(document, bytes):
+            path = tmp_path / f"page-{len(contexts)}.html"
+            path.write_bytes(document)
+            document = path
+        contexts.append(context := chromium.new_context(offline=True, **options))
+        context.set_default_timeout(20_000)
+
+        def on_console(message):
+            if message.type == "error" and not (expected and expected in message.text):
+                faults.append(message.text)
+
+        context.on("console", on_console)
+        context.on("weberror", lambda error: faults.append(str(error.error)))
+        context.on("request", lambda request: request.url.startswith(("file:", "blob:")) or faults.append(request.url))
+        page = context.new_page()
+        page.goto(document.as_uri())
+        return page
+
+    yield open_page
+    for context in contexts:
+        context.close()
+    assert faults == []
+
+
+@pytest.fixture(scope="session")
+def audit():
+    """What keeps a page from someone: axe-core's serious findings, and sideways scroll, on a desktop and a phone."""
+    assert AXE.is_file(), "Install axe-core: npm install --prefix tests --no-package-lock"
+    axe = AXE.read_text("utf-8")
+
+    def findings(page):
+        page.evaluate(axe)
+        found = []
+        for width in (1100, 320):
+            page.set_viewport_size({"width": width, "height": 800})
+            violations = page.evaluate("axe.run({resultTypes: ['violations']})")["violations"]
+            found += [(v["id"], v["nodes"][0]["html"]) for v in violations if v["impact"] in ("serious", "critical")]
+            if page.evaluate("document.documentElement.scrollWidth") > width:
+                found.append(("sideways scroll", width))
+        return found
+
+    return findings
+
+
+@pytest.fixture(scope="session")
+def papers_of():
+    """The marked papers of a key's first students, from the text of their answer files."""
+
+    def mark(key, texts, overrides=None):
+        names = AnswerNames(key.assignment.answer_names())
+        files = [read_answers(text.encode(), names) for text in texts]
+        return MarkedClass(key, key.records[: len(files)], files, overrides or {}).papers()
+
+    return mark

@@ -1,0 +1,148 @@
+import random
+
+import pytest
+from helpers import sample_key, sample_solution
+from playwright.sync_api import expect
+from typed_numbers import GATES, READABLE, UNREADABLE
+
+from annexam.documents.render import Renderer
+from annexam.readers.numbers import read_choice, read_number
+from annexam.workflows.solve import render, solve
+
+pytestmark = pytest.mark.browser
+
+
+def sheet_of(*uses):
+    return Renderer("html").sheet(sample_solution(*uses).sheet)["sheet.html"]
+
+
+def box(page, name):
+    return page.locator(f'input[name="{name}"]')
+
+
+def fuzzed(count):
+    pieces = [*"0123456789", *"00115..,,  --+/eE()=#*^%'\"\n\t;_x−×≈²⁻٣９😀İ\u00a0\u2028\u200b\x1c\x85"]
+    pieces += ["10^", " or ", "994", "000", "and", "gate", "yes", "N"]
+    rng = random.Random(5)
+    return ["".join(rng.choices(pieces, k=rng.randint(1, 8))) for _ in range(count)]
+
+
+def test_the_browser_agrees_with_the_grader(visit):
+    texts = [text for forms in (*READABLE.values(), *UNREADABLE.values()) for text in forms] + fuzzed(4000)
+    choices = [*GATES, "yes", "no"]
+    script = """([texts, choices]) => {
+        const grammar = JSON.parse(document.getElementById("grammar").textContent);
+        return texts.map((text) => [unreadableReason(grammar, text, false), unreadableReason(grammar, text, true),
+            unreadableChoice(grammar, text, choices)]);
+    }"""
+    answers = visit(sheet_of()).evaluate(script, [texts, choices])
+    for text, theirs in zip(texts, answers, strict=True):
+        ours = [read_number(text), read_number(text, whole=True), read_choice(text, choices)]
+        assert [result if isinstance(result, str) else None for result in ours] == theirs, text
+    assert sum(theirs[0] is None for theirs in answers) > 300
+
+
+def test_each_kind_of_box_says_what_the_grader_would(visit, papers_of):
+    key = sample_key(["gate/truth-table", "gate/which-gate"], 1)
+    steps = key.assignment.questions[1].pool[0].calculation.steps
+    word = next(f"q2.{step.name}" for step in steps.values() if step.choices)
+    typed = {
+        **{"q1.net_1": "3.994", "q1.y_1": "3.994", "q1.net_2": "0.4*2", "q1.net_3": "−0,5"},
+        **{"q1.net_4": "# later", "q1.y_2": "1\u20280", word: "a gate"},
+    }
+    page = visit(Renderer("html").sheet(key.sheet(key.records[0]))["sheet.html"])
+    for name, text in typed.items():
+        box(page, name).fill(text)
+    expect(page.locator("#progress")).to_contain_text("4 cannot be read")
+    page.get_by_role("button", name="Copy the answers").click()
+    (paper,) = papers_of(key, [page.locator("#file-text").input_value()])
+    assert paper.notes == []
+    remarks = [answer.remark if answer.verdict == "unreadable" else "" for p in paper.parts for answer in p.answers]
+    assert page.locator(".answer .fault").all_text_contents() == remarks
+
+    box(page, "q1.net_2").fill("0.8")
+    assert box(page, "q1.net_2").get_attribute("aria-invalid") == "false"
+
+
+def test_on_a_phone_a_minus_can_be_typed_and_a_fault_does_not_spoil_a_tap_on_save(visit):
+    page = visit(sheet_of(), viewport={"width": 375, "height": 700})
+    assert set(page.locator(".answer input").evaluate_all("all => all.map((x) => x.type + x.inputMode)")) == {"text"}
+    page.locator(".answer input").last.fill("-")
+    with page.expect_download() as download:
+        page.get_by_role("button", name="Save answers.txt").click()
+    assert download.value.path().read_text("utf-8").endswith(" = -\n")
+
+
+def test_two_tabs_do_not_lose_each_others_work(visit):
+    first = visit(sheet_of())
+    second = first.context.new_page()
+    second.goto(first.url)
+    box(first, "q2.y").fill("0.5")
+    box(second, "q2.loss").fill("0.1")
+    expect(box(second, "q2.y")).to_have_value("0.5")
+    expect(box(first, "q2.loss")).to_have_value("0.1")
+
+
+def test_work_goes_on_from_a_saved_file_but_not_from_another_sheets(visit):
+    page = visit(sheet_of())
+    code = page.locator("#sheet-code").inner_text()
+    box(page, "q2.loss").fill("0.1")
+    page.get_by_text("Continue from answers").click()
+    for sheet, expected in (("AAAAAAAA", ""), (code, "0.5")):
+        page.get_by_label("Paste the text").fill(f"sheet = {sheet}\r\nq2.y = 0.5\r\nq2.loss =\r\n")
+        page.get_by_role("button", name="Fill in the boxes").click()
+        expect(box(page, "q2.y")).to_have_value(expected)
+    page.reload()
+    assert [box(page, name).input_value() for name in ("q2.y", "q2.loss")] == ["0.5", "0.1"]
+
+
+def test_leaving_with_work_that_cannot_be_kept_asks_first(visit):
+    page = visit(sheet_of())
+    expect(page.locator(".not-kept").first).to_be_hidden()
+    page.evaluate("() => { Storage.prototype.setItem = () => { throw new Error('full'); }; }")
+    box(page, "q2.y").click()
+    page.keyboard.type("0.5")
+    expect(page.locator(".not-kept").first).to_be_visible()
+    with page.expect_event("dialog") as dialog:
+        page.close(run_before_unload=True)
+    assert dialog.value.type == "beforeunload"
+    dialog.value.accept()
+
+
+def test_a_screen_reader_hears_which_answer_a_box_is_for(visit):
+    page = visit(sheet_of())
+    nodes = page.context.new_cdp_session(page).send("Accessibility.getFullAXTree")["nodes"]
+    names = [node["name"]["value"] for node in nodes if node.get("role", {}).get("value") == "textbox"]
+    assert len(set(names)) == page.locator(".answer input").count()
+    assert "δy, q2.delta_y" in names
+
+
+@pytest.mark.parametrize("entry", ["backprop/sigmoid-2-2-1", "perceptron/learn-a-gate", "backprop/matrix-form"])
+def test_a_practice_page_reveals_the_solution_step_by_step(visit, entry):
+    document = render(solve(entry), "html")
+    whole = visit(document, java_script_enabled=False).locator(".working").inner_text()
+    page = visit(document)
+    working = page.locator(".working")
+    assert working.inner_text() == ""
+    page.emulate_media(media="print")
+    assert working.inner_text() == whole
+    page.emulate_media(media="screen")
+
+    page.get_by_role("button", name="Show the next step").focus()
+    sizes = []
+    for _ in range(int(page.locator(".count").inner_text().split()[-1])):
+        page.keyboard.press("Enter")
+        sizes.append(len(working.inner_text()))
+    assert len(sizes) > 2
+    assert sizes == sorted(set(sizes))
+    assert working.inner_text() == whole
+    page.get_by_role("button", name="Start again").click()
+    assert working.inner_text() == ""
+    page.get_by_role("button", name="Show all").click()
+    assert working.inner_text() == whole
+
+
+def test_a_students_own_solution_shows_everything_at_once(visit):
+    page = visit(Renderer("html").solution(sample_solution(), "s")["s.html"])
+    expect(page.locator(".line").last).to_be_visible()
+    expect(page.get_by_role("button")).to_have_count(0)
