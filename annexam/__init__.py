@@ -12,12 +12,13 @@ if TYPE_CHECKING:
     from annexam.course.bank import list_problems
     from annexam.workflows.check import check
     from annexam.workflows.demo import demo
+    from annexam.workflows.export import export
     from annexam.workflows.generate import generate
     from annexam.workflows.grade import grade
     from annexam.workflows.solve import render, solve
     from annexam.workflows.starter import init
 
-__all__ = ["AnnexamError", "check", "demo", "generate", "grade", "init", "list_problems", "render", "solve"]
+__all__ = ["AnnexamError", "check", "demo", "export", "generate", "grade", "init", "list_problems", "render", "solve"]
 
 _HOMES = {"init": "workflows.starter", "list_problems": "course.bank", "render": "workflows.solve"}
 

@@ -9,7 +9,7 @@ from typing import Any
 
 import click
 
-from annexam.cli import authoring, course
+from annexam.cli import authoring, course, lms
 from annexam.errors import AnnexamError
 
 
@@ -44,6 +44,6 @@ def main() -> None:
 
 for _command in (
     *(course.demo, course.init, authoring.list_bank, authoring.solve, authoring.check),
-    *(course.generate, course.grade),
+    *(course.generate, course.grade, lms.export, lms.autograde),
 ):
     main.add_command(_command)

@@ -1,0 +1,42 @@
+"""Gradescope's submission_metadata.json. Only what is needed is read, because Gradescope may change the rest."""
+
+from __future__ import annotations
+
+from datetime import datetime
+from typing import Any
+
+import msgspec
+
+
+class User(msgspec.Struct):
+    email: str | None = None
+    sid: str | int | None = None
+    name: str | None = None
+
+
+class Earlier(msgspec.Struct):
+    """An earlier submission. Gradescope gives `results` for the latest one only."""
+
+    submission_time: datetime
+    score: float | None = None
+    results: dict[str, Any] | None = None
+
+
+class _Senders(msgspec.Struct):
+    users: list[User]
+
+
+class _History(msgspec.Struct):
+    created_at: datetime
+    previous_submissions: list[Earlier] = []
+
+
+def read_users(metadata: bytes) -> list[User]:
+    return msgspec.json.decode(metadata, type=_Senders).users
+
+
+def read_history(metadata: bytes) -> list[Earlier]:
+    """The submissions before this one, oldest first. A regrade is judged as of the day it was sent."""
+    history = msgspec.json.decode(metadata, type=_History, strict=False)
+    earlier = [each for each in history.previous_submissions if each.submission_time < history.created_at]
+    return sorted(earlier, key=lambda each: each.submission_time)

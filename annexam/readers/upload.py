@@ -1,0 +1,60 @@
+"""Read the folder in which an autograder finds one submission. Who sent it is known from the LMS, not from here."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from annexam.course.student import Student
+from annexam.readers.answers import AnswerFile, AnswerNames
+from annexam.readers.directory import Directory
+from annexam.readers.folders import Walker
+from annexam.readers.found import Found
+from annexam.readers.identity import Identifier
+from annexam.readers.text import quoted
+
+_MOST_LISTED = 10
+
+
+@dataclass(frozen=True)
+class Upload:
+    """`file` is None where there is nothing to mark. `remarks` tell the student why, or what else was passed over."""
+
+    file: AnswerFile | None
+    remarks: list[str]
+
+
+def read_upload(folder: Path, names: AnswerNames) -> Upload:
+    # The folder is declared a student's own, so that a table in it is not taken for a whole class's answers.
+    walker = Walker(names, Directory([Student(folder.name)]), [])
+    inputs = [found for found in walker.walk(folder, is_only_input=False) if not found.ignored]
+    answered = [found for found in inputs if found.has_answers]
+    unused = [f"{_name(found, folder)}: {_why_unused(found.file)}" for found in inputs if not found.has_answers]
+    if len(unused) > _MOST_LISTED:
+        unused[_MOST_LISTED:] = [f"{len(unused) - _MOST_LISTED:,} more files hold no answers."]
+    if not answered:
+        return Upload(None, unused or ["No file was handed in."])
+    first = answered[0]
+    for other in answered[1:]:
+        if _substance(other.file) != _substance(first.file):
+            return Upload(None, [f"{_name(first, folder)} and {_name(other, folder)} differ. Hand in only one."])
+    return Upload(first.file, unused)
+
+
+def carries_code(file: AnswerFile, code: str) -> bool:
+    """Whether a file has this sheet code, allowing the same slips of typing as `annexam grade` does."""
+    identifier = Identifier(Directory([Student(code)]), {code: code})
+    return bool(file.code) and not identifier.owner(Found("", file, claims=(("id", code),))).fault
+
+
+def _name(found: Found, folder: Path) -> str:
+    return quoted(found.source.removeprefix(f"{folder}{os.sep}"), 80)
+
+
+def _why_unused(file: AnswerFile) -> str:
+    return file.problem or " ".join(["No answer is filled in.", *file.notes[:3]])
+
+
+def _substance(file: AnswerFile) -> object:
+    return file.code, file.answers, file.conflicts.keys()

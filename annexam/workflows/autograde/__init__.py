@@ -1,0 +1,41 @@
+"""`annexam autograde`: mark the one submission that an LMS has put in a folder, and write its results there."""
+
+from __future__ import annotations
+
+import traceback
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from annexam.writers.files import write_atomic
+
+ROOTS = {"gradescope": Path("/autograder"), "prairielearn": Path("/grade")}
+FAULT = (
+    "The autograder failed, so your work has NOT been marked. This is no fault of yours, "
+    "and any score shown here is not your mark. Please tell your instructor."
+)
+
+
+def gradescope_fault(details: str) -> dict[str, Any]:
+    """Gradescope needs a score even so. The details could hold anything, so only staff see them."""
+    tests = [
+        {"name": "The autograder failed", "status": "failed", "output": FAULT, "visibility": "visible"},
+        {"name": "Details for staff", "status": "failed", "output": details, "visibility": "hidden"},
+    ]
+    return {"score": 0, "tests": tests}
+
+
+def autograde(lms: str, root: Path | None = None) -> None:
+    """Whatever goes wrong, valid results are written, and they say whose fault it was."""
+    root = root or ROOTS[lms]
+    try:
+        # Imported here, so that a broken install is reported like any other fault.
+        results = msgspec.json.encode(import_module(f"{__name__}.{lms}").results(root.absolute()))
+    except Exception:
+        traceback.print_exc()
+        ungraded = {"gradable": False, "format_errors": [FAULT]}
+        details = traceback.format_exc().encode(errors="replace").decode()
+        results = msgspec.json.encode(gradescope_fault(details) if lms == "gradescope" else ungraded)
+    write_atomic(root / "results" / "results.json", results)

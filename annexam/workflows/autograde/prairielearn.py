@@ -1,0 +1,61 @@
+"""PrairieLearn's results for one submission."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from annexam.course.key_file import read_key
+from annexam.documents.explanations import points
+from annexam.documents.render import Renderer
+from annexam.readers.answers import AnswerNames
+from annexam.readers.autograder_options import read_options
+from annexam.readers.upload import carries_code, read_upload
+from annexam.workflows.autograde import wording
+from annexam.workflows.mark_class import MarkedClass
+from annexam.writers.lms.prairielearn import fingerprint
+
+_STALE = (
+    "The question was replaced after these numbers were drawn, so your work has NOT been marked. "
+    "This is no fault of yours. Please tell your instructor."
+)
+
+
+class _Params(msgspec.Struct):
+    fingerprint: str
+
+
+class _Data(msgspec.Struct):
+    params: _Params
+
+
+def results(root: Path) -> dict[str, Any]:
+    key, options = read_key(root / "tests"), read_options(root / "tests")
+    shown = msgspec.json.decode((root / "data" / "data.json").read_bytes(), type=_Data).params.fingerprint
+    record = next((record for record in key.records if fingerprint(record) == shown), None)
+    if record is None:
+        return _ungraded([_STALE])
+    upload = read_upload(root / "student", AnswerNames(key.assignment.answer_names()))
+    if upload.file is None:
+        return _ungraded(upload.remarks)
+    if upload.file.code and not carries_code(upload.file, record.code):
+        return _ungraded([f"{wording.foreign_code(upload.file)} Yours is {record.code}."])
+    (paper,) = MarkedClass(key, [record], [upload.file]).papers()
+    if faults := wording.reading_faults(paper, upload.file):
+        return _ungraded(faults)
+    texts = wording.marks(paper, options.show == "hints", Renderer("txt"))
+    return {
+        "score": paper.score / paper.max_score if paper.max_score else 0,
+        "message": f"{points(paper.score)} of {points(paper.max_score)} points.",
+        "tests": [
+            {"name": wording.title(part), "points": part.score, "max_points": part.part.question.points, "output": text}
+            for part, text in zip(paper.parts, texts, strict=True)
+        ],
+    }
+
+
+def _ungraded(reasons: list[str]) -> dict[str, Any]:
+    """This costs the student neither points nor an attempt."""
+    return {"gradable": False, "format_errors": reasons}

@@ -1,0 +1,60 @@
+"""What both autograders tell a student, as plain text."""
+
+from __future__ import annotations
+
+from annexam.calculation.printing import print_given
+from annexam.course.results import MarkedAnswer, MarkedPart, Paper
+from annexam.documents.explanations import VERDICT_WORDS, Explainer
+from annexam.documents.render import Renderer
+from annexam.readers.answers import AnswerFile
+from annexam.readers.text import quoted
+from annexam.workflows.mark_class import read_answer
+
+
+def title(marked: MarkedPart) -> str:
+    return f"{marked.part.question.id}: {marked.part.problem.title}"
+
+
+def foreign_code(file: AnswerFile) -> str:
+    return f"The file has the sheet code {quoted(file.code)}, which is not yours, so it may answer other numbers."
+
+
+def reading_faults(paper: Paper, file: AnswerFile) -> list[str]:
+    """What could not be used. Like `reading`, it does not depend on whether any answer is right."""
+    answers = _by_name(paper)
+    unreadable = [_as_read(name, answer) for name, answer in answers.items() if answer.verdict == "unreadable"]
+    unasked = [f"{name} is not asked on your sheet." for name in file.answers if name not in answers]
+    return [*paper.notes, *unasked, *unreadable]
+
+
+def reading(paper: Paper) -> list[str]:
+    """How each answer was read."""
+    return [_as_read(name, answer) for name, answer in _by_name(paper).items()]
+
+
+def marks(paper: Paper, hints: bool, renderer: Renderer) -> list[str]:
+    """For each problem, the verdicts, and with `hints` the advice. No right value is given."""
+    if hints:
+        return explanations(paper, Explainer(renderer, reveal=False))
+    return [
+        "\n".join(f"{part.part.question.id}.{a.step.name}: {VERDICT_WORDS[a.verdict]}" for a in part.answers)
+        for part in paper.parts
+    ]
+
+
+def explanations(paper: Paper, explainer: Explainer) -> list[str]:
+    return list(map(explainer.part_text, paper.parts, paper.solution.values))
+
+
+def _by_name(paper: Paper) -> dict[str, MarkedAnswer]:
+    return {f"{part.part.question.id}.{answer.step.name}": answer for part in paper.parts for answer in part.answers}
+
+
+def _as_read(name: str, answer: MarkedAnswer) -> str:
+    if answer.verdict == "unreadable":
+        typed = f"{quoted(answer.raw)} " if answer.raw else ""
+        return f"{name}: {typed}cannot be read. {answer.remark}"
+    number = read_answer(answer.raw, answer.step)
+    if isinstance(number, str):
+        return f"{name}: blank"
+    return f"{name}: read as {answer.step.choices[int(number[0])] if answer.step.choices else print_given(number[0])}"

@@ -1,0 +1,144 @@
+"""`annexam export`: from a release to an LMS's autograder or quiz."""
+
+from __future__ import annotations
+
+import hashlib
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from annexam.course.key import Key
+from annexam.course.key_file import KEY_PATH, read_key
+from annexam.course.student import Student
+from annexam.errors import AnnexamError
+from annexam.readers.autograder_options import Options
+from annexam.workflows.autograde import gradescope_fault
+from annexam.workflows.quiz import is_open, quiz_of, with_one_blank
+from annexam.writers.files import write_atomic
+from annexam.writers.lms.canvas import canvas_zip
+from annexam.writers.lms.gradescope import gradescope_zip
+from annexam.writers.lms.moodle import moodle_xml
+from annexam.writers.lms.prairielearn import VARIANTS, question_folder
+
+# The options of each target, with their defaults.
+_OPTIONS: dict[str, dict[str, Any]] = {
+    "gradescope": {"show": "reading", "attempts": None},
+    "prairielearn": {"show": "marks", "variants": 200, "image": "annexam"},
+    "moodle": {"variants": 30},
+    "canvas": {"variants": 30},
+}
+MOST_VARIANTS = 2000
+_QUIZ_LIMITS = (
+    "A quiz gives no follow-through marks and no credit for too few decimals. "
+    "It cannot tie a variant to a student: the LMS picks one at random, so classmates may share it."
+)
+
+
+@dataclass(frozen=True)
+class Export:
+    """`notes` say what to do next and what the LMS cannot do. `warnings` say what is missing from the export."""
+
+    path: Path
+    notes: list[str]
+    warnings: list[str]
+
+
+def export(
+    lms: str,
+    release: str | Path,
+    out: str | Path,
+    *,
+    show: str | None = None,
+    attempts: int | None = None,
+    variants: int | None = None,
+    image: str | None = None,
+) -> Export:
+    """Write a Gradescope zip, a PrairieLearn question folder, a Moodle XML file or a Canvas zip. Each holds answers."""
+    chosen = _checked(lms, {"show": show, "attempts": attempts, "variants": variants, "image": image})
+    key, out = read_key(Path(release)), Path(out)
+    if out.resolve() == (Path(release) / KEY_PATH).resolve() or (out.is_dir() and lms != "prairielearn"):
+        raise AnnexamError("This is a folder, or the release's key.", "Give -o the name of a new file.", out)
+    if lms == "gradescope":
+        return _gradescope(key, out, Options(**chosen))
+    pool = variant_pool(key, lms, chosen["variants"])
+    if lms == "prairielearn":
+        return _prairielearn(pool, out, Options(chosen["show"]), chosen["image"])
+    return _quiz(pool, out, lms)
+
+
+def _checked(lms: str, given: dict[str, Any]) -> dict[str, Any]:
+    if lms not in _OPTIONS:
+        raise AnnexamError(f"There is no export for {lms!r}.", f"Use one of {', '.join(_OPTIONS)}.")
+    given = {name: value for name, value in given.items() if value is not None}
+    for name in given.keys() - _OPTIONS[lms].keys():
+        raise AnnexamError(f"--{name} does not apply to {lms}.", f"It takes --{', --'.join(_OPTIONS[lms])}.")
+    levels = ["reading", "marks", "hints"][lms == "prairielearn" :]
+    if given.get("show", "marks") not in levels:
+        raise AnnexamError(f"{lms} cannot show {given['show']!r}.", f"Use one of {', '.join(levels)}.")
+    for name in ("attempts", "variants"):
+        if not 1 <= given.get(name, 1) <= MOST_VARIANTS:
+            raise AnnexamError(f"--{name} is {given[name]}.", f"Give a number from 1 to {MOST_VARIANTS:,}.")
+    return {**_OPTIONS[lms], **given}
+
+
+def variant_pool(key: Key, lms: str, count: int) -> Key:
+    """Variants that belong to no student. Neither the roster nor the release's secret goes into it."""
+    pool = Key(key.assignment, hashlib.sha256(f"{lms} {key.secret}".encode()).hexdigest())
+    pool.enrol([Student(f"variant-{number:04}") for number in range(count)])
+    return pool
+
+
+def _gradescope(key: Key, out: Path, options: Options) -> Export:
+    unfinished = gradescope_fault("The grader was killed or could not start. See the autograder's output.")
+    write_atomic(out, gradescope_zip(key, options, unfinished), private=True)
+    notes = [
+        "It holds the key and the roster. Upload it as it is under Configure Autograder, and give it to no student.",
+        f"Set the assignment's autograder points to {key.assignment.max_score:g}.",
+    ]
+    unlimited = "Marks show at once and attempts are unlimited, so answers can be found by trial. See --attempts."
+    return Export(out, notes, [unlimited] if options.show != "reading" and not options.attempts else [])
+
+
+def _prairielearn(pool: Key, out: Path, options: Options, image: str) -> Export:
+    files = question_folder(pool, options, image)
+    if out.exists() and not (out / "tests" / KEY_PATH).exists() and (out.is_file() or any(out.iterdir())):
+        raise AnnexamError("This is in use, and is not an exported question.", "Give -o a new folder.", out)
+    for name, content in files.items():
+        write_atomic(out / name, content, private=name.startswith("tests/"))
+    for left_over in (out / VARIANTS).glob("*.json"):
+        if f"{VARIANTS}/{left_over.name}" not in files:
+            left_over.unlink()
+    notes = [
+        "Its tests/ folder holds the key. Put it under questions/ in a course repository that students cannot read.",
+        "PrairieLearn picks each student's variant at random. Set points and attempts in the assessment.",
+    ]
+    unnamed = "info.json names no published image. Publish one (docs/autograders.md), and give its name as --image."
+    return Export(out, notes, [unnamed] if "/" not in image else [])
+
+
+def _quiz(pool: Key, out: Path, lms: str) -> Export:
+    quiz, heading = quiz_of(pool), pool.assignment.heading
+    warnings = [
+        f"{question.id} ({problem.source}) is left out: it is an open question, which no numeric blank can mark."
+        for question in pool.assignment.questions
+        for problem in question.pool
+        if is_open(problem)
+    ]
+    if not quiz:
+        raise AnnexamError("It has only open questions, which a quiz cannot mark.", "Export an autograder instead.")
+    notes = ["It holds the answers, so give it to no student.", _QUIZ_LIMITS]
+    if lms == "moodle":
+        write_atomic(out, moodle_xml(heading.title, quiz), private=True)
+        notes.append("Add one random question from each category to a quiz, with these maximum marks:")
+    else:
+        quiz = with_one_blank(quiz)
+        ident = f"annexam{hashlib.sha256(msgspec.json.encode([pool.secret, heading.title])).hexdigest()[:16]}"
+        write_atomic(out, canvas_zip(heading, quiz, ident), private=True)
+        notes.append("A Canvas question takes one answer, and has no feedback on mistakes. These are asked:")
+    for question, items in quiz.items():
+        asked = ", ".join(dict.fromkeys(item.blanks[0].step.name for item in items))
+        line = f"  {question.id}: {len(items)} variants, {question.points:g} points"
+        notes.append(line if lms == "moodle" else f"{line}, for {asked}")
+    return Export(out, notes, warnings)

@@ -1,0 +1,107 @@
+"""Quiz items from variants, with the ranges that `annexam grade` would take as right or as a known mistake."""
+
+from __future__ import annotations
+
+import math
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
+from decimal import Decimal
+
+import numpy as np
+
+from annexam.calculation.exact import solve_class
+from annexam.calculation.floats import TIE
+from annexam.calculation.model import Mistake, Step
+from annexam.course.key import Cohort, Key
+from annexam.course.problem import Problem
+from annexam.course.sheet import Part
+from annexam.course.variants import sample_givens
+from annexam.marking.bounds import Bounds, Rounding, apart, width
+from annexam.marking.mark import _around
+from annexam.marking.screen import results_under
+from annexam.marking.shapes import starting_points
+from annexam.writers.lms.quiz import Blank, Item, Quiz, Range
+
+# An answer is too easy to guess if one reply is right for more than this share of variants.
+_GUESSABLE = 0.35
+
+
+def is_open(problem: Problem) -> bool:
+    """Many answers are right, so no range of numbers can mark it."""
+    return any(problem.calculation.steps[name].free for name in problem.calculation.asked)
+
+
+def quiz_of(key: Key) -> Quiz:
+    """Each distinct variant in the key once, less the open questions."""
+    quiz: Quiz = {}
+    for cohort in key.cohorts(key.records):
+        if not is_open(cohort.problem):
+            distinct = {tuple(item.part.givens.values()): item for item in _items(cohort)}
+            quiz.setdefault(cohort.question, []).extend(distinct.values())
+    return quiz
+
+
+def with_one_blank(quiz: Quiz) -> Quiz:
+    """All the variants of a problem ask for the same answer."""
+    telling = {problem: _most_telling(problem) for question in quiz for problem in question.pool}
+    return {
+        question: [replace(i, blanks=[b for b in i.blanks if b.step is telling[i.part.problem]]) for i in items]
+        for question, items in quiz.items()
+    }
+
+
+def _most_telling(problem: Problem) -> Step:
+    """Of the asked steps that are hard to guess or to copy from the givens, the one that rests on the most work."""
+    calculation = problem.calculation
+    values = solve_class(calculation, sample_givens(problem, 200), problem.decimals)
+    behind: dict[str, set[str]] = {}
+    for name, step in calculation.steps.items():
+        behind[name] = {name}.union(*(behind.get(source, ()) for source in step.inputs))
+
+    def rank(step: Step) -> tuple[float, int]:
+        column = values[step.name]
+        commonest = max(Counter(column.round(problem.decimals).tolist()).values()) / len(column)
+        starts = [values[name] for name in starting_points(step.formula) if name in calculation.givens]
+        guessed = max([commonest, *(float(np.mean(np.abs(column - start) < TIE)) for start in starts)])
+        return -max(guessed, _GUESSABLE), len(behind[step.name])
+
+    return max((calculation.steps[name] for name in reversed(calculation.asked)), key=rank)
+
+
+def _items(cohort: Cohort) -> Iterator[Item]:
+    problem, calculation = cohort.problem, cohort.problem.calculation
+    values = solve_class(calculation, cohort.givens, problem.decimals)
+    rounding = Rounding(problem.decimals, len(cohort.members))
+    reach = rounding.key(calculation, values)
+    tolerances = cohort.question.tolerances[cohort.choice]
+    right = {n: _around(values[n], tolerances[n]) if n in tolerances else reach[n] for n in calculation.asked}
+    wrong: dict[str, dict[Mistake, Bounds]] = {name: {} for name in calculation.asked}
+    for mistake in calculation.mistakes:
+        for name, (bounds, _) in results_under(mistake, calculation, rounding.branch(), reach).items():
+            wrong[name][mistake] = bounds
+    steps = [calculation.steps[name] for name in calculation.asked]
+    columns = [list(_blanks(step, right[step.name], wrong[step.name], problem.decimals)) for step in steps]
+    for member, blanks in enumerate(zip(*columns, strict=True)):
+        own = {name: float(column[member]) for name, column in values.items()}
+        yield Item(Part(cohort.question, problem, {name: own[name] for name in calculation.givens}), own, list(blanks))
+
+
+def _blanks(step: Step, right: Bounds, wrong: dict[Mistake, Bounds], decimals: int) -> Iterator[Blank]:
+    """One step, for each variant."""
+    told_apart = {}
+    with np.errstate(all="ignore"):
+        for mistake, bounds in wrong.items():
+            others = [right, *(theirs for other, theirs in wrong.items() if other != mistake)]
+            usable = (np.abs(bounds) < 1e12).all(axis=0) & (width(bounds) < 0.5 if step.whole else True)
+            told_apart[mistake] = np.all([usable, *(apart(bounds, other) for other in others)], axis=0)
+    for member in range(right.shape[1]):
+        named = {m: _range(wrong[m][:, member], decimals) for m, clear in told_apart.items() if clear[member]}
+        yield Blank(step, _range(right[:, member], decimals), named)
+
+
+def _range(bounds: Bounds, decimals: int) -> Range:
+    """Written with three more decimals than are asked for. It is widened to them, float noise apart."""
+    places = decimals + 3
+    below, above = (Decimal(math.ceil(round(end * 10**places, 2))).scaleb(-places) for end in bounds.tolist())
+    return Range(-below, above)

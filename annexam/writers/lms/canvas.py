@@ -1,0 +1,130 @@
+"""A Canvas quiz in QTI 1.2: for each problem, a group from which Canvas picks one item."""
+
+from __future__ import annotations
+
+from xml.etree.ElementTree import Element, SubElement, tostring
+
+from annexam.calculation.notation import one_line
+from annexam.calculation.printing import print_given
+from annexam.course.assignment import Heading
+from annexam.writers.lms.html import Fragments, precision
+from annexam.writers.lms.packing import zipped
+from annexam.writers.lms.quiz import Attachments, Blank, Item, Quiz, plain_number
+
+_QTI = "http://www.imsglobal.org/xsd/ims_qtiasiv1p2"
+_PACKAGE = "http://www.imsglobal.org/xsd/imsccv1p1/imscp_v1p1"
+_SETTINGS = "http://canvas.instructure.com/xsd/cccv1p0"
+_SETTINGS_TYPE = "associatedcontent/imscc_xmlv1p1/learning-application-resource"
+_RESPONSE, _FEEDBACK = "response1", "general_fb"
+# Canvas will not save a question with a comment over 5 KB.
+_LONGEST_COMMENT = 5000
+
+
+def canvas_zip(heading: Heading, quiz: Quiz, ident: str) -> bytes:
+    """Each item has one blank. Canvas takes a second import with the same `ident` as an update of the first."""
+    # A folder of its own, or this quiz's figures would replace another's in the course's files.
+    folder = f"images/{ident}"
+    fragments, figures = Fragments(), Attachments(f"$IMS-CC-FILEBASE$/{folder}")
+    root = Element("questestinterop", xmlns=_QTI)
+    assessment = SubElement(root, "assessment", ident=ident, title=one_line(heading.title))
+    groups = SubElement(assessment, "section", ident="root_section")
+    for question, items in quiz.items():
+        group = SubElement(groups, "section", ident=f"{ident}_{question.id}", title=question.id)
+        selection = _nested(group, "selection_ordering/selection")
+        _nested(selection, "selection_number", "1")
+        _nested(selection, "selection_extension/points_per_item", print_given(question.points))
+        for number, item in enumerate(items, 1):
+            title = f"{question.id} {one_line(item.part.problem.title)[:100]}, variant {number}"
+            element = SubElement(group, "item", ident=f"{ident}_{question.id}_{number}", title=title)
+            _fill_item(element, item, fragments, figures)
+    images = {f"{folder}/{name}": content for name, content in figures.files.items()}
+    files = {f"{ident}/{ident}.xml": root, f"{ident}/assessment_meta.xml": _settings(heading, quiz, ident)}
+    files["imsmanifest.xml"] = _manifest(ident, list(files), list(images))
+    return zipped({**{name: tostring(xml, "utf-8", xml_declaration=True) for name, xml in files.items()}, **images})
+
+
+def _nested(parent: Element, path: str, text: str | None = None, **attributes: str) -> Element:
+    """New elements, each inside the last. The innermost gets the text and attributes, and is returned."""
+    for tag in path.split("/"):
+        parent = SubElement(parent, tag)
+    parent.text = text
+    parent.attrib.update(attributes)
+    return parent
+
+
+def _fill_item(element: Element, item: Item, fragments: Fragments, figures: Attachments) -> None:
+    part, (blank,) = item.part, item.blanks
+    step = blank.step
+    kind = "multiple_choice_question" if step.choices else "numerical_question"
+    metadata = _nested(element, "itemmetadata/qtimetadata")
+    for label, entry in (("question_type", kind), ("points_possible", print_given(part.question.points))):
+        field = _nested(metadata, "qtimetadatafield")
+        _nested(field, "fieldlabel", label)
+        _nested(field, "fieldentry", entry)
+
+    stage = fragments.prose(part.problem, step.phase, part.givens)
+    request = f"<p><strong>Enter only this answer.</strong> {stage}: {fragments.asked_for(part, step.name)}.</p>"
+    text = fragments.statement(part, figures) + request + ("" if step.whole else f"<p>{precision(part)}</p>")
+    presentation = _nested(element, "presentation")
+    _nested(presentation, "material/mattext", text, texttype="text/html")
+    processing = _nested(element, "resprocessing")
+    _nested(processing, "outcomes/decvar", varname="SCORE", vartype="Decimal", minvalue="0", maxvalue="100")
+    always = SubElement(processing, "respcondition", {"continue": "Yes"})
+    _nested(always, "conditionvar/other")
+    _nested(always, "displayfeedback", feedbacktype="Response", linkrefid=_FEEDBACK)
+    # The only condition on the answer: Canvas would give full marks for any other, such as a mistake's.
+    right = SubElement(processing, "respcondition", {"continue": "No"})
+    _ask(blank, presentation, _nested(right, "conditionvar"))
+    _nested(right, "setvar", "100", varname="SCORE", action="Set")
+    working = fragments.working(part, item.values, figures)
+    if len(working) > _LONGEST_COMMENT:
+        working = f"<p>{fragments.step(part.problem, step.name, item.values)}</p>"
+    feedback = _nested(element, "itemfeedback", ident=_FEEDBACK)
+    _nested(feedback, "flow_mat/material/mattext", working, texttype="text/html")
+
+
+def _ask(blank: Blank, presentation: Element, condition: Element) -> None:
+    if blank.step.choices:
+        response = _nested(presentation, "response_lid", ident=_RESPONSE, rcardinality="Single")
+        options = _nested(response, "render_choice")
+        for number, word in enumerate(blank.step.choices):
+            option = _nested(options, "response_label", ident=f"choice{number}")
+            _nested(option, "material/mattext", one_line(word), texttype="text/plain")
+        _nested(condition, "varequal", f"choice{int(blank.right.low)}", respident=_RESPONSE)
+    else:
+        response = _nested(presentation, "response_str", ident=_RESPONSE, rcardinality="Single")
+        _nested(_nested(response, "render_fib", fibtype="Decimal"), "response_label", ident="answer1")
+        for tag, end in zip(("vargte", "varlte"), blank.right, strict=True):
+            _nested(condition, tag, plain_number(end), respident=_RESPONSE)
+
+
+def _settings(heading: Heading, quiz: Quiz, ident: str) -> Element:
+    root = Element("quiz", xmlns=_SETTINGS, identifier=ident)
+    settings = {
+        "title": one_line(heading.title),
+        "quiz_type": "assignment",
+        "points_possible": print_given(round(sum(question.points for question in quiz), 9)),
+        "allowed_attempts": "1",
+        "scoring_policy": "keep_highest",
+        # Classmates can get the same variant, so solutions wait until the instructor turns them on.
+        "hide_results": "always",
+        "show_correct_answers": "false",
+    }
+    for tag, text in settings.items():
+        _nested(root, tag, text)
+    return root
+
+
+def _manifest(ident: str, documents: list[str], images: list[str]) -> Element:
+    root = Element("manifest", xmlns=_PACKAGE, identifier=f"{ident}_manifest")
+    metadata = _nested(root, "metadata")
+    _nested(metadata, "schema", "IMS Content")
+    _nested(metadata, "schemaversion", "1.1.3")
+    _nested(root, "organizations")
+    resources = _nested(root, "resources")
+    listed = [(ident, "imsqti_xmlv1p2"), (f"{ident}_meta", _SETTINGS_TYPE)]
+    listed += [(f"{ident}_image{number}", "webcontent") for number in range(len(images))]
+    for (identifier, kind), path in zip(listed, [*documents, *images], strict=True):
+        _nested(_nested(resources, "resource", identifier=identifier, type=kind, href=path), "file", href=path)
+    _nested(resources[0], "dependency", identifierref=f"{ident}_meta")
+    return root

@@ -1,0 +1,51 @@
+"""Problems as fragments of an LMS's page, which has MathJax but none of annexam's styles."""
+
+from __future__ import annotations
+
+import html
+import re
+
+from annexam.calculation.notation import Node
+from annexam.course.sheet import Part
+from annexam.documents.plain import counted
+from annexam.documents.render import Pictures, Renderer
+from annexam.documents.tex import Markdown
+from annexam.writers.lms.packing import TEMPLATES
+
+
+class _MathJax(Markdown):
+    """HTML text, with the TeX that Markdown has. `math` is left unescaped, for `inline` or a template to escape."""
+
+    extension = "html"
+
+    def escape(self, text: str) -> str:
+        # MathJax reads the page after entities are decoded, so its delimiters are broken by an element instead.
+        return re.sub(r"[\\$]", r"<span>\g<0></span>", html.escape(text))
+
+    def inline(self, node: Node) -> str:
+        return rf"\({html.escape(self.math(node).strip(), quote=False) or '{}'}\)"
+
+    def choice(self, word: str, style: str) -> str:
+        return self.text(word) if style == "text" else html.escape(super().choice(word, style))
+
+
+class Fragments(Renderer):
+    def __init__(self) -> None:
+        super().__init__("html", TEMPLATES, _MathJax())
+
+    def statement(self, part: Part, pictures: Pictures) -> str:
+        layout = self.layout(part.problem)
+        return layout.statement.fill(self.texts(layout, part.givens, pictures))
+
+    def working(self, part: Part, values: dict[str, float], pictures: Pictures) -> str:
+        layout = self.layout(part.problem, values)
+        return layout.working.fill(self.texts(layout, values, pictures))
+
+    def asked_for(self, part: Part, name: str) -> str:
+        """A step's symbol and, where it has one, its label."""
+        step = part.problem.calculation.steps[name]
+        return self.prose(part.problem, ", ".join(filter(None, [f"${step.symbol}$", step.label])), part.givens)
+
+
+def precision(part: Part) -> str:
+    return f"Give at least {counted(part.problem.decimals, 'decimal')}; you may round or truncate as you go."

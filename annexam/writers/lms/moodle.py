@@ -1,0 +1,105 @@
+"""Moodle XML: for each problem, a category of cloze questions."""
+
+from __future__ import annotations
+
+import base64
+import html
+import re
+from decimal import Decimal
+from itertools import groupby
+from xml.etree.ElementTree import Element, SubElement, indent, tostring
+
+from annexam.calculation.notation import one_line
+from annexam.calculation.printing import print_value
+from annexam.documents.explanations import without_values
+from annexam.documents.render import Renderer
+from annexam.writers.lms.html import Fragments, precision
+from annexam.writers.lms.quiz import Attachments, Blank, Item, Quiz, Range, plain_number
+
+# Moodle refuses a longer name for a category or question.
+_LONGEST_NAME = 100
+_OPENS_A_BLANK = re.compile(r"\{(?=[0-9]*:|#)")
+# Inside a blank these end it, or start another answer or the feedback. Moodle decodes entities there once.
+_IN_BLANK = str.maketrans({sign: f"&#{ord(sign)};" for sign in "&}~#"})
+
+
+def moodle_xml(title: str, quiz: Quiz) -> bytes:
+    root, fragments, plain = Element("quiz"), Fragments(), Renderer("txt")
+    for question, items in quiz.items():
+        name = question.id if len(question.pool) > 1 else f"{question.id} {question.pool[0].title}"
+        levels = [_name(level).strip("/ ").replace("/", "//") or "Homework" for level in (title, name)]
+        _text(SubElement(root, "question", type="category"), "category", "/".join(["$course$", "top", *levels]))
+        for number, item in enumerate(items, 1):
+            cloze, in_question, in_working = SubElement(root, "question", type="cloze"), _files(), _files()
+            _text(cloze, "name", f"{_name(f'{question.id} {item.part.problem.title}')}, variant {number:03}")
+            text = _inert(fragments.statement(item.part, in_question)) + _answers(item, fragments, plain)
+            _html(cloze, "questiontext", text, in_question)
+            _html(cloze, "generalfeedback", fragments.working(item.part, item.values, in_working), in_working)
+    indent(root)
+    document: bytes = tostring(root, "utf-8", xml_declaration=True)
+    return document + b"\n"
+
+
+def _name(text: str) -> str:
+    return one_line(text)[:_LONGEST_NAME]
+
+
+def _files() -> Attachments:
+    return Attachments("@@PLUGINFILE@@")
+
+
+def _text(parent: Element, tag: str, text: str) -> Element:
+    element = SubElement(parent, tag)
+    SubElement(element, "text").text = text
+    return element
+
+
+def _html(parent: Element, tag: str, text: str, figures: Attachments) -> None:
+    element = _text(parent, tag, text)
+    element.set("format", "html")
+    for name, content in figures.files.items():
+        SubElement(element, "file", name=name, path="/", encoding="base64").text = base64.b64encode(content).decode()
+
+
+def _inert(markup: str) -> str:
+    """The same HTML, in which Moodle finds no blank."""
+    return _OPENS_A_BLANK.sub("&#123;", markup)
+
+
+def _answers(item: Item, fragments: Fragments, plain: Renderer) -> str:
+    part = item.part
+    lines = [] if all(blank.step.whole for blank in item.blanks) else [f"<p>{precision(part)}</p>"]
+    for phase, blanks in groupby(item.blanks, lambda blank: blank.step.phase):
+        lines.append(f"<p><strong>{_inert(fragments.prose(part.problem, phase, part.givens))}</strong></p>")
+        lines += [f"<p>{_inert(fragments.asked_for(part, b.step.name))}: {_blank(item, b, plain)}</p>" for b in blanks]
+    return "\n".join(lines)
+
+
+def _blank(item: Item, blank: Blank, plain: Renderer) -> str:
+    problem, step = item.part.problem, blank.step
+    advice = {}
+    for mistake, span in blank.mistakes.items():
+        # Moodle shows this in a pop-up, where math is not typeset, and may do so while the quiz is open.
+        prose = plain.prose(problem, without_values(mistake.advice, problem.calculation.steps), item.part.givens)
+        advice[span] = f"#{_in_blank(f'A known mistake gives this answer. {prose}')}"
+    if step.choices:
+        options = [
+            f"{'=' if n == blank.right.low else '%0%'}{_in_blank(word)}" + advice.get(Range(Decimal(n), Decimal(n)), "")
+            for n, word in enumerate(step.choices)
+        ]
+        return f"{{1:MULTICHOICE:{'~'.join(options)}}}"
+    # Moodle shows the first right value as the answer, and takes the first alternative that fits.
+    shown = Decimal(print_value(item.values[step.name], problem.decimals))
+    right = [Range(shown, shown)] if blank.right.low <= shown <= blank.right.high else []
+    answers = [f"={_around(span)}" for span in dict.fromkeys([*right, blank.right])]
+    answers += [f"%0%{_around(span)}{feedback}" for span, feedback in advice.items()]
+    return f"{{1:NUMERICAL:{'~'.join(answers)}}}"
+
+
+def _around(span: Range) -> str:
+    return f"{plain_number((span.low + span.high) / 2)}:{plain_number((span.high - span.low) / 2)}"
+
+
+def _in_blank(text: str) -> str:
+    # A backslash stays an entity, or Moodle would take it for an escape after decoding.
+    return html.escape(one_line(text), quote=False).replace("\\", "&#92;").translate(_IN_BLANK)

@@ -1,0 +1,60 @@
+"""A quiz, before it is Moodle's or Canvas's."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from decimal import Decimal
+from typing import NamedTuple
+from urllib.parse import quote
+
+from annexam.calculation.model import Mistake, Step
+from annexam.course.assignment import Question
+from annexam.course.sheet import Part
+from annexam.documents.render import Pictures
+
+
+class Range(NamedTuple):
+    """Both ends count."""
+
+    low: Decimal
+    high: Decimal
+
+
+@dataclass(frozen=True)
+class Blank:
+    """`mistakes` holds only those whose range meets neither the right one nor another mistake's."""
+
+    step: Step
+    right: Range
+    mistakes: dict[Mistake, Range]
+
+
+@dataclass(frozen=True)
+class Item:
+    """One variant of a problem. `values` has every given and step."""
+
+    part: Part
+    values: dict[str, float]
+    blanks: list[Blank]
+
+
+Quiz = dict[Question, list[Item]]
+
+
+class Attachments(Pictures):
+    """Figures that the LMS stores, and finds under `base`. A figure that recurs is stored once."""
+
+    def __init__(self, base: str) -> None:
+        super().__init__("figure")
+        self._base = base
+        self._addresses: dict[str, str] = {}
+
+    def add(self, svg: str) -> str:
+        if svg not in self._addresses:
+            self._addresses[svg] = f"{quote(self._base, safe='/@')}/{super().add(svg)}"
+        return self._addresses[svg]
+
+
+def plain_number(number: Decimal) -> str:
+    """With no exponent, padding or minus before a zero."""
+    return format((number + 0).normalize(), "f")
