@@ -18,7 +18,7 @@ from annexam.course.problem import Problem
 from annexam.course.sheet import Part
 from annexam.course.variants import sample_givens
 from annexam.marking.bounds import Bounds, Rounding, apart, width
-from annexam.marking.mark import _around
+from annexam.marking.mark import around
 from annexam.marking.screen import results_under
 from annexam.marking.shapes import starting_points
 from annexam.writers.lms.quiz import Blank, Item, Quiz, Range
@@ -75,7 +75,7 @@ def _items(cohort: Cohort) -> Iterator[Item]:
     rounding = Rounding(problem.decimals, len(cohort.members))
     reach = rounding.key(calculation, values)
     tolerances = cohort.question.tolerances[cohort.choice]
-    right = {n: _around(values[n], tolerances[n]) if n in tolerances else reach[n] for n in calculation.asked}
+    right = {n: around(values[n], tolerances[n]) if n in tolerances else reach[n] for n in calculation.asked}
     wrong: dict[str, dict[Mistake, Bounds]] = {name: {} for name in calculation.asked}
     for mistake in calculation.mistakes:
         for name, (bounds, _) in results_under(mistake, calculation, rounding.branch(), reach).items():
