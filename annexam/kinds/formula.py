@@ -47,6 +47,7 @@ class FormulaStep(Part):
     symbol: str = ""
     label: str = ""
     # A title that starts a new stage of the working.
+    group: str = ""
     phase: str = ""
     sentence: str = ""
     asked: bool = True
@@ -167,7 +168,7 @@ def _add_step(calculation: Calculation, step: FormulaStep, mistakes: dict[str, M
         step.name,
         step.symbol or symbol_for(step.name),
         either(formula, *routes) if routes else formula,
-        group=step.name,
+        group=step.group or step.name,
         asked=step.asked,
         printed=not step.choices,
         label=step.label,

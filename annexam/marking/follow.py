@@ -12,8 +12,8 @@ from annexam.calculation.expr import Expr
 from annexam.calculation.floats import TIE, Array, Columns, Mask, take
 from annexam.calculation.model import Calculation, Step
 from annexam.marking.bounds import Bounds, Rounding, point, width
-from annexam.marking.shapes import starting_points
-from annexam.marking.verdicts import Answers, Codes, Refusal
+from annexam.marking.shapes import decisions, starting_points
+from annexam.marking.verdicts import NONE, Answers, Codes, Refusal
 
 
 @dataclass(frozen=True)
@@ -53,49 +53,69 @@ class OwnWork:
         return reached
 
 
+@dataclass(frozen=True)
+class _Trail:
+    """What a value passes on to the steps that use it, for each student."""
+
+    # It is not the key's value.
+    astray: Mask
+    # It is wrong, and outside the step's range.
+    impossible: Mask
+    # It is wrong, and 0.
+    zero: Mask
+    # It is a wrong decision, such as an output that was made to equal its target.
+    misjudged: Mask
+
+    def joined(self, other: _Trail) -> _Trail:
+        return _Trail(*map(np.logical_or, vars(self).values(), vars(other).values()))
+
+
 def follow(
     calculation: Calculation, rounding: Rounding, key: dict[str, Bounds], answers: Answers
-) -> tuple[OwnWork, dict[str, Mask], dict[str, Codes]]:
-    """The students' own work; where it has left the key's path; and where that path earns nothing, and why."""
-    written = dict(zip(calculation.asked, answers.values, strict=True))
-    work = OwnWork(calculation, rounding, written, {}, dict(key))
-    nobody = np.zeros(rounding.rows, dtype=bool)
-    astray: dict[str, Mask] = {}
-    impossible: dict[str, Mask] = {}
-    zero: dict[str, Mask] = {}
-    moved, refusals = {}, {}
+) -> tuple[OwnWork, Mask, Codes]:
+    """The students' own work; and for each asked step, who is off the key's path, and why that earns nothing."""
+    row_of = {name: row for row, name in enumerate(calculation.asked)}
+    work = OwnWork(calculation, rounding, dict(zip(row_of, answers.values, strict=True)), {}, dict(key))
+    picks = decisions(calculation)
+    clean = _Trail(*[np.zeros(rounding.rows, dtype=bool)] * 4)
+    trails: dict[str, _Trail] = {}
+    moved, impossible, trivial, by_chance, worked = np.zeros((5, *answers.values.shape), dtype=bool)
     for name, step in calculation.steps.items():
-        for flags in (astray, impossible, zero):
-            flags[name] = reduce(np.logical_or, [flags[used] for used in step.inputs if used in flags], nobody)
+        inherited = [trails[used] for used in step.inputs if used in trails and not step.free]
+        trails[name] = trail = reduce(_Trail.joined, inherited) if inherited else clean
         expected = key[name]
-        if step.free:
-            astray[name] = nobody
-        if astray[name].any():
-            expected = np.where(astray[name], rounding.evaluate(step.formula, work.carried), expected)
+        if trail.astray.any():
+            expected = np.where(trail.astray, rounding.evaluate(step.formula, work.carried), expected)
         work.carried[name] = work.expected[name] = expected
-        if name not in written or step.free:
-            moved[name] = astray[name]
+        if name not in row_of or step.free:
             continue
 
-        answer, exact = written[name], width(key[name]) < TIE
-        blank = np.isnan(answer)
-        trivial = _trivial(step, work, key, exact) | (zero[name] & ~exact)
-        refusals[name] = np.where(impossible[name], Refusal.IMPOSSIBLE, np.where(trivial, Refusal.TRIVIAL, -1))
-        moved[name] = astray[name]
+        row, answer, exact = row_of[name], work.written[name], width(key[name]) < TIE
+        blank, follows, right = np.isnan(answer), rounding.holds(expected, answer), rounding.holds(key[name], answer)
+        idle = _is_idle(step, work, name in picks)
+        moved[row], impossible[row], worked[row] = trail.astray, trail.impossible, (follows | right) & ~idle
+        trivial[row] = (idle & ~_is_idle_in_key(step, key)) | (trail.zero & ~exact)
+        by_chance[row] = exact & ~trail.zero & ~trail.misjudged
 
-        follows = blank | rounding.holds(expected, answer)
-        right = rounding.holds(key[name], answer)
         own = np.where(follows, expected, np.where(right, key[name], _as_written(answer, exact, rounding)))
-        work.carried[name] = np.where(blank, expected, point(answer)) if step.whole else own
-        astray[name] = np.where(follows, astray[name], ~right)
-        low, high = step.possible
-        # An edge of the range that the right rule leads to, such as a loss of 0.0000, is not the student's doing.
-        outside = ((answer <= low) | (answer >= high)) & (~follows | impossible[name])
-        if step.whole:
-            outside |= (answer != np.rint(answer)) & ~blank
-        impossible[name] = np.where(blank, impossible[name], ~right & outside)
-        zero[name] = np.where(blank, zero[name], ~right & (answer == 0) & (not step.whole))
-    return work, moved, refusals
+        work.carried[name] = np.where(blank, expected, point(answer) if step.whole else own)
+        outside = (answer <= step.possible[0]) | (answer >= step.possible[1])
+        outside |= step.whole & (answer != np.rint(answer))
+        trails[name] = _Trail(
+            np.where(blank | follows, trail.astray, ~right),
+            # An edge of the range that the right rule leads to, such as a loss of 0.0000, is not the student's doing.
+            np.where(blank, trail.impossible, ~right & outside & (~follows | trail.impossible)),
+            np.where(blank, trail.zero, ~right & (answer == 0) & (not step.whole)),
+            np.where(blank, trail.misjudged, ~right & ~follows & (name in picks)),
+        )
+
+    # With short decimals, a slip often cancels a term or takes the branch with no update. That is no trick, provided
+    # that the student shows the rule on another step of the same sort.
+    groups = np.array([calculation.steps[name].group for name in row_of])
+    for group in set(groups):
+        trivial[groups == group] &= ~(by_chance[groups == group] & worked[groups == group].any(axis=0))
+    refusal = np.select([impossible, trivial], [Refusal.IMPOSSIBLE, Refusal.TRIVIAL], NONE)
+    return work, moved, refusal.astype(np.int16)
 
 
 def _as_written(answer: Array, exact: Mask, rounding: Rounding) -> Bounds:
@@ -105,13 +125,16 @@ def _as_written(answer: Array, exact: Mask, rounding: Rounding) -> Bounds:
     return np.asarray(point(answer) + np.where(ends_early, 0, 1 / rounding.scale))
 
 
-def _trivial(step: Step, work: OwnWork, key: dict[str, Bounds], exact: Mask) -> Mask:
-    """Whether the answer is 0 or an operand copied out, where the true answer is not."""
-    answer, holds = work.written[step.name], work.rounding.holds
-    starts = starting_points(step.formula)
-    # Short decimals cancel by chance, so for an exact sum 0 is a value like any other.
-    trivial = (np.abs(answer) < 0.5 / work.rounding.scale) & ~(exact & bool(starts)) & (not step.whole)
-    for start in starts:
-        unchanged = np.abs(key[step.name] - key[start]).max(axis=0) < TIE
-        trivial |= holds(work.carried[start], answer) & ~unchanged
-    return np.asarray(trivial)
+def _is_idle(step: Step, work: OwnWork, is_decision: bool) -> Mask:
+    """Whether the answer takes no work: it is 0, or the value that the step should have added to."""
+    answer = work.written[step.name]
+    idle = (np.abs(answer) < 0.5 / work.rounding.scale) & (not step.whole)
+    for start in [] if is_decision else starting_points(step.formula):
+        idle |= work.rounding.holds(work.carried[start], answer)
+    return np.asarray(idle)
+
+
+def _is_idle_in_key(step: Step, key: dict[str, Bounds]) -> Mask:
+    """Whether the true answer is just as idle, as the weight on an input of 0 is."""
+    same = [np.abs(key[step.name] - key[start]).max(axis=0) < TIE for start in starting_points(step.formula)]
+    return np.asarray(np.any([np.abs(key[step.name]).max(axis=0) < TIE, *same], axis=0))

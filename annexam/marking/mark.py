@@ -79,15 +79,14 @@ def _look_closer(
     asked, values = calculation.asked, answers.values
     marks = Marks.empty(*values.shape)
     rounding = Rounding(decimals, values.shape[1])
-    work, moved, refusals = follow(calculation, rounding, key, answers)
+    work, moved, refusal = follow(calculation, rounding, key, answers)
     unmarked = ~np.isnan(values) & (first_verdict != Verdict.CORRECT)
     real = np.array([[not calculation.steps[name].whole] for name in asked])
     filler = _is_filler(np.where(real, values, np.nan))
-    refusal = np.array([refusals.get(name, marks.failed_goal) for name in asked])
     refusal[:, filler] = Refusal.FILLER
 
     own = [around(middle(work.expected[n]), tolerances[n]) if n in tolerances else work.expected[n] for n in asked]
-    follows = unmarked & np.array([moved[name] for name in asked]) & rounding.holds(np.stack(own, axis=1), values)
+    follows = unmarked & moved & rounding.holds(np.stack(own, axis=1), values)
     follows &= real | (values == np.rint(values))
     earned = follows & (refusal == NONE)
 

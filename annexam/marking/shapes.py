@@ -9,12 +9,12 @@ from annexam.calculation.model import Calculation
 
 
 def starting_points(formula: Expr) -> list[str]:
-    """The names that a step adds something to, such as the old weight in an update. Copying one is not an answer."""
+    """What a step adds something to, in each of its branches: the old weight in an update. A copy is no answer."""
     if formula.op == "either":
         return starting_points(formula.args[0])
     if formula.op == "if":
         return [name for branch in formula.args[1:] for name in starting_points(branch)]
-    return [term.value for term in formula.args if term.op == "name"] if formula.op == "sum" else []
+    return [term.value for term in formula.args if term.op == "name"][:1] if formula.op == "sum" else []
 
 
 def decisions(calculation: Calculation) -> set[str]:

@@ -220,3 +220,27 @@ def test_a_discrete_answer_is_exact_under_any_tolerance(typed):
     table = {"kind": "gate", "given": {"w": [0.5, 0.5], "b": -0.8}}
     assert marked(table, y_4=typed)["y_4"].verdict == "wrong"
     assert marked(table, y_4="1.0")["y_4"].verdict == "correct"
+
+
+PERCEPTRON = {
+    "kind": "formula",
+    "given": {"w": 0.3, "x": 1, "t": 0, "rate": 0.1},
+    "step": [
+        {"name": "net1", "formula": "w * x + 0.1"},
+        {"name": "y1", "formula": "1 if net1 > 0 else 0", "whole": True},
+        {"name": "w1", "formula": "w + rate * (t - y1) * x", "group": "weights"},
+        {"name": "w2", "formula": "w1 + rate * x", "group": "weights"},
+    ],
+}
+
+
+@pytest.mark.parametrize(
+    ("typed", "verdict"),
+    [
+        ({"net1": "-0.4", "y1": "0", "w1": "0.3", "w2": "0.4"}, "follow-through"),
+        ({"net1": "-0.4", "y1": "0", "w1": "0.3"}, "wrong"),
+        ({"net1": "0.4", "y1": "0", "w1": "0.3", "w2": "0.4"}, "wrong"),
+    ],
+)
+def test_no_update_follows_from_a_slip_but_not_from_a_chosen_output(typed, verdict):
+    assert marked(PERCEPTRON, **typed)["w1"].verdict == verdict
