@@ -150,7 +150,7 @@ def test_a_wheel_install_exports_the_same_autograder_as_a_checkout(image, folder
         assert wheel.namelist() == own.namelist()
 
 
-@pytest.mark.parametrize("owner", ["annexam", "root"])
+@pytest.mark.parametrize("owner", ["4321:4321", "root"])
 def test_the_image_is_a_prairielearn_grader_for_the_owner_of_the_job(image, homework, folder, owner):
     question = annexam.export("prairielearn", homework[0], folder / "question", variants=3).path
     key = read_key(question / "tests")

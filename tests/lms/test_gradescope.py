@@ -10,6 +10,7 @@ import zipfile
 
 import pytest
 from click.testing import CliRunner
+from helpers import as_problem
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from lms_jobs import MIXED_TOML, graded_by_command, gradescope_job, make_release, results_in, user
@@ -18,6 +19,7 @@ import annexam
 from annexam.calculation.printing import print_value
 from annexam.cli import main
 from annexam.documents.answer_file import blank_answers
+from annexam.documents.render import Renderer
 from annexam.workflows.simulated_class import simulated_answers
 
 FIRST, SECOND = user("user1@example.edu"), user("user2@example.edu")
@@ -293,3 +295,13 @@ def test_the_zip_is_private_and_grades_from_its_own_files_without_heavy_librarie
     assert results_in(grader.root)["score"] == 20
     assert modules["annexam.marking.mark"].startswith(str(grader.root))
     assert modules.keys().isdisjoint(["sympy", "typst", "xlsxwriter", "python_calamine", "charset_normalizer"])
+
+
+@pytest.mark.parametrize("use", [entry["id"] for entry in annexam.list_problems()])
+def test_a_sheet_without_figures_has_every_number_that_a_figure_shows(use):
+    problem = as_problem(use)
+    plain, drawn = (
+        {slot.name for run in Renderer(format).layout(problem).statement.runs for slot in run.slots}
+        for format in ("txt", "html")
+    )
+    assert plain >= drawn
