@@ -49,24 +49,7 @@ class Arithmetic(Generic[Value]):
         return read(node.args[0])
 
     def evaluate(self, formula: Expr, values: Mapping[str, Value]) -> Value:
-        done: dict[Expr, Value] = {}
-
-        def read(node: Expr) -> Value:
-            op = node.op
-            if op == "name":
-                return values[node.value]
-            if node not in done:
-                if op == "number":
-                    done[node] = self.number(node.value)
-                elif op == "either":
-                    done[node] = self.either(node, read)
-                elif op == "run":
-                    done[node] = self.run(node, [read(arg) for arg in node.args])
-                else:
-                    done[node] = self.apply(node, read)
-            return done[node]
-
-        return read(formula)
+        return _Reading(self, values).read(formula)
 
     def solve(self, calculation: Calculation, givens: Mapping[str, Value]) -> dict[str, Value]:
         """The givens and every step. A step that is among the givens, as a student's free choice is, is kept."""
@@ -75,3 +58,26 @@ class Arithmetic(Generic[Value]):
             if step.name not in values:
                 values[step.name] = self.evaluate(step.formula, values)
         return values
+
+
+class _Reading(Generic[Value]):
+    """One evaluation of a formula. A closure would refer to itself, and keep large arrays from being freed."""
+
+    def __init__(self, arithmetic: Arithmetic[Value], values: Mapping[str, Value]) -> None:
+        self._arithmetic, self._values = arithmetic, values
+        self._done: dict[Expr, Value] = {}
+
+    def read(self, node: Expr) -> Value:
+        op, done = node.op, self._done
+        if op == "name":
+            return self._values[node.value]
+        if node not in done:
+            if op == "number":
+                done[node] = self._arithmetic.number(node.value)
+            elif op == "either":
+                done[node] = self._arithmetic.either(node, self.read)
+            elif op == "run":
+                done[node] = self._arithmetic.run(node, list(map(self.read, node.args)))
+            else:
+                done[node] = self._arithmetic.apply(node, self.read)
+        return done[node]

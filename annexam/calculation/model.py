@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
 from functools import cached_property
+
+import msgspec
 
 from annexam import limits
 from annexam.calculation.expr import Expr, Operand, lift, name, names_in
@@ -17,8 +18,7 @@ POSITIVE = (0.0, math.inf)
 _RANGE_OF = {"sigmoid": (0.0, 1.0), "tanh": (-1.0, 1.0), "exp": POSITIVE}
 
 
-@dataclass(frozen=True)
-class Mistake:
+class Mistake(msgspec.Struct, frozen=True):
     """A known wrong rule. `advice` is a sentence or two of prose for the student.
 
     A `situational` mistake shows only in special cases, such as a tie, so variants need not be drawn to expose it.
@@ -29,16 +29,14 @@ class Mistake:
     situational: bool = False
 
 
-@dataclass(frozen=True)
-class Draw:
+class Draw(msgspec.Struct, frozen=True):
     """Givens that are chosen together: each student gets one row of `options`."""
 
     names: tuple[str, ...]
     options: Sequence[tuple[float, ...]]
 
 
-@dataclass(frozen=True)
-class Step:
+class Step(msgspec.Struct, frozen=True, dict=True):
     """One named value.
 
     `group` is the word by which `ask` picks it. `label` says in prose what it is, where the symbol does not.
@@ -53,7 +51,7 @@ class Step:
     group: str
     phase: str
     label: str = ""
-    wrong: Mapping[Mistake, Expr] = field(default_factory=dict)
+    wrong: Mapping[Mistake, Expr] = {}
     whole: bool = False
     choices: Sequence[str] = ()
     possible: tuple[float, float] = ANY_VALUE
@@ -64,8 +62,7 @@ class Step:
         return frozenset(names_in(self.formula))
 
 
-@dataclass(frozen=True)
-class Condition:
+class Condition(msgspec.Struct, frozen=True):
     """Something that should hold of a variant. `wanted` completes "a variant in which ..."."""
 
     holds: Expr
@@ -73,8 +70,7 @@ class Condition:
     essential: bool
 
 
-@dataclass(frozen=True)
-class Goal:
+class Goal(msgspec.Struct, frozen=True):
     """Something that the free steps must achieve. `failure` is prose, filled in with the student's own values."""
 
     holds: Expr

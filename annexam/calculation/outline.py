@@ -8,27 +8,25 @@ stands for the student's value of a given or, in the working only, of a step.
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+
+import msgspec
 
 
-@dataclass(frozen=True)
-class Text:
+class Text(msgspec.Struct, frozen=True):
     """A paragraph of prose. With `only_if`, it is shown to students for whom that given or step is not 0."""
 
     prose: str
     only_if: str | None = None
 
 
-@dataclass(frozen=True)
-class Values:
+class Values(msgspec.Struct, frozen=True):
     """`symbol = value` for each name, after a label in prose such as "Inputs"."""
 
     label: str
     names: Sequence[str]
 
 
-@dataclass(frozen=True)
-class Table:
+class Table(msgspec.Struct, frozen=True):
     """Cells of prose. `only_if` has a name or None for each row, as in Text."""
 
     header: Sequence[str]
@@ -36,29 +34,25 @@ class Table:
     only_if: Sequence[str | None] = ()
 
 
-@dataclass(frozen=True)
-class Matrix:
+class Matrix(msgspec.Struct, frozen=True):
     """Rows of names, printed as their values in brackets."""
 
     rows: Sequence[Sequence[str]]
 
 
-@dataclass(frozen=True)
-class Equation:
+class Equation(msgspec.Struct, frozen=True):
     """Displayed math. The sides are joined by equals signs, and a side is a row of math and matrices."""
 
     sides: Sequence[Sequence[str | Matrix]]
 
 
-@dataclass(frozen=True)
-class Lines:
+class Lines(msgspec.Struct, frozen=True):
     """Steps worked as aligned lines of symbol = formula = numbers = value."""
 
     names: list[str]
 
 
-@dataclass(frozen=True)
-class Unit:
+class Unit(msgspec.Struct, frozen=True):
     """A circle in a network. `step` colours it in the class report; `offset` is its bias or threshold."""
 
     symbol: str
@@ -66,8 +60,7 @@ class Unit:
     offset: str | None = None
 
 
-@dataclass(frozen=True)
-class Link:
+class Link(msgspec.Struct, frozen=True):
     """A weight from one (layer, position) to another. `steps` colour it in the class report."""
 
     source: tuple[int, int]
@@ -76,16 +69,14 @@ class Link:
     steps: Sequence[str] = ()
 
 
-@dataclass(frozen=True)
-class Network:
+class Network(msgspec.Struct, frozen=True):
     """Units in layers, from left to right."""
 
     layers: Sequence[Sequence[Unit]]
     links: Sequence[Link]
 
 
-@dataclass(frozen=True)
-class Plane:
+class Plane(msgspec.Struct, frozen=True):
     """Points (x, y, class) and lines (a, b, c) with a x + b y + c = 0. Each entry is a name or a constant.
 
     A point whose class is above 0 is filled. A plane that is the answer to a question belongs in the working.
@@ -96,8 +87,7 @@ class Plane:
     axes: tuple[str, str] = ("x_1", "x_2")
 
 
-@dataclass(frozen=True)
-class Curve:
+class Curve(msgspec.Struct, frozen=True):
     """Points (x, name of y) joined in order. The axis labels are plain words."""
 
     points: Sequence[tuple[float, str]]
@@ -108,9 +98,8 @@ class Curve:
 Block = Text | Values | Table | Equation | Lines | Network | Plane | Curve
 
 
-@dataclass
-class Phase:
+class Phase(msgspec.Struct):
     """One stage of the working. Its title also heads its answers on the sheet, so it must not give any away."""
 
     title: str
-    blocks: list[Block] = field(default_factory=list)
+    blocks: list[Block] = []

@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -54,8 +53,7 @@ class _File(Heading, kw_only=True):
     problem: Annotated[list[dict[str, Any]], msgspec.Meta(max_length=MOST_PROBLEMS)] = []
 
 
-@dataclass(frozen=True, eq=False)
-class Question:
+class Question(msgspec.Struct, frozen=True, eq=False):
     """A numbered place on the sheet. Each student gets one problem of its pool, which is usually of one.
 
     `tolerances` has, for each problem of the pool, the steps whose tolerance the instructor has set.
@@ -67,8 +65,7 @@ class Question:
     tolerances: list[dict[str, Tolerance]]
 
 
-@dataclass(frozen=True, eq=False)
-class Assignment:
+class Assignment(msgspec.Struct, frozen=True, eq=False):
     heading: Heading
     questions: list[Question]
     secret: str | None = None

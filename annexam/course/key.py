@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-import secrets
+import os
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
 
 import msgspec
 import numpy as np
@@ -39,8 +38,7 @@ class Record(msgspec.Struct, frozen=True, gc=False):
     variants: tuple[Variant, ...]
 
 
-@dataclass(frozen=True)
-class Cohort:
+class Cohort(msgspec.Struct, frozen=True):
     """The students who have the same problem for a question. `members` are their positions in a list of records."""
 
     number: int
@@ -54,11 +52,10 @@ class Cohort:
         return self.question.pool[self.choice]
 
 
-@dataclass
-class Key:
+class Key(msgspec.Struct):
     assignment: Assignment
-    secret: str = field(default_factory=lambda: secrets.token_hex(16))
-    records: list[Record] = field(default_factory=list)
+    secret: str = msgspec.field(default_factory=lambda: os.urandom(16).hex())
+    records: list[Record] = []
 
     def enrol(self, students: Sequence[Student], tick: Callable[[int], object] | None = None) -> list[Record]:
         """Add those who are new and return their records. The others keep their ids, codes and numbers.

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import pkgutil
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -21,8 +20,7 @@ DEFAULT_DECIMALS = 4
 MOST_DECIMALS = 10
 
 
-@dataclass(frozen=True, eq=False)
-class Problem:
+class Problem(msgspec.Struct, frozen=True, eq=False):
     """`source` is the bank id or path by which it was asked for.
 
     For a bank entry, `request` is all that the assignment said about it. It tells an edit from an upgrade.
@@ -78,4 +76,8 @@ def load_problem(
     except AnnexamError as error:
         error.file = error.file or (use if in_bank else path)
         raise
-    return replace(problem, request={**conventions, **overrides, "decimals": decimals}) if in_bank else problem
+    return (
+        msgspec.structs.replace(problem, request={**conventions, **overrides, "decimals": decimals})
+        if in_bank
+        else problem
+    )

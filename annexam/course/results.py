@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from typing import Literal
 
 import msgspec
@@ -39,8 +38,7 @@ class MarkedAnswer(msgspec.Struct, gc=False):
     override: str | None = None
 
 
-@dataclass(frozen=True)
-class MarkedPart:
+class MarkedPart(msgspec.Struct, frozen=True):
     """`carried` has every given and step as the student went on with it: the numbers to put into a redone step."""
 
     part: Part
@@ -51,8 +49,7 @@ class MarkedPart:
     override: str | None
 
 
-@dataclass(frozen=True)
-class Paper:
+class Paper(msgspec.Struct, frozen=True):
     """One student's marked work. It holds nothing about anyone else. `notes` are on lines that could not be used."""
 
     solution: Solution
@@ -73,8 +70,7 @@ class Grade(msgspec.Struct, gc=False):
     note: str = ""
 
 
-@dataclass(frozen=True)
-class ProblemResults:
+class ProblemResults(msgspec.Struct, frozen=True):
     """Everyone who had one problem. Tables are as in Marks; `credit` is 0 to 1, and `totals` are whole-sheet scores."""
 
     question: Question
@@ -85,8 +81,7 @@ class ProblemResults:
     totals: Array
 
 
-@dataclass(frozen=True)
-class CopyFlag:
+class CopyFlag(msgspec.Struct, frozen=True):
     """Answers that fit the sheet of `source` and not the student's own.
 
     Each piece of `evidence` is an answer's name, what was written, the student's own key and the source's key.
@@ -97,8 +92,7 @@ class CopyFlag:
     evidence: list[tuple[str, str, str, str]]
 
 
-@dataclass(frozen=True)
-class GradeChange:
+class GradeChange(msgspec.Struct, frozen=True):
     """`before` and `after` are a score or a status."""
 
     student: Student
@@ -106,8 +100,7 @@ class GradeChange:
     after: str
 
 
-@dataclass(frozen=True)
-class ClassResults:
+class ClassResults(msgspec.Struct, frozen=True):
     """For the instructor only. `unplaced` are inputs that belong to no known student, each with the reason."""
 
     assignment: Assignment

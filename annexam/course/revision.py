@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
 from typing import Any
+
+from msgspec.structs import replace
 
 from annexam.course.assignment import Assignment, Question
 from annexam.course.problem import Problem

@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+import msgspec
 
 from annexam.course.assignment import Heading, Question
 from annexam.course.problem import Problem
 from annexam.course.student import Student
 
 
-@dataclass(frozen=True)
-class Part:
+class Part(msgspec.Struct, frozen=True):
     """A question as one student has it: a problem of its pool, and that problem's givens by name."""
 
     question: Question
@@ -18,8 +17,7 @@ class Part:
     givens: dict[str, float]
 
 
-@dataclass(frozen=True)
-class Sheet:
+class Sheet(msgspec.Struct, frozen=True):
     """All that a student may see before the work is marked. It holds no answer."""
 
     heading: Heading
@@ -28,8 +26,7 @@ class Sheet:
     parts: list[Part]
 
 
-@dataclass(frozen=True)
-class Solution:
+class Solution(msgspec.Struct, frozen=True):
     """A sheet with, for each part, the value of every given and step."""
 
     sheet: Sheet

@@ -8,9 +8,9 @@ from __future__ import annotations
 import hashlib
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from functools import lru_cache
 
+import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
@@ -44,8 +44,7 @@ def _stream(seeds: Seeds, positions: NDArray[np.integer]) -> Seeds:
     return _mix(seeds + (positions.astype(np.uint64) + np.uint64(1)) * np.uint64(0x9E3779B97F4A7C15))
 
 
-@dataclass(frozen=True)
-class Screening:
+class Screening(msgspec.Struct, frozen=True):
     """Which tests a problem's ranges allow, as found on a fixed pilot sample, and the share of draws that pass."""
 
     kept: frozenset[Test]
@@ -60,7 +59,11 @@ class Drawer:
         self._problem = problem
         self._options = [np.array(draw.options, dtype=float).T for draw in problem.calculation.draws]
         self.combinations = math.prod(options.shape[1] for options in self._options)
-        self.screening = self._calibrate()
+        self._screening: Screening | None = None
+
+    @property
+    def screening(self) -> Screening:
+        return self._screening or self._calibrate(self._results(self._pilot()))
 
     def columns(self, table: Array) -> Columns:
         return dict(zip(self._problem.calculation.givens, table, strict=True))
@@ -79,9 +82,14 @@ class Drawer:
         return np.concatenate([o[:, next(varying) if o.shape[1] > 1 else fixed] for o in self._options])
 
     def passes(self, table: Array) -> Mask:
-        return np.asarray(
-            np.all([mask for test, mask in self._results(table).items() if test in self.screening.kept], axis=0)
-        )
+        if self._screening:
+            results = self._results(table)
+        else:
+            # One pass for both, which halves the time for a single student.
+            both = self._results(np.concatenate([self._pilot(), table], axis=1))
+            self._calibrate({test: mask[:_PILOT] for test, mask in both.items()})
+            results = {test: mask[_PILOT:] for test, mask in both.items()}
+        return np.asarray(np.all([mask for test, mask in results.items() if test in self.screening.kept], axis=0))
 
     def draw(
         self, seeds: Sequence[int], start: Sequence[int] | None = None, tick: Callable[[int], object] | None = None
@@ -96,7 +104,7 @@ class Drawer:
                 if attempt[waiting].max() > _MOST_ATTEMPTS:
                     raise self._impossible("the problem's conditions hold")
                 # A small batch costs no more than a single draw, so stragglers try many at once.
-                enough = math.ceil(8 / self.screening.pass_rate) if self.screening.pass_rate < 1 else 1
+                enough = math.ceil(8 / self._screening.pass_rate) if self._screening else 16
                 tries = max(1, min(enough, 1024 // len(waiting)))
                 attempts = (attempt[waiting, None] + np.arange(tries)).ravel()
                 drawn = self.candidates(np.repeat(all_seeds[waiting], tries), attempts)
@@ -122,8 +130,10 @@ class Drawer:
             ]
         return {test: np.concatenate([part[test] for part in parts])[repeats.ravel()] for test in parts[0]}
 
-    def _calibrate(self) -> Screening:
-        results = self._results(self.candidates(np.zeros(_PILOT, dtype=np.uint64), np.arange(_PILOT)))
+    def _pilot(self) -> Array:
+        return self.candidates(np.zeros(_PILOT, dtype=np.uint64), np.arange(_PILOT))
+
+    def _calibrate(self, results: dict[Test, Mask]) -> Screening:
         left, kept, dropped = np.ones(_PILOT, dtype=bool), set(), []
         for test in sorted(results, key=lambda test: (test.need, -results[test].sum())):
             after = left & results[test]
@@ -134,7 +144,8 @@ class Drawer:
                 raise self._impossible(test.shortfall)
             else:
                 dropped.append(test)
-        return Screening(frozenset(kept), dropped, float(left.mean()))
+        self._screening = Screening(frozenset(kept), dropped, float(left.mean()))
+        return self._screening
 
     def _impossible(self, wanted: str) -> AnnexamError:
         cause = f"No variant could be drawn in which {wanted}."

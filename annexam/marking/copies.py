@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
 
+import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
@@ -25,8 +25,7 @@ _LOOK_UPS = 3
 _SCREENED_SHARE = 0.2
 
 
-@dataclass(frozen=True)
-class Fit:
+class Fit(msgspec.Struct, frozen=True):
     """`odds` is the base-10 logarithm of the odds against these answers fitting one given classmate by chance."""
 
     student: int

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from functools import reduce
 
+import msgspec
 import numpy as np
 
 from annexam.calculation.expr import Expr
@@ -16,8 +16,7 @@ from annexam.marking.shapes import decisions, starting_points
 from annexam.marking.verdicts import NONE, Answers, Codes, Refusal
 
 
-@dataclass(frozen=True)
-class OwnWork:
+class OwnWork(msgspec.Struct, frozen=True):
     """Students' work, step by step.
 
     `expected` is where the right rule leads from their earlier answers. `carried` is the value that they then took on.
@@ -53,8 +52,7 @@ class OwnWork:
         return reached
 
 
-@dataclass(frozen=True)
-class _Trail:
+class _Trail(msgspec.Struct, frozen=True):
     """What a value passes on to the steps that use it, for each student."""
 
     # It is not the key's value.
@@ -67,7 +65,7 @@ class _Trail:
     misjudged: Mask
 
     def joined(self, other: _Trail) -> _Trail:
-        return _Trail(*map(np.logical_or, vars(self).values(), vars(other).values()))
+        return _Trail(*map(np.logical_or, msgspec.structs.astuple(self), msgspec.structs.astuple(other)))
 
 
 def follow(

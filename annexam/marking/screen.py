@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from enum import IntEnum
 from itertools import combinations
 from typing import TypeVar
 
+import msgspec
 import numpy as np
 
 from annexam.calculation.arithmetic import Arithmetic
@@ -36,8 +36,7 @@ class Need(IntEnum):
     VARIED = 5
 
 
-@dataclass(frozen=True)
-class Test:
+class Test(msgspec.Struct, frozen=True):
     """`shortfall` tells the instructor what is lost, and what would help, where the test cannot be met."""
 
     need: Need

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from enum import IntEnum
 
+import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
@@ -54,8 +54,7 @@ def nameable(calculation: Calculation) -> list[Mistake]:
     return [*calculation.mistakes, *SLIPS]
 
 
-@dataclass(frozen=True)
-class Answers:
+class Answers(msgspec.Struct, frozen=True):
     """`values` is NaN where an answer is blank or unreadable. `decimals` is how many were typed."""
 
     values: Array
@@ -69,8 +68,7 @@ class Answers:
         return Answers(self.values[:, students], self.decimals[:, students], self.unreadable[:, students])
 
 
-@dataclass(frozen=True)
-class Marks:
+class Marks(msgspec.Struct, frozen=True):
     """NONE stands where there is nothing to say.
 
     `suspects` holds two tables: mistakes that fit the answer but that the evidence is too weak to name.
@@ -91,5 +89,5 @@ class Marks:
         return cls(blank(steps), blank(steps), blank(2, steps), blank(steps), blank())
 
     def put(self, students: NDArray[np.intp] | slice, marks: Marks) -> None:
-        for field, table in vars(self).items():
+        for field, table in msgspec.structs.asdict(self).items():
             table[..., students] = getattr(marks, field)

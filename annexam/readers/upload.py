@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import os
-from dataclasses import dataclass
 from pathlib import Path
+
+import msgspec
 
 from annexam.course.student import Student
 from annexam.readers.answers import AnswerFile, AnswerNames
@@ -17,8 +18,7 @@ from annexam.readers.text import quoted
 _MOST_LISTED = 10
 
 
-@dataclass(frozen=True)
-class Upload:
+class Upload(msgspec.Struct, frozen=True):
     """`file` is None where there is nothing to mark. `remarks` tell the student why, or what else was passed over."""
 
     file: AnswerFile | None

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from pathlib import Path
 
+import msgspec
 import numpy as np
 
 from annexam.calculation.floats import Columns, Floats, Mask, row_count
@@ -25,8 +25,7 @@ from annexam.workflows.progress import Progress, silent
 _COUNTED = 20_000
 
 
-@dataclass(frozen=True)
-class MistakeCheck:
+class MistakeCheck(msgspec.Struct, frozen=True):
     """Of the variants where the wrong rule changes an answer: how many lose marks, and get its name and no other."""
 
     id: str
@@ -35,8 +34,7 @@ class MistakeCheck:
     named: int
 
 
-@dataclass(frozen=True)
-class ProblemCheck:
+class ProblemCheck(msgspec.Struct, frozen=True):
     """`slips` are those that were outside the tolerance. `slips_trivial` left a later step with nothing to work out."""
 
     question: str

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
 
+import msgspec
 import numpy as np
 
 from annexam.calculation.floats import Array
@@ -19,8 +19,7 @@ from annexam.marking.verdicts import Codes, Verdict
 _FALSE_ALARM = 0.01
 
 
-@dataclass(frozen=True)
-class Handed:
+class Handed(msgspec.Struct, frozen=True):
     """One problem's answers. `students` are positions among the key's records."""
 
     students: Positions

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
 from pathlib import Path
+
+import msgspec
 
 from annexam.course.key_file import read_key
 from annexam.course.results import ClassResults
@@ -22,8 +23,7 @@ STUDENTS = 30
 _ASSIGNMENT = f'secret = "for the annexam demo only: remove this line from a real assignment"\n{ASSIGNMENT}'
 
 
-@dataclass(frozen=True)
-class Demo:
+class Demo(msgspec.Struct, frozen=True):
     """`files` are the ones worth opening, by what they are."""
 
     results: ClassResults

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import hashlib
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -36,8 +35,7 @@ _QUIZ_LIMITS = (
 )
 
 
-@dataclass(frozen=True)
-class Export:
+class Export(msgspec.Struct, frozen=True):
     """`notes` say what to do next and what the LMS cannot do. `warnings` say what is missing from the export."""
 
     path: Path

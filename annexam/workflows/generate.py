@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+
+import msgspec
 
 from annexam.course.assignment import Assignment, load_assignment
 from annexam.course.file_names import safe_name
@@ -36,8 +37,7 @@ BOOKLET = "all-sheets.pdf"
 _STALE = Path("private", ".rewrite")
 
 
-@dataclass(frozen=True)
-class Release:
+class Release(msgspec.Struct, frozen=True):
     """`added` is how many of the release's `students` are new."""
 
     folder: Path

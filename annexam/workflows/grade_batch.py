@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
+import msgspec
 import numpy as np
 
 from annexam.calculation.floats import Array
@@ -23,8 +23,7 @@ Work = tuple[int, Record, AnswerFile]
 Tables = tuple[np.ndarray, ...]
 
 
-@dataclass(frozen=True)
-class GradedBatch:
+class GradedBatch(msgspec.Struct, frozen=True):
     """`tables` are by the number of the question and the position in its pool."""
 
     jsonl: bytes

@@ -5,9 +5,10 @@ from __future__ import annotations
 import codecs
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from decimal import ROUND_HALF_UP, Decimal
 from pathlib import Path
+
+import msgspec
 
 from annexam.course.student import Student
 from annexam.errors import AnnexamError
@@ -39,8 +40,7 @@ _EXCUSED = {"ex", "na", "exempt"}
 _NAMED_IN_A_WARNING = 10
 
 
-@dataclass
-class FilledGradebook:
+class FilledGradebook(msgspec.Struct):
     """A file to upload, and what the instructor should know first."""
 
     file_name: str
@@ -49,8 +49,7 @@ class FilledGradebook:
     warnings: list[str]
 
 
-@dataclass
-class _Layout:
+class _Layout(msgspec.Struct):
     """Where the scores go."""
 
     column: int

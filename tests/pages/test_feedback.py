@@ -1,11 +1,11 @@
 import html
 import re
 import subprocess
-from dataclasses import replace
 
 import msgspec
 import pytest
 from helpers import sample_key
+from msgspec.structs import replace
 
 from annexam.calculation.model import Mistake
 from annexam.course.bank import list_problems

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from decimal import Decimal
 from typing import NamedTuple
 from urllib.parse import quote
+
+import msgspec
 
 from annexam.calculation.model import Mistake, Step
 from annexam.course.assignment import Question
@@ -20,8 +21,7 @@ class Range(NamedTuple):
     high: Decimal
 
 
-@dataclass(frozen=True)
-class Blank:
+class Blank(msgspec.Struct, frozen=True):
     """`mistakes` holds only those whose range meets neither the right one nor another mistake's."""
 
     step: Step
@@ -29,8 +29,7 @@ class Blank:
     mistakes: dict[Mistake, Range]
 
 
-@dataclass(frozen=True)
-class Item:
+class Item(msgspec.Struct, frozen=True):
     """One variant of a problem. `values` has every given and step."""
 
     part: Part
