@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
 from itertools import pairwise
 from typing import Annotated, NamedTuple
 
@@ -114,7 +113,7 @@ class Perceptron(Learner, kw_only=True):
             unit = epochs[-1].unit
         # A mistake is named from the first epoch. Tracing each through every epoch would make screening slow.
         for later in list(calculation.steps.values())[early:]:
-            calculation.steps[later.name] = replace(later, wrong={})
+            calculation.steps[later.name] = msgspec.structs.replace(later, wrong={})
         shown = [(row, before.errors.value) for before, epoch in pairwise(epochs[: self.epochs]) for row in epoch.rows]
         calculation.show(self._table(*zip(*shown, strict=True)))
         unit = self._report(calculation, unit, "final")
