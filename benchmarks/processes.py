@@ -1,9 +1,12 @@
 """Timing whole processes, and the classes that they work on."""
 
+import importlib.util
 import os
 import subprocess
 import sys
+import tempfile
 import time
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -40,11 +43,12 @@ def measure(*command, repeat=1, cwd=None):
     """The median run, by wall time."""
     costs = []
     for _ in range(repeat):
-        start = time.perf_counter()
-        process = subprocess.Popen(list(map(str, command)), stdout=subprocess.DEVNULL, cwd=cwd)
+        with Path("errors.txt").open("w") as errors:
+            start = time.perf_counter()
+            process = subprocess.Popen(list(map(str, command)), stdout=subprocess.DEVNULL, stderr=errors, cwd=cwd)
         _, status, usage = os.wait4(process.pid, 0)
         if status:
-            sys.exit(f"This failed: {command}")
+            sys.exit(f"This failed: {command}\n{Path('errors.txt').read_text()}")
         costs.append(Cost(time.perf_counter() - start, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024))
     return sorted(costs, key=lambda cost: cost.wall)[repeat // 2]
 
@@ -60,6 +64,16 @@ def generate(assignment, students, out, formats):
 def simulate_answers(release, inbox):
     """In a process of its own, because a child's peak memory starts from its parent's."""
     measure(sys.executable, "-c", _MAKE_ANSWERS, release, inbox)
+
+
+@contextmanager
+def scratch_folder():
+    """Works in a temporary folder. annexam's bytecode is compiled first, as installing a wheel would do."""
+    package = Path(importlib.util.find_spec("annexam").origin).parent
+    measure(sys.executable, "-m", "compileall", "-q", package)
+    with tempfile.TemporaryDirectory() as folder:
+        os.chdir(folder)
+        yield
 
 
 def row(*cells):

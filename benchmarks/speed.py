@@ -4,14 +4,12 @@ The parts are start, documents, grading, autograder and growth. The baselines ne
 """
 
 import json
-import os
 import shutil
 import sys
-import tempfile
 import zipfile
 from pathlib import Path
 
-from processes import ANNEXAM, generate, header, measure, row, simulate_answers
+from processes import ANNEXAM, generate, header, measure, row, scratch_folder, simulate_answers
 
 HOMEWORK = "hw/assignment.toml"
 # pdflatex takes the same time for every student, so this many are timed and the rest are scaled from them.
@@ -114,8 +112,7 @@ def growth():
 
 if __name__ == "__main__":
     parts = {part.__name__: part for part in (start, documents, grading, autograder, growth)}
-    with tempfile.TemporaryDirectory() as folder:
-        os.chdir(folder)
+    with scratch_folder():
         measure(ANNEXAM, "init", "hw")
         header("Work", "annexam", "Baseline", "Its cost", "Speed-up")
         for name in sys.argv[1:] or parts:
