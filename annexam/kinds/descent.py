@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta
 
-from annexam.calculation.expr import Expr, total
+from annexam.calculation.expr import Expr, either, total
 from annexam.calculation.model import POSITIVE, Calculation, Mistake
 from annexam.calculation.outline import Text, Values
 from annexam.errors import AnnexamError
@@ -60,11 +60,12 @@ def _down_a_bowl(calculation: Calculation, givens: Givens, optimiser: Optimiser,
     calculation.statement.insert(
         -1, Text(f"The loss is ${(DATA_LOSS if optimiser.penalty else LOSS).symbol} = {bowl}$.")
     )
-    calculation.statement.append(Values("Curvature", [each.name for each in shape]))
+    calculation.statement.append(Values("Coefficient" + "s" * (len(shape) > 1), [each.name for each in shape]))
     earlier = state
     for number, tag in enumerate(tags, 1):
         _start(calculation, number, tags, "The gradient is taken at the weights as they now stand.")
-        _add_loss(calculation, optimiser, state, total(a[label] * w**2 for label, w in state.weights.items()), tag)
+        terms = (either(a[label] * w**2, a[label] * w * w) for label, w in state.weights.items())
+        _add_loss(calculation, optimiser, state, total(terms), tag)
         slopes = {
             label: Slope(
                 2 * a[label] * w,
@@ -83,6 +84,7 @@ def _down_given_slopes(
 ) -> None:
     labels = list(state.weights)
     of = (DATA_LOSS if optimiser.penalty else LOSS).symbol
+    calculation.statement.insert(-1, Text(f"The gradient of a model's loss ${of}$ has already been found."))
     shape = [
         [(f"g{label.subscript}{tag.ending}", (label.gradient(of) + tag).symbol) for label in labels] for tag in tags
     ]

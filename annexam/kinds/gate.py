@@ -20,12 +20,12 @@ class Gate(GateNetwork, kw_only=True):
     def build(self, calculation: Calculation, givens: Givens) -> None:
         hidden = self._draw_hidden(givens) if self.hidden else []
         output = self.draw_unit(givens, self.hidden or self.inputs, _WEIGHT, _WEIGHT)
+        calculation.allow_ties = self.tie
         units = self.work(calculation, hidden, output, asked=True)
         self._state(calculation, hidden, output)
         varied = (unequal(smallest(outputs), largest(outputs)) for _, outputs in units)
         calculation.prefer(smallest(varied), "no unit gives the same output in every row")
         if self.tie:
-            calculation.allow_ties = True
             calculation.require(largest(equal(net, 0) for nets, _ in units for net in nets), "a net input is exactly 0")
         if self.gates:
             self._name_gate(calculation, units[-1][1])

@@ -18,7 +18,7 @@ from annexam.kinds.threshold import low_value
 from annexam.kinds.threshold_units import Weights, gate_outputs, leaves, names, scaffold, table_rows, truth_table
 
 # Weights that work scale with the bias, so sizes spread over powers of ten make a copied answer seldom work.
-_SIZES = [*(k / 10 for k in range(1, 10)), *(k / 2 for k in range(2, 20)), *range(10, 100, 5)]
+_SIZES = [k / scale for scale in (100, 10, 1) for k in range(10, 100)]
 _OFFSETS = one_of(*(sign * size for sign in (-1, 1) for size in _SIZES))
 # In tenths. With a bias of 1 or -1, these give every table that one unit of up to three inputs can give.
 _TENTHS = (0, 20, -20, 8, -8, 4, -4, 16, -16, 40, -40)
@@ -154,10 +154,11 @@ class GateDesign(GateNetwork, kw_only=True):
             self.network(calculation, hidden, output),
         ]
         if hidden:
-            symbol = self.offset_leaf[1]
+            symbol, (a, b) = self.offset_leaf[1], self.link_indices("i", "j")
             calculation.statement.append(
                 Text(
-                    f"$v_{{ji}}$ is the weight from $x_i$ to $h_j$, and $w_j$ from $h_j$ to ${self.output_symbol}$. "
+                    f"$v_{{{a} {b}}}$ is the weight from $x_i$ to $h_j$, "
+                    f"and $w_j$ from $h_j$ to ${self.output_symbol}$. "
                     f"The {self.offset_word} of $h_j$ is ${symbol}_j$, "
                     f"and that of ${self.output_symbol}$ is ${symbol}$."
                 )

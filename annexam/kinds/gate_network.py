@@ -34,7 +34,12 @@ class GateNetwork(ThresholdUnits, kw_only=True):
 
     @property
     def hidden_weight_leaves(self) -> list[list[tuple[str, str]]]:
-        return [[(f"v{j}{i}", f"v_{{{j}{i}}}") for i in range(1, self.inputs + 1)] for j in range(1, self.hidden + 1)]
+        rows = [[self.link_indices(i, j) for i in range(1, self.inputs + 1)] for j in range(1, self.hidden + 1)]
+        return [[(f"v{a}{b}", f"v_{{{a}{b}}}") for a, b in row] for row in rows]
+
+    def link_indices(self, source: object, target: object) -> tuple[object, object]:
+        """In the order that backpropagation uses under the same symbols."""
+        return (source, target) if self.symbols == "fausett" else (target, source)
 
     @property
     def hidden_offset_leaves(self) -> list[tuple[str, str]]:
@@ -58,7 +63,8 @@ class GateNetwork(ThresholdUnits, kw_only=True):
         seen = list(zip(*(outputs for _, outputs in columns), strict=True)) or rows
         symbols = (self.net_symbol, self.output_symbol)
         units.append(self._work_unit(calculation, output, seen, "", symbols, asked))
-        calculation.show(Text("The sign of each net input decides the output."))
+        tie = " A net input of exactly 0 follows the stated rule." * calculation.allow_ties
+        calculation.show(Text(f"The sign of each net input decides the output.{tie}"))
         calculation.show(truth_table(self.inputs, self.coding, *columns, *zip(symbols, units[-1], strict=True)))
         if self.inputs == 2:
             lines = "each line, a hidden unit's" if hidden else "the line, the"

@@ -48,6 +48,11 @@ class Givens:
         self._known.append(key)
         return self._add(f"given.{key}", shape, self._table.get(key, default))
 
+    def do_without(self, key: str) -> None:
+        """A bank entry's range for biases must not stop an assignment from doing without them."""
+        if isinstance(self._table.get(key), dict):
+            self._known.append(key)
+
     def refuse_unknown(self) -> None:
         for key in self._table:
             if key not in self._known:

@@ -9,9 +9,7 @@ from annexam.kinds.givens import Givens, one_of
 from annexam.kinds.learner import Learner
 from annexam.kinds.settings import Coding
 from annexam.kinds.threshold import low_value
-from annexam.kinds.threshold_units import (
-    indexed,
-)
+from annexam.kinds.threshold_units import indexed
 
 
 class Hebb(Learner, kw_only=True):
@@ -20,6 +18,7 @@ class Hebb(Learner, kw_only=True):
     def build(self, calculation: Calculation, givens: Givens) -> None:
         patterns = self.draw_patterns(calculation, givens, one_of(low_value(self.coding), 1), "bipolar")
         unit = self.draw_unit(givens, self.inputs, 0, 0 if self.offset_learns else one_of(-1.5, -0.5, 0.5, 1.5))
+        start = unit
         self.state_start(calculation, "Hebb's rule", patterns, unit)
         calculation.statement.append(
             Text(
@@ -27,7 +26,10 @@ class Hebb(Learner, kw_only=True):
                 "Then test the trained unit by finding its net input for each pattern."
             )
         )
-        calculation.conventions += [f"For every pattern, {self.stated_update('t')}", net_input.stated(self.offset)]
+        calculation.conventions += [
+            f"For every pattern, {self.stated_update('t')}",
+            net_input.stated(self.offset, self.net_symbol),
+        ]
         for k, (x, t) in enumerate(patterns, 1):
             first = "Hebb's rule never looks at the output. Each weight gains its input times the target."
             calculation.phase(f"Pattern {k}", first if k == 1 else "")
@@ -38,3 +40,4 @@ class Hebb(Learner, kw_only=True):
             symbol = indexed(self.net_symbol, k)
             calculation.step(f"net_{k}", symbol, formula, group="nets", label=f"pattern {k}", wrong=wrong)
         self.show_line(calculation, patterns, unit)
+        self.add_figure(calculation, start)

@@ -94,10 +94,10 @@ class Hopfield(Settings, kw_only=True):
         ]
         term = "s_i s_j" if self.coding == "bipolar" else "(2 s_i - 1)(2 s_j - 1)"
         calculation.conventions += [
-            f"$w_{{ij}} = w_{{ji}}$ is the sum of ${term}$ over the patterns, and $w_{{ii}} = 0$.",
-            rf"Unit $i$ has the net input $\sum_j w_{{ij}} y_j$, where $y$ is the current state. It becomes $1$ if "
+            f"$w_{{i j}} = w_{{j i}}$ is the sum of ${term}$ over the patterns, and $w_{{i i}} = 0$.",
+            rf"Unit $i$ has the net input $\sum_j w_{{i j}} y_j$, where $y$ is the current state. It becomes $1$ if "
             f"that is above 0 and ${low_value(self.coding)}$ if it is below. At exactly 0 it keeps its state.",
-            r"The energy is $E = -\sum_{i < j} w_{ij} y_i y_j$.",
+            r"The energy is $E = -\sum_{i < j} w_{i j} y_i y_j$.",
         ]
 
     def _store(self, calculation: Calculation, stored: list[list[Expr]]) -> Links:
@@ -114,7 +114,7 @@ class Hopfield(Settings, kw_only=True):
             w[i, j] = w[j, i] = calculation.step(
                 f"w{pair}", f"w_{{{pair}}}", formula, group="weights", whole=True, wrong=wrong
             )
-        zero = scaffold(calculation, "diagonal", "w_{ii}", 0)
+        zero = scaffold(calculation, "diagonal", "w_{i i}", 0)
         rows = [names([w.get((i, j), zero) for j in range(self.units)]) for i in range(self.units)]
         calculation.show(Equation([["W"], [Matrix(rows)]]))
         return w

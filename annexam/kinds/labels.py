@@ -18,7 +18,10 @@ class Tag:
 
 UNTAGGED = Tag()
 NEW = Tag("_new", "new")
-UPDATE_NOTE = "A superscript $(n)$ marks what is found in update $n$, and the weights after it."
+UPDATE_NOTE = (
+    "A superscript $(n)$ marks update $n$. On a weight it means the value after that update. "
+    "Everything else is found from the weights before it."
+)
 
 
 def update_tag(number: int) -> Tag:

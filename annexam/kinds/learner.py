@@ -79,6 +79,11 @@ class Learner(ThresholdUnits, kw_only=True):
             Values(f"Starting {self.weights_in_words}", names(unit.all)),
         ]
 
+    def add_figure(self, calculation: Calculation, start: Weights) -> None:
+        """Put the unit after its patterns. The figure lists the steps of each link, so it is made last."""
+        table = next(k for k, block in enumerate(calculation.statement) if isinstance(block, Table))
+        calculation.statement.insert(table + 1, self.network(calculation, [], start))
+
     def stated_update(self, factor: str) -> str:
         """`factor` is the math that multiplies the input."""
         rule = rf"$\Delta w_i = {factor} x_i$"

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from fractions import Fraction
 
-from annexam.calculation.expr import HALF, Expr, Operand, either, lift, log, total
+from annexam.calculation.expr import HALF, Expr, Operand, either, lift, log, product, total
 from annexam.calculation.model import Mistake
 from annexam.kinds.settings import Loss
 
@@ -36,7 +36,8 @@ def squared_error(loss: Loss, outputs: Sequence[Expr], targets: Sequence[Expr]) 
     squares = [(t - y) ** 2 for y, t in zip(outputs, targets, strict=True)]
     summed = total(squares)
     if loss == "half-sse":
-        return either(HALF * summed, total(HALF * square for square in squares)), {LOSS_FACTOR: summed}
+        halves = (product([HALF, t - y, t - y]) for y, t in zip(outputs, targets, strict=True))
+        return either(HALF * summed, total(halves)), {LOSS_FACTOR: summed}
     if loss == "sse" or len(squares) == 1:
         return summed, {LOSS_FACTOR: HALF * summed}
     return either(summed / len(squares), total(square / len(squares) for square in squares)), {LOSS_FACTOR: summed}

@@ -50,10 +50,11 @@ def offset_afterwards(output: Expr, offset: Offset, bias: Expr) -> Expr:
     return _with_offset([output], offset, bias)
 
 
-def stated(offset: Offset) -> str:
-    """The convention, as prose for the sheet."""
+def stated(offset: Offset, symbol: str = "") -> str:
+    """The convention, as prose for the sheet. It introduces the net input's `symbol`, if there is one."""
+    subject = "A unit's net input" + (f", ${symbol}$," if symbol else "")
     if offset == "none":
-        return "A unit's net input is the weighted sum of its inputs. There are no biases."
+        return f"{subject} is the weighted sum of its inputs. There are no biases."
     if offset == "bias":
-        return "A unit's net input is its bias plus the weighted sum of its inputs."
-    return "A unit's net input is the weighted sum of its inputs minus its threshold."
+        return f"{subject} is its bias plus the weighted sum of its inputs."
+    return f"{subject} is the weighted sum of its inputs minus its threshold."

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from annexam.calculation.expr import Expr, Operand, lift, product
+from annexam.calculation.expr import Expr, Operand, either, lift, product, total
 from annexam.calculation.model import Calculation, Mistake
 from annexam.calculation.outline import Values
 from annexam.kinds import update_rules
@@ -30,12 +30,16 @@ MOMENTUM_NOT_STORED = Mistake(
 
 @dataclass(frozen=True)
 class Slope:
-    """The gradient of the loss for one weight: `size`, or minus that where `negated`. `wrong` replaces `size`."""
+    """The gradient of the loss for one weight: `size`, or minus that where `negated`. `wrong` replaces `size`.
+
+    Where `size` is a step that adds up several terms, such as one for each pattern, those are its `terms`.
+    """
 
     size: Expr
     negated: bool = False
     wrong: Mapping[Mistake, Operand] = field(default_factory=dict)
     is_bias: bool = False
+    terms: Sequence[Expr] = ()
 
 
 @dataclass(frozen=True)
@@ -110,7 +114,9 @@ class Optimiser:
             step = calculation.step(
                 *(label.gradient() + tag).pair, formula, group="gradient", wrong=wrong, printed=printed
             )
-            found[label] = Slope(step, is_bias=slope.is_bias)
+            parts = slope.size.args if slope.size.op == "sum" else [slope.size]
+            terms = [*(-part if slope.negated else part for part in parts), *pull]
+            found[label] = Slope(step, is_bias=slope.is_bias, terms=terms)
         return found
 
     def change(self, state: State, label: Label, slope: Slope) -> Expr:
@@ -129,7 +135,7 @@ class Optimiser:
         changes = {
             label: calculation.step(
                 *(label.change() + tags[0]).pair,
-                self.change(state, label, slope),
+                self._with_momentum(self._by_any_route(slope), state, label),
                 group="changes",
                 asked=bool(self.alpha),
                 printed=printed,
@@ -155,6 +161,20 @@ class Optimiser:
         factors = [*([1 - self.alpha] if self.alpha and self.scaled else []), *([self.rate] if with_rate else [])]
         step = product([*factors, *(size.args if size.op == "product" else [size])])
         return step if slope.negated else -step
+
+    def _by_any_route(self, slope: Slope) -> Expr:
+        """Students also find each term's own change and add those up, which rounds more often."""
+        whole = self._descent(slope, slope.size)
+        if len(slope.terms) < 2:
+            return whole
+        # The rest is 0 in right work. With it, this route too follows a student's own wrong gradient.
+        rest = slope.size - total(slope.terms)
+        # A minus sign outside a term would keep the rate from joining its factors in any order.
+        changes = (
+            -self._descent(slope, term.args[0]) if term.op == "negate" else self._descent(slope, term)
+            for term in (*slope.terms, rest)
+        )
+        return either(whole, total(changes))
 
     def _with_momentum(self, descent: Expr, state: State, label: Label) -> Expr:
         return descent + self.alpha * state.changes[label] if self.alpha and state.changes else descent

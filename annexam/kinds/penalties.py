@@ -49,7 +49,7 @@ class Penalty:
             term, note = r"\lambda \sum |w|", " The derivative of $|w|$ is the sign of $w$, and 0 at 0."
         else:
             term, note = (r"\frac{\lambda}{2}" if self.l2_term == "half" else r"\lambda") + r" \sum w^2", ""
-        return f"$E = E_{{data}} + R$, where the penalty $R = {term}$ covers every weight and no bias.{note}"
+        return f"$E = E_{{data}} + R$. The penalty $R = {term}$ covers every weight, and no bias or threshold.{note}"
 
     def add_to_loss(
         self, calculation: Calculation, data_loss: Expr, weights: Sequence[Expr], biases: Sequence[Expr], tag: Tag

@@ -85,6 +85,7 @@ class Perceptron(Learner, kw_only=True):
 
         end = (self._converge if self.converge else self._run)(calculation, train, unit)
         self.show_line(calculation, patterns, end)
+        self.add_figure(calculation, unit)
 
     def _run(self, calculation: Calculation, train: Train, unit: Weights) -> Weights:
         epochs = [train(unit, 1)]
@@ -124,7 +125,7 @@ class Perceptron(Learner, kw_only=True):
         wrong = {CLEAN_EPOCH_LEFT_OUT: with_errors}
         calculation.step("epochs", "epochs", with_errors + 1, group="counts", whole=True, printed=False, wrong=wrong)
         calculation.show(
-            Text("Epoch [[epochs]] is the first with no error. Those before it make [[errors_final]] in all.")
+            Text("Epoch [[epochs]] is the first with no error. The errors before it add up to [[errors_final]].")
         )
         calculation.require(equal(errors[self.epochs - 1], 0), f"training ends within epochs = {self.epochs}")
         calculation.prefer(unequal(errors[1], 0), "training takes at least three epochs")
@@ -157,8 +158,9 @@ class Perceptron(Learner, kw_only=True):
         learned = self.weights_in_words if self.offset_learns else "weights"
         if self.converge:
             task = (
-                f"Train it until a whole epoch makes no error. Give the {learned} and the number of errors made so "
-                "far, both after the first epoch and at the end. Then give the number of epochs, counting the last."
+                f"Train it until a whole epoch makes no error. Give the {learned} after the first epoch, and the "
+                f"number of errors in it. Then give the final {learned}, the number of errors in all the epochs "
+                "together, and the number of epochs, counting the last."
             )
         else:
             task = (

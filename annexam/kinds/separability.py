@@ -100,12 +100,16 @@ class Separability(Settings, kw_only=True):
         if any(value not in (low, 1) for draw in calculation.draws for row in draw.options for value in row):
             raise AnnexamError(f"given.T has an output that is neither {low} nor 1.", "Correct it, or change coding.")
         calculation.statement += [
+            Text(
+                "Each lettered column of this truth table is an output."
+                if self.tables > 1
+                else "Here is a truth table."
+            ),
             truth_table(self.inputs, self.coding, *zip(letters, tables, strict=True)),
             Text(
                 "Take the pairs of rows that differ in one input only. "
-                f"For each input and for the output{'s' * (self.tables > 1)} "
-                f"{', '.join(f'${letter}$' for letter in letters)}, count the pairs in which switching that input "
-                "on raises the output, and those in which it lowers the output. "
+                f"For each input{' and each output' * (self.tables > 1)}, count the pairs in which switching that "
+                "input on raises the output, and those in which it lowers the output. "
                 "Then say whether the output is linearly separable, so that one threshold unit can compute it."
             ),
         ]

@@ -104,17 +104,17 @@ class SelfOrganisingMap(Settings, kw_only=True):
             Values("Learning rate", [rate.value]),
             Text(f"{opening} each unit's distance from the input, the number of the winning unit, and {moved}."),
         ]
-        summed = r"\sum_i (x_i - w_{ji})^2"
+        summed = r"\sum_i (x_i - w_{j i})^2"
         squared = self.distance == "squared"
         neighbours = "No other unit moves."
         if h is not None:
             near = "next to it" if self.radius == 1 else f"up to {self.radius} places from it"
-            neighbours = rf"A unit {near} moves by $\eta h (x_i - w_{{ji}})$, where $h = [[h]]$. The rest stay."
+            neighbours = rf"A unit {near} moves by $\eta h (x_i - w_{{j i}})$, where $h = [[h]]$. The rest stay."
         calculation.conventions += [
             f"Use the squared distance, $D_j = {summed}$."
             if squared
             else rf"The distance is $D_j = \sqrt{{{summed}}}$.",
-            rf"The nearest unit wins (the first, in a tie) and moves by $\eta (x_i - w_{{ji}})$. {neighbours}",
+            rf"The nearest unit wins (the first, in a tie) and moves by $\eta (x_i - w_{{j i}})$. {neighbours}",
         ]
 
     def _compete(self, calculation: Calculation, w: Rows, start: Rows, x: list[Expr], n: int) -> Expr:

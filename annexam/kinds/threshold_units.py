@@ -125,7 +125,7 @@ class ThresholdUnits(Settings, kw_only=True):
 
     def state_conventions(self, calculation: Calculation, step_function: StepFunction) -> None:
         rule = step_function.stated(self.net_symbol, self.output_symbol)
-        calculation.conventions += [net_input.stated(self.offset), f"A unit's output is {rule}"]
+        calculation.conventions += [net_input.stated(self.offset, self.net_symbol), f"A unit's output is {rule}"]
 
     def net(self, unit: Weights, inputs: Sequence[Operand]) -> tuple[Expr, dict[Mistake, Operand]]:
         return net_input.net_input(unit.w, [lift(x) for x in inputs], self.offset, unit.offset)
@@ -133,7 +133,10 @@ class ThresholdUnits(Settings, kw_only=True):
     def draw_unit(self, givens: Givens, inputs: int, weight: Any, offset: Any) -> Weights:
         """The givens `w` and `b`, with these defaults. `b` holds the threshold too."""
         w = givens.nested("w", leaves("w", inputs), weight)
-        return Weights(w, None if self.offset == "none" else givens.nested("b", self.offset_leaf, offset))
+        if self.offset == "none":
+            givens.do_without("b")
+            return Weights(w, None)
+        return Weights(w, givens.nested("b", self.offset_leaf, offset))
 
     def decide(
         self, calculation: Calculation, step: StepFunction, net: Expr, k: int, label: str = "", *, asked: bool = True
@@ -170,8 +173,12 @@ class ThresholdUnits(Settings, kw_only=True):
         def label(weight: Expr | None) -> str | None:
             return weight.value if weight is not None and weight.value in calculation.givens else None
 
+        def steps(pattern: str) -> list[str]:
+            return [name for name in calculation.steps if re.fullmatch(pattern, name)]
+
         def circle(symbol: str, unit: Weights, pattern: str) -> Unit:
-            return Unit(symbol, [name for name in calculation.steps if re.fullmatch(pattern, name)], label(unit.offset))
+            learned = steps(rf"{unit.offset.value}_\w+") if unit.offset is not None else []
+            return Unit(symbol, steps(pattern) + learned, label(unit.offset))
 
         layers = [units for units in (hidden, [output]) if units]
         circles = [
@@ -180,7 +187,7 @@ class ThresholdUnits(Settings, kw_only=True):
             [circle(self.output_symbol, output, r"(net|y)_\d+")],
         ]
         links = [
-            Link((depth, i), (depth + 1, j), label(weight), [] if label(weight) else [weight.value])
+            Link((depth, i), (depth + 1, j), label(weight), steps(rf"{weight.value}(_\w+)?"))
             for depth, units in enumerate(layers)
             for j, unit in enumerate(units)
             for i, weight in enumerate(unit.w)

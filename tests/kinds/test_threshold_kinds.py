@@ -10,6 +10,7 @@ import pytest
 from helpers import as_problem
 
 from annexam.calculation.exact import solve_class
+from annexam.calculation.outline import Network
 from annexam.course.problem import build_problem, load_problem
 from annexam.course.variants import sample_givens
 from annexam.errors import AnnexamError
@@ -48,7 +49,7 @@ def step(net, low, at_zero="low", zone=0):
 
 def network(v, x, hidden, low, at_zero="low"):
     """The output unit's net input."""
-    h = [step(dot(vector(v, f"v{j}", len(x)), x) + bias_of(v, j), low, at_zero) for j in range(1, hidden + 1)]
+    h = [step(dot(vector(v, "v", len(x), j), x) + bias_of(v, j), low, at_zero) for j in range(1, hidden + 1)]
     return dot(vector(v, "w", hidden or len(x)), h or x) + bias_of(v)
 
 
@@ -284,3 +285,15 @@ def test_settings_survive_the_key(use):
 def test_settings_that_cannot_work_are_explained(table, words):
     with pytest.raises(AnnexamError, match=words):
         variants(table, 1)
+
+
+@pytest.mark.parametrize("entry", ["hebb", "one-epoch", "learn-a-gate"])
+def test_a_learning_unit_is_drawn_with_its_first_weights(entry):
+    calculation = load_problem(f"perceptron/{entry}").calculation
+    (figure,) = (block for block in calculation.statement if isinstance(block, Network))
+    assert all(link.weight in calculation.givens and set(link.steps) & set(calculation.asked) for link in figure.links)
+
+
+def test_a_range_for_the_bias_does_not_stop_a_unit_from_having_none():
+    calculation = load_problem("perceptron/learn-a-gate", conventions={"offset": "none"}).calculation
+    assert "b" not in calculation.givens

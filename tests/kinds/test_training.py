@@ -146,3 +146,12 @@ def test_a_bound_that_is_never_met_is_refused():
     given = {"x": X, "t": T, "W": 0.1, "b": 0.1, "rate": 0.5, "bound": 0.1}
     with pytest.raises(AnnexamError, match="bound is met within 20,000 epochs"):
         solved({"kind": "backprop", "layers": [2, 1], "epochs": 0, "train_until": "error", "given": given})
+
+
+def test_the_curve_of_a_counted_run_passes_through_each_tenth_of_it():
+    given = {**XOR["given"], "t": [0, 0, 0, 1]}
+    counted = solved({**XOR, "epochs": 0, "train_until": "loss", "given": {**given, "bound": 0.1}})
+    stops = {percent: int(counted["epochs"]) * percent // 100 for percent in range(0, 101, 10)}
+    losses = solved({**XOR, "epochs": 0, "train_for": list(stops.values())[1:], "given": given})
+    for percent, stop in stops.items():
+        assert counted[f"measure_at{percent}"] == pytest.approx(losses[f"loss_after{stop}"])

@@ -95,6 +95,11 @@ def _through(
 ) -> tuple[Expr, dict[Mistake, Operand]]:
     """A signal times the unit's derivative, with the wrong rules of either."""
     net, output = one.nets[unit], one.outputs[unit]
+    if activation is ACTIVATIONS["relu"]:
+        # A step of its own prints as f'(net) and then as 0 or 1, in place of two cases inside a product.
+        symbol, on = f"f'({one.calculation.symbols[net.value]})", activation.times_slope([], net, output)
+        named = one.calculation.step(f"slope_{net.value}", symbol, on, group="", asked=False, printed=False, whole=True)
+        activation = replace(activation, slopes=lambda net, output: [[named]])
     wrong: dict[Mistake, Operand] = {
         mistake: activation.times_slope(other, net, output) for mistake, other in wrong_signals.items()
     }

@@ -47,6 +47,20 @@ class Names:
         """How to read a weight's symbol."""
         return "A weight's first index is the unit that it comes from, and any second index the unit that it goes to."
 
+    def units_explained(self) -> str:
+        """How to read the symbols of net inputs and outputs."""
+        first = (1, 0)
+        others = ", and so on" * (sum(self.layers[1:]) > 1)
+        return f"The output ${self.output(first).symbol}$ comes from the net input ${self.net(first).symbol}${others}."
+
+    def deltas_explained(self) -> str:
+        """Whose delta is whose, where the indices do not say."""
+        owners = [
+            f"${self.delta((layer, 0)).symbol}$ is that of ${self.output((layer, 0)).symbol}$"
+            for layer in range(1, self.last)
+        ]
+        return f" {', '.join(owners)}, and so on." if owners else ""
+
     def _letter(self, layer: int) -> str:
         return "x" if layer == 0 else "y" if layer == self.last else "z" * layer
 
@@ -85,7 +99,13 @@ class MitchellNames(Names):
         return super().bias(unit) if self.thresholds else self._indexed("w", self._number(unit), 0)
 
     def explained(self) -> str:
-        return "Units are numbered from the inputs on, and $w_{ji}$ is the weight to unit $j$ from unit $i$."
+        return "Units are numbered from the inputs on, and $w_{j i}$ is the weight to unit $j$ from unit $i$."
+
+    def units_explained(self) -> str:
+        return "Unit $j$ has the net input $net_j$ and the output $o_j$."
+
+    def deltas_explained(self) -> str:
+        return ""
 
     def _number(self, unit: Place) -> str:
         return str(sum(self.layers[: unit[0]]) + unit[1] + 1)
@@ -116,7 +136,13 @@ class MatrixNames(Names):
         return super().bias(unit) if self.thresholds else self._in_layer("b", "b", unit)
 
     def explained(self) -> str:
-        return "$W_{ji}^{[l]}$ is the weight to unit $j$ of layer $l$ from unit $i$ of the layer before."
+        return "$W_{j i}^{[l]}$ is the weight to unit $j$ of layer $l$ from unit $i$ of the layer before."
+
+    def units_explained(self) -> str:
+        return "Unit $j$ of layer $l$ has the net input $z_j^{[l]}$ and the output $a_j^{[l]}$."
+
+    def deltas_explained(self) -> str:
+        return ""
 
     @staticmethod
     def _in_layer(word: str, letter: str, unit: Place) -> Label:

@@ -84,9 +84,8 @@ class Network:
             givens.nested("S", matrices[-1], _WEIGHTS)
         if self.biases:
             givens.nested("b", [[self.biases[unit].pair for unit in layer] for layer in self.layers[1:]], _WEIGHTS)
-        elif isinstance(self.settings.given.get("b"), dict):
-            # A bank entry's range for biases must not stop an assignment from doing without them.
-            givens.nested("b", [], None)
+        else:
+            givens.do_without("b")
         return {label: Expr("name", value=label.name) for label in (*self.links.values(), *self.biases.values())}
 
     def _draw_patterns(self, calculation: Calculation, givens: Givens) -> list[Pattern]:

@@ -15,6 +15,8 @@ from annexam.kinds.backprop.network import Network
 from annexam.kinds.labels import UPDATE_NOTE, Label
 from annexam.kinds.optimiser import Optimiser
 
+_BEFORE_THE_UPDATE = {"nets", "activations", "loss", "deltas"}
+
 
 def statement(calculation: Calculation, network: Network, optimiser: Optimiser | None) -> list[Block]:
     settings = network.settings
@@ -114,7 +116,10 @@ def _task(network: Network) -> str:
     method = "backpropagation" if network.last > 1 else "the delta rule"
     count = "one" if settings.epochs == 1 else str(settings.epochs)
     plural = "s" * (settings.epochs > 1)
-    if not several:
+    stops_at_deltas = isinstance(settings.ask, list) and set(settings.ask) <= _BEFORE_THE_UPDATE
+    if stops_at_deltas and not several and not plural:
+        task = f"Begin one update by {method}. The new weights are not asked for."
+    elif not several:
         task = f"Make {count} update{plural} by {method}" + (", each on this same pattern." if plural else ".")
     elif settings.descent == "both":
         task = f"Work {count} epoch{plural} of {method} twice from these weights: incrementally, and then as a batch."
@@ -125,9 +130,13 @@ def _task(network: Network) -> str:
 
 def conventions(network: Network, optimiser: Optimiser | None) -> list[str]:
     settings = network.settings
-    found = [net_input.stated(settings.offset)]
+    found = [f"{net_input.stated(settings.offset)} {network.names.units_explained()}"]
+    if settings.functions == ["linear"] and settings.symbols == "fausett":
+        found = [net_input.stated(settings.offset)]
     if settings.notation == "matrix":
-        found.append(r"A matrix has a row for each receiving unit, and $\odot$ multiplies entry by entry.")
+        # Fausett's indices run against the usual row, then column.
+        column = ", so a weight's first index is its column" * (settings.symbols == "fausett")
+        found.append(rf"A matrix has a row for each receiving unit{column}. $\odot$ multiplies entry by entry.")
     if network.last > 1 or settings.layers[-1] > 1 or settings.symbols != "fausett":
         found.append(network.names.explained())
     found += _activations(network)
@@ -176,16 +185,21 @@ def _learning(network: Network, optimiser: Optimiser) -> list[str]:
     settings, several = network.settings, len(network.patterns) > 1
     adds = settings.delta == "add"
     sign, error = ("-", "target minus output") if adds else ("", "output minus target")
-    found = [rf"A unit's delta is $\delta = {sign}\partial E/\partial net$, so an error is {error}."]
+    found = [
+        rf"An error is {error}, and a unit's delta is $\delta = {sign}\partial E/\partial net$."
+        + network.names.deltas_explained()
+    ]
     if network.penalty or (several and settings.descent != "incremental"):
         found.append(f"A weight changes by {optimiser.rule()}.")
     else:
         rule = optimiser.rule(r"\delta x", negated=adds)
-        found.append(rf"A weight changes by {rule}. Its link carries the value $x$ to a unit with the delta $\delta$.")
+        found.append(rf"A weight changes by {rule}. Here $x$ is its input, and $\delta$ belongs to the unit it feeds.")
     if several and settings.descent != "batch":
         found.append("Incremental descent updates the weights after each pattern, in the order of the table.")
     if several and settings.descent != "incremental":
         found.append("Batch descent updates the weights once an epoch, after all the patterns.")
+    if settings.trains and not several:
+        found.append("With a single pattern, an epoch is one update.")
     if network.biases:
         words, constant = ("Thresholds", -1) if network.names.thresholds else ("Biases", 1)
         learning = f"learn like weights whose input is ${constant}$" if settings.biases_learn else "do not change"

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import Any
 
-from annexam.calculation.expr import Expr, largest
+from annexam.calculation.expr import Expr, largest, name, when
 from annexam.calculation.model import Calculation
 from annexam.calculation.outline import Curve, Table, Text, Values
 from annexam.calculation.runs import COUNT, LongRun
@@ -20,6 +21,7 @@ MOST_COUNTED = 20_000
 MOST_WORK = 30_000_000
 _CURVE_POINTS = 20
 _TRAINED = Tag("_trained", "end")
+_UNSEEN: dict[str, Any] = {"group": "", "asked": False, "printed": False}
 _BY_PROGRAM = "Use a program for the long run. Keep its full precision throughout, and round only your answers."
 
 
@@ -49,7 +51,10 @@ class Training:
         run = self._long_run([loss], sorted({*reported, *curve}))
         listed = ", ".join(map(str, reported[:-1])) + " and " * (len(reported) > 1) + str(reported[-1])
         shown = "code" if self.network.settings.autoencoder else "output"
-        self._set_task(f"for {reported[-1]} epochs. Find the loss after {listed} epochs, and the {shown} at the end.")
+        whole, each = (" of the whole set", " for each pattern") if len(self.measured) > 1 else ("", "")
+        self._set_task(
+            f"for {reported[-1]} epochs. Find the loss{whole} after {listed} epochs, and the {shown}{each} at the end."
+        )
         calculation.phase("Training", "Each epoch repeats the same steps. The loss is measured between epochs.")
         for stop in run.stops:
             label = LOSS + Tag(f"_after{stop}", rf"after\ {stop}")
@@ -66,7 +71,7 @@ class Training:
         bound = givens.scalar("bound", r"\epsilon", one_of(0.01, 0.02) if by_loss else one_of(0.05, 0.1))
         errors = [abs(t - y) for one in self.measured for t, y in zip(one.pattern.targets, one.results, strict=True)]
         self.steps["measure"] = self.steps[(LOSS + _TRAINED).name] if by_loss else largest(errors)
-        self.steps["done"] = Expr("name", value="measure") < bound
+        self.steps["done"] = name("measure") < bound
         self.carried["last_measure"] = "measure"
         run = self._long_run(["measure", "last_measure", "done"], [MOST_COUNTED], "done")
         symbol = "E" if by_loss else "|t - y|" if len(errors) == 1 else "max |t - y|"
@@ -89,7 +94,27 @@ class Training:
         rows = [["$[[epochs_before]]$", "$[[measure_before]]$", "no"], ["$[[epochs]]$", "$[[measure]]$", "yes"]]
         calculation.show(Table(["Epochs", f"${symbol}$", "Under the bound, before rounding"], rows))
         calculation.show(Text("So $N = [[epochs]]$."))
+        self._curve_to_bound(count, "loss" if by_loss else "error")
         self._trained_network(run)
+
+    def _curve_to_bound(self, count: Expr, y_label: str) -> None:
+        """Each student's run has its own length, so a second run keeps the measure at each tenth of the first."""
+        calculation, made, measure = self.calculation, name("made"), name("measure")
+        steps, carried = {**self.steps, "made_next": made + 1}, {**self.carried, "made": "made_next"}
+        marks = {
+            percent: calculation.step(f"epoch_at{percent}", "n", count * percent / 100, **_UNSEEN)
+            for percent in range(0, 101, 10)
+        }
+        for percent, mark in marks.items():
+            steps[f"keep{percent}"] = when(made <= mark, measure, name(f"kept{percent}"))
+            carried[f"kept{percent}"] = f"keep{percent}"
+        inputs = (*calculation.givens, *(mark.value for mark in marks.values()))
+        run = LongRun(inputs, steps, carried, [f"keep{percent}" for percent in marks], [MOST_COUNTED], "done")
+        points = [
+            (percent, calculation.step(f"measure_at{percent}", "E", run.result(f"keep{percent}"), **_UNSEEN).value)
+            for percent in marks
+        ]
+        calculation.show(Curve(points, "per cent of the N epochs", y_label))
 
     def _set_task(self, ending: str) -> None:
         opening = "Then start again from the first weights, and train" if self.network.settings.epochs else "Train"

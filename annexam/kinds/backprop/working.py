@@ -132,7 +132,7 @@ class Working:
         self._show(matrices.output_deltas(one, squares))
         if network.last > 1:
             self._stage(
-                "Hidden deltas",
+                "Hidden deltas" if sum(network.settings.layers[1:-1]) > 1 else "Hidden delta",
                 "The deltas go back through the weights of the forward pass. Each hidden unit multiplies what reaches "
                 "it by its own derivative.",
                 together > 1,

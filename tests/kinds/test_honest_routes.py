@@ -1,0 +1,61 @@
+"""Students who reach an answer by another route than the solution's, cutting every product to the asked decimals."""
+
+import numpy as np
+import pytest
+
+from annexam.calculation.exact import solve_class
+from annexam.course.problem import load_problem
+from annexam.course.variants import sample_givens
+from annexam.marking.mark import mark
+from annexam.marking.verdicts import Answers, Verdict
+
+
+def cut(value):
+    return np.trunc(np.round(value * 1e4, 6)) / 1e4
+
+
+def by_each_pattern(v):
+    changes = (cut(cut(v["rate"] * cut(v[f"delta_y_p{p}"])) * v[f"x2_p{p}"]) for p in (1, 2, 3))
+    return v["w2"] + sum(changes)
+
+
+def by_shrinking(v):
+    return cut(v["w1"] * (1 - v["rate"] * v["lam"])) + cut(cut(v["rate"] * cut(v["delta_y"])) * v["x1"])
+
+
+def halving_first(v):
+    error = v["t"] - cut(v["y"])
+    return cut(cut(error / 2) * error)
+
+
+def left_to_right(v):
+    return cut(cut(v["a"] * cut(v["w_step2"])) * cut(v["w_step2"]))
+
+
+def verdicts(entry, step, route, **slips):
+    problem = load_problem(entry)
+    calculation, givens = problem.calculation, sample_givens(problem, 300)
+    values = solve_class(calculation, givens, 4)
+    written = {**values, step: route(values), **{name: values[name] + slip for name, slip in slips.items()}}
+    table = np.array([written[name] for name in calculation.asked])
+    answers = Answers(table, np.full(table.shape, 4, dtype=np.int16), np.zeros(table.shape, dtype=bool))
+    return mark(calculation, givens, answers, 4).verdict[calculation.asked.index(step)]
+
+
+@pytest.mark.parametrize(
+    ("entry", "step", "route"),
+    [
+        ("delta-rule/batch-gradient", "w2_new", by_each_pattern),
+        ("regularisation/l2-unit", "w1_new", by_shrinking),
+        ("backprop/regression", "loss", halving_first),
+        ("momentum/bowl", "loss_step3", left_to_right),
+    ],
+)
+def test_another_route_is_right(entry, step, route):
+    assert (verdicts(entry, step, route) == Verdict.CORRECT).all()
+
+
+@pytest.mark.parametrize(("share", "follows"), [(1, True), (0.5, False)])
+def test_a_weight_must_follow_a_wrong_gradient_all_the_way(share, follows):
+    found = verdicts("delta-rule/batch-gradient", "w2_new", lambda v: v["w2_new"] - share * v["rate"], grad_w2=1)
+    assert ((found == Verdict.FOLLOW_THROUGH) == follows).all()
