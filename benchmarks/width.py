@@ -15,7 +15,7 @@ from processes import ANNEXAM, generate, header, measure, row, scratch_folder, s
 SIZES = (1, 1000)
 HOMEWORK = "hw/assignment.toml"
 LARGE = {
-    "6-5-4-3 network": 'use = "backprop/two-hidden-layers"\nlayers = [6, 5, 4, 3]\ndecimals = 7',
+    "6-5-4-3 network": 'use = "backprop/two-hidden-layers"\nlayers = [6, 5, 4, 3]\ngiven.t = [1, 0, 0]\ndecimals = 7',
     "10,000 epochs": 'use = "training/xor"\ntrain_for = [100, 1000, 10000]',
 }
 THROUGH_PYTHON = """

@@ -61,6 +61,10 @@ def solve(
     from annexam.workflows import solve as workflow
 
     suffix = out.suffix.lower()[1:] if out else ""
+    if suffix and not format_ and suffix not in _FORMATS:
+        raise click.UsageError(
+            f"There is no format {suffix}. End the name in one of {', '.join(_FORMATS)}, or add --format."
+        )
     format_ = format_ or (suffix if suffix in _FORMATS else "md")
     if format_ == "pdf" and not out and sys.stdout.isatty():
         raise click.UsageError("A PDF cannot be shown in a terminal. Add -o solution.pdf.")

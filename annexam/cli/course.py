@@ -102,12 +102,14 @@ def grade(release: Path, submissions: tuple[Path, ...], out: Path, feedback: str
     A SUBMISSION is an answer file, a folder, an LMS's download zip, or a table with a row for each student.
     """
     from annexam.workflows import grade as workflow
+    from annexam.workflows.grade_batch import FEEDBACK
 
     results = workflow.grade(release, submissions, out, feedback, progress=progress_bar, **options)
     _echo_summary(results)
     files = {"Grades": workflow.GRADES, "Class report": workflow.REPORT, "Every input's fate": workflow.INPUTS}
-    files |= {} if feedback == "none" else {"Feedback": "feedback"}
-    files |= {"To upload to the LMS": workflow.UPLOAD}
+    files |= {} if feedback == "none" else {"Feedback": FEEDBACK}
+    if options["gradebook"] or (out / workflow.FEEDBACK_ZIP).exists():
+        files["To upload to the LMS"] = workflow.UPLOAD
     click.echo()
     echo_table([[what, str(out / name)] for what, name in files.items() if (out / name).exists()])
 

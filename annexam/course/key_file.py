@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import msgspec
 
@@ -21,7 +21,7 @@ _RESTORE = "Restore it from a backup: it is the only record of who has which num
 class _Problem(msgspec.Struct):
     source: str
     request: dict[str, Any] | None
-    decimals: int
+    decimals: Annotated[int, msgspec.Meta(ge=1)]
     settings: dict[str, Any]
     givens: list[str]
     tolerances: dict[str, Tolerance]
@@ -40,7 +40,7 @@ class _Version(msgspec.Struct):
 class _File(_Version):
     secret: str
     heading: Heading
-    questions: list[_Question]
+    questions: Annotated[list[_Question], msgspec.Meta(min_length=1)]
     students: list[Record]
 
 
@@ -74,7 +74,10 @@ def decode_key(data: bytes) -> Key:
 def read_key(release: Path) -> Key:
     path = release / KEY_PATH
     try:
-        return decode_key(path.read_bytes())
+        key = decode_key(path.read_bytes())
+        if not key.records:
+            raise AnnexamError("The key is damaged: it has no students.", _RESTORE)
+        return key
     except OSError as error:
         cause = f"This is not a release: {KEY_PATH.as_posix()} cannot be read ({error.strerror})."
         raise AnnexamError(cause, "Give the folder that `annexam generate --out` made.", release) from None

@@ -13,6 +13,19 @@ from annexam.errors import AnnexamError
 
 Schema = TypeVar("Schema")
 
+_PLAIN_WORDS = {
+    "str": "text in quotes",
+    "int": "a whole number",
+    "float": "a number",
+    "bool": "true or false",
+    "array": "a list",
+    "object": "a table",
+}
+_EXAMPLES = {
+    "problem": "Start each problem with [[problem]], in double brackets.",
+    "tolerance": 'Write { absolute = 0.001 }, { relative = 0.01 } or "derived".',
+}
+
 
 def read_toml(path: Path) -> dict[str, Any]:
     try:
@@ -45,6 +58,10 @@ def convert(table: Any, schema: type[Schema]) -> Schema:
         path = path.strip("`.")
         cause = cause.replace("Object contains unknown field", "There is no setting").replace(" | null", "")
         cause = cause.replace("Object missing required field", "It needs the setting").replace("enum value", "value")
+        if cause.startswith("Expected"):
+            cause = re.sub(
+                r"\w+", lambda word: _PLAIN_WORDS.get(word[0], word[0]), cause.replace("`", "").replace("|", "or")
+            )
         counted = re.sub(r"\[(\d+)\]", lambda found: f" {int(found[1]) + 1}", path)
         raise AnnexamError(f"{counted}: {cause}." if path else f"{cause}.", _allowed(schema, path)) from None
 
@@ -60,6 +77,8 @@ def _allowed(schema: Any, path: str) -> str:
         tables = [part for part in inside(kind) if type(part) is type(msgspec.Struct)]
         return {field.encode_name: field.type for table in tables for field in msgspec.structs.fields(table)}
 
+    if example := _EXAMPLES.get(path.removeprefix("step_").removesuffix("[...]")):
+        return example
     for key in re.findall(r"[A-Za-z_]\w*", path):
         schema = fields(schema).get(key)
     if fields(schema):

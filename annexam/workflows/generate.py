@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
@@ -72,6 +73,9 @@ def generate(
     renamed = any(old.student.name != new.student.name for old, new in zip(before, key.records, strict=False))
     if before and (renamed or templates or printed != _wording(key.assignment)):
         write_atomic(out / _STALE, b"")
+    if (added or (out / _STALE).exists()) and (out / BOOKLET).exists():
+        booklet = True
+        (out / BOOKLET).unlink()  # an interrupted run must not leave one that lacks a student
     # The key comes first: a sheet that is on disk can then always be graded.
     write_atomic(out / KEY_PATH, encode_key(key), durable=True, private=True)
 
@@ -153,7 +157,7 @@ class _Writer:
         for solution in self._key.solutions(records):
             stem = safe_name(solution.sheet.student.id)
             folder = f"{self._students}/{stem}"
-            if self._is_due(f"{folder}/answers.txt"):
+            if self._is_due(f"{folder}/answers.txt") and not _is_filled_in(f"{folder}/answers.txt"):
                 write_atomic(f"{folder}/answers.txt", blank_answers(solution.sheet))
             if self._json and self._is_due(f"{self._solutions}/{stem}.json"):
                 write_atomic(f"{self._solutions}/{stem}.json", solution_json(solution))
@@ -166,6 +170,11 @@ class _Writer:
 
     def _is_due(self, path: str) -> bool:
         return self._rewrite or not os.path.exists(path)
+
+
+def _is_filled_in(path: str) -> bool:
+    """Someone may have typed a student's answers straight into the release."""
+    return os.path.exists(path) and bool(re.search(rb"(?m)^\w+\.\w+ *= *\S", Path(path).read_bytes()))
 
 
 def _write_document(folder: str, files: dict[str, bytes]) -> None:

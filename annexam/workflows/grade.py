@@ -19,7 +19,7 @@ from annexam.readers.answers import AnswerFile, AnswerNames
 from annexam.readers.overrides import Override
 from annexam.readers.submissions import Collected, collect
 from annexam.workflows.copy_check import Handed, find_copies
-from annexam.workflows.grade_batch import BatchGrader, Tables, Work, feedback_path
+from annexam.workflows.grade_batch import FEEDBACK, BatchGrader, Tables, Work, feedback_name
 from annexam.workflows.overrides import covers_sheet, load_overrides
 from annexam.workflows.progress import Progress, silent
 from annexam.workflows.workers import in_batches, share_out
@@ -34,6 +34,7 @@ _SECONDS = {"none": 0.00005, "html": 0.001, "md": 0.001, "pdf": 0.05}
 FEEDBACK_FORMATS = tuple(_SECONDS)
 GRADES, RESULTS, INPUTS, REPORT, OVERRIDES = "grades.csv", "results.jsonl", "inputs.csv", "report.html", "overrides.csv"
 UPLOAD = "upload"
+FEEDBACK_ZIP = Path(UPLOAD, "feedback.zip")
 
 
 def grade(
@@ -59,6 +60,8 @@ def grade(
     if feedback not in FEEDBACK_FORMATS:
         raise AnnexamError(f"There is no feedback format {feedback!r}.", f"Use one of {', '.join(FEEDBACK_FORMATS)}.")
     key = read_key(Path(release))
+    if out.resolve().is_relative_to(Path(release, "students").resolve()):
+        raise AnnexamError("Students get this folder, and would see everyone's grades.", "Choose another --out.", out)
     assignment, students = key.assignment, [record.student for record in key.records]
     overrides_file = Path(overrides) if overrides else out / OVERRIDES
     set_by_hand = load_overrides(overrides_file, key) if overrides or overrides_file.exists() else {}
@@ -67,7 +70,7 @@ def grade(
         fill(gradebook, students, {})  # so that an unusable sheet stops the run before the long part
 
     paths = [Path(submissions)] if isinstance(submissions, str | Path) else list(map(Path, submissions))
-    ours = [out / name for name in (GRADES, RESULTS, INPUTS, REPORT, UPLOAD, "feedback")]
+    ours = [out / name for name in (GRADES, RESULTS, INPUTS, REPORT, UPLOAD, FEEDBACK)]
     codes = {record.code: record.student.id for record in key.records}
     names = AnswerNames(assignment.answer_names())
     collected = collect(paths, students, codes, names, gradebook=gradebook, skip=[*ours, overrides_file])
@@ -101,9 +104,11 @@ def grade(
         filled = fill(gradebook, students, {g.student.id: g.score for g in grades if g.score is not None})
         write_atomic(out / UPLOAD / filled.file_name, filled.data, durable=True)
         warnings += filled.warnings
-    elif changes and any((out / UPLOAD).glob("*.[cxt][sl][vs]*")):
+    elif changes and any(path.suffix != ".zip" for path in (out / UPLOAD).glob("*")):
         warnings.append(f"The gradebook in {out / UPLOAD} has the old grades. Grade with --gradebook to renew it.")
-    _pack_feedback(out, feedback, collected, changes)
+    _clear_old_feedback(out, feedback, results, hold_solutions)
+    if feedback != "none":
+        _pack_feedback(out, feedback, collected)
     inputs = ([i.source, i.student, i.outcome, i.reason] for i in collected.inputs)
     write_atomic(out / INPUTS, csv_bytes([["input", "student", "outcome", "reason"], *inputs]))
     write_atomic(out / REPORT, class_report(results, templates))
@@ -163,18 +168,22 @@ def _changes(earlier: Path, grades: list[Grade]) -> list[GradeChange]:
     return changes
 
 
-def _pack_feedback(out: Path, feedback: str, collected: Collected, changes: list[GradeChange]) -> None:
-    """Zip the feedback for the LMS, and clear away any from an earlier run that shows a grade which no longer holds."""
-    for change in changes:
-        for other in FEEDBACK_FORMATS[1:]:
-            if change.before[0].isdigit() and (other != feedback or not change.after[0].isdigit()):
-                Path(feedback_path(out, change.student.id, other)).unlink(missing_ok=True)
-    archive = out / UPLOAD / "feedback.zip"
-    returnable = [
-        (student, work) for student, work in collected.work.items() if work.feedback_prefix and feedback != "none"
-    ]
-    if (
-        not write_feedback_zip(archive, ((work, Path(feedback_path(out, s, feedback))) for s, work in returnable))
-        and changes
-    ):
-        archive.unlink(missing_ok=True)
+def _clear_old_feedback(out: Path, feedback: str, results: ClassResults, hold_solutions: bool) -> None:
+    """Remove what an earlier run wrote and this one did not, if it shows an old grade or a solution that is now held."""
+    if not (results.changes or hold_solutions):
+        return
+    changed = {change.student.id for change in results.changes}
+    present = {path.name for path in (out / FEEDBACK).glob("*")}
+    for entry in results.grades:
+        if hold_solutions or entry.student.id in changed:
+            for other in FEEDBACK_FORMATS[1:]:
+                name = feedback_name(entry.student.id, other)
+                if name in present and (other != feedback or entry.score is None):
+                    (out / FEEDBACK / name).unlink()
+    (out / FEEDBACK_ZIP).unlink(missing_ok=True)
+
+
+def _pack_feedback(out: Path, feedback: str, collected: Collected) -> None:
+    returnable = [(student, work) for student, work in collected.work.items() if work.feedback_prefix]
+    files = ((work, out / FEEDBACK / feedback_name(student, feedback)) for student, work in returnable)
+    write_feedback_zip(out / FEEDBACK_ZIP, files)

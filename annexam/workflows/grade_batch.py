@@ -17,6 +17,8 @@ from annexam.workflows.mark_class import MarkedClass, Overrides
 from annexam.writers.files import write_atomic
 from annexam.writers.results import AnswerLine, ResultLine, results_jsonl
 
+FEEDBACK = "feedback"
+
 # A student's position among the key's records, their record, and what they handed in.
 Work = tuple[int, Record, AnswerFile]
 # For one problem, with a last axis of students: positions, totals, values, verdicts, mistakes and credit.
@@ -32,8 +34,8 @@ class GradedBatch(msgspec.Struct, frozen=True):
     tables: dict[tuple[int, int], Tables]
 
 
-def feedback_path(out: Path, student_id: str, feedback: str) -> str:
-    return f"{out}/feedback/{safe_name(student_id)}.{feedback}"
+def feedback_name(student_id: str, feedback: str) -> str:
+    return f"{safe_name(student_id)}.{feedback}"
 
 
 class BatchGrader:
@@ -51,8 +53,8 @@ class BatchGrader:
         marked = MarkedClass(self._key, records, files, self._overrides)
         if self._feedback != "none":
             for paper in marked.papers():
-                path = feedback_path(self._out, paper.solution.sheet.student.id, self._feedback)
-                write_atomic(path, self._renderer.feedback(paper))
+                name = feedback_name(paper.solution.sheet.student.id, self._feedback)
+                write_atomic(f"{self._out}/{FEEDBACK}/{name}", self._renderer.feedback(paper))
         totals: Array = np.array(marked.totals)
         tables: dict[tuple[int, int], Tables] = {}
         for part in marked.cohorts:

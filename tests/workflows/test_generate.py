@@ -182,6 +182,7 @@ def test_spawned_workers_write_the_same_files(monkeypatch):
         (STANDARD_TOML.replace("points = 10", "tolerance = 0.01"), ["tolerance", "absolute"]),
         (STANDARD_TOML + '[conventions]\ndelta = "up"', ["conventions.delta", "add, subtract"]),
         ("a = " + "[" * 5000, ["hw.toml"]),
+        ('[problem]\nuse = "gate/truth-table"', ["Expected a list, got a table", "[[problem]]"]),
     ],
 )
 def test_a_bad_assignment_is_explained_and_nothing_is_written(run, text, words):
@@ -206,3 +207,15 @@ def test_pools_overrides_and_conventions(run):
     assert second["pool"][0]["settings"]["delta"] == "subtract"
     assert json.loads(files()["private/solutions/s7.json"])["problems"][1]["given"]["rate"] == 0.5
     assert b"soft.p1 =" in files()["students/s7/answers.txt"]
+
+
+def test_a_booklet_is_kept_up_to_date_and_typed_answers_are_kept(run):
+    run(f"{GENERATE} --booklet")
+    booklet = files()["all-sheets.pdf"]
+    edit("release/students/s1/answers.txt", "q2.y =", "q2.y = 0.5")
+    add_student()
+    edit("hw.toml", "Homework 1", "Sheet 1")
+    run(GENERATE)
+    assert len(files()["all-sheets.pdf"]) > len(booklet)
+    assert b"q2.y = 0.5" in files()["students/s1/answers.txt"]
+    assert b"Sheet 1" in files()["students/s2/answers.txt"]

@@ -188,3 +188,14 @@ def test_spawned_workers_give_the_same_results(monkeypatch):
     annexam.grade("release", "in", "two", "md", jobs=2)
     for name in ("grades.csv", "results.jsonl", "report.html", "feedback/s1099.md"):
         assert Path("one", name).read_bytes() == Path("two", name).read_bytes()
+
+
+def test_holding_solutions_removes_those_of_an_earlier_run(run):
+    hand_in("s1")
+    run(f"{GRADE} --feedback md")
+    run(f"{GRADE} --hold-solutions")
+    assert [path.name for path in Path("out/feedback").iterdir()] == ["s1.html"]
+
+
+def test_grades_are_not_written_where_students_can_see_them(run):
+    assert "everyone's grades" in run("grade release in --out release/students/s1", status=1).stderr
