@@ -67,6 +67,7 @@ def generate(assignment: Path, roster: Path, out: Path, formats: str, **options:
 
     Run it again on the same folder to add late students or to apply new points or tolerances. Nobody's numbers change.
     """
+    from annexam.readers.outputs import BOOKLET, CLASS_PAGE
     from annexam.workflows import generate as workflow
 
     wanted = formats.lower().replace(",", " ").split()
@@ -74,8 +75,8 @@ def generate(assignment: Path, roster: Path, out: Path, formats: str, **options:
     for warning in release.warnings:
         warn(warning)
     click.echo(f"The release has {_counted(release.students, 'student')}, {release.added:,} new.")
-    rows = [["Post for the class", out / workflow.CLASS_PAGE], ["Or hand out singly", out / "students"]]
-    rows += [["Or print", out / workflow.BOOKLET]] if options["booklet"] else []
+    rows = [["Post for the class", out / CLASS_PAGE], ["Or hand out singly", out / "students"]]
+    rows += [["Or print", out / BOOKLET]] if options["booklet"] else []
     echo_table([list(map(str, row)) for row in [*rows, ["Keep private, and back up", out / "private"]]], "  ")
 
 
@@ -101,15 +102,15 @@ def grade(release: Path, submissions: tuple[Path, ...], out: Path, feedback: str
 
     A SUBMISSION is an answer file, a folder, an LMS's download zip, or a table with a row for each student.
     """
+    from annexam.readers.outputs import FEEDBACK, GRADES, INPUTS, REPORT, UPLOAD
     from annexam.workflows import grade as workflow
-    from annexam.workflows.grade_batch import FEEDBACK
 
     results = workflow.grade(release, submissions, out, feedback, progress=progress_bar, **options)
     _echo_summary(results)
-    files = {"Grades": workflow.GRADES, "Class report": workflow.REPORT, "Every input's fate": workflow.INPUTS}
+    files = {"Grades": GRADES, "Class report": REPORT, "Every input's fate": INPUTS}
     files |= {} if feedback == "none" else {"Feedback": FEEDBACK}
     if options["gradebook"] or (out / workflow.FEEDBACK_ZIP).exists():
-        files["To upload to the LMS"] = workflow.UPLOAD
+        files["To upload to the LMS"] = UPLOAD
     click.echo()
     echo_table([[what, str(out / name)] for what, name in files.items() if (out / name).exists()])
 

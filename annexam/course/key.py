@@ -57,18 +57,15 @@ class Key(msgspec.Struct):
     secret: str = msgspec.field(default_factory=lambda: os.urandom(16).hex())
     records: list[Record] = []
 
-    def enrol(self, students: Sequence[Student], tick: Callable[[int], object] | None = None) -> list[Record]:
-        """Add those who are new and return their records. The others keep their ids, codes and numbers.
+    def update(self, students: Sequence[Student]) -> None:
+        """Take newer names and aliases, one student for each record. Codes and numbers stay."""
+        self.records = [Record(new, old.code, old.variants) for old, new in zip(self.records, students, strict=True)]
+
+    def enrol(self, new: Sequence[Student], tick: Callable[[int], object] | None = None) -> list[Record]:
+        """Add students whom the key does not have, and return their records. `match_roster` says who they are.
 
         `tick` is told of each variant drawn: one for each question of each new student.
         """
-        position = {fold(record.student.id): index for index, record in enumerate(self.records)}
-        new = []
-        for student in students:
-            if (index := position.get(fold(student.id))) is None:
-                new.append(student)
-            else:
-                self.records[index] = _renamed(self.records[index], student)
         ids = [fold(student.id) for student in new]
         codes = {record.code for record in self.records}
         added = [
@@ -153,9 +150,3 @@ class Key(msgspec.Struct):
                     values = column.tolist()
                     variants[index] = Variant(choice, tuple(map(shared.setdefault, values, values)))
         return variants
-
-
-def _renamed(record: Record, newer: Student) -> Record:
-    old = record.student
-    student = Student(old.id, newer.name or old.name, newer.email or old.email, {**old.aliases, **newer.aliases})
-    return Record(student, record.code, record.variants)

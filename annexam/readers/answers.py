@@ -114,7 +114,7 @@ class AnswerCollector:
             self.places[name] = place
             # A class types the same few thousand numbers millions of times.
             self.file.answers[name] = intern(value)
-        elif name in self.file.answers and not _same_value(value, self.file.answers[name]):
+        elif name in self.file.answers and not same_value(value, self.file.answers[name]):
             first = self.file.answers.pop(name)
             self.file.conflicts[name] = (
                 f"{name} is given twice: {quoted(first)} in {self.unit} {self.places[name]} "
@@ -182,7 +182,8 @@ class AnswerCollector:
         self.file.code = self.file.code or code
 
 
-def _same_value(one: str, other: str) -> bool:
+def same_value(one: str, other: str) -> bool:
+    """Whether two typed answers say the same, as 0.5 and 1/2 do."""
     first, second = read_number(one), read_number(other)
     if isinstance(first, str) or isinstance(second, str):
         return one.lower() == other.lower()

@@ -1,10 +1,32 @@
-"""Which of one student's inputs came last."""
+"""Which of one student's inputs were handed in together, and which came last."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import re
+from collections.abc import Hashable, Sequence
 
+from annexam.readers.directory import Directory
 from annexam.readers.found import Found
+
+_FOLDER_BREAK = re.compile(r"[/\\]")
+
+
+def submission_of(found: Found, student: str, directory: Directory) -> Hashable:
+    """A value that the files of one submission share. A loose file or a table's row is a submission by itself."""
+    if account := found.account:
+        if account.lms == "Blackboard":
+            return account.lms, account.user, account.order
+        # A download of Canvas or Moodle holds each student's current submission, and no earlier one.
+        return account.lms, account.user, _place(found, account.depth)
+    for depth, folder in enumerate(found.parts[:-1]):
+        if directory.by_path((folder, "")) == student:
+            return folder, _place(found, depth)
+    return id(found)
+
+
+def _place(found: Found, depth: int) -> tuple[str, ...]:
+    """The folder or zip in which one of the parts of an input's path lies."""
+    return tuple(_FOLDER_BREAK.split(found.source)[: depth - len(found.parts)])
 
 
 def latest(attempts: Sequence[Found]) -> list[Found]:
@@ -22,9 +44,9 @@ def latest(attempts: Sequence[Found]) -> list[Found]:
 
 
 def is_later_attempt(one: Found, other: Found) -> bool:
-    """Whether `one` belongs to a later attempt. Canvas's files do not: its download holds one attempt each."""
+    """Whether `one` belongs to a later attempt."""
     (clock, time), (other_clock, other_time) = _clock(one), _clock(other)
-    return clock == other_clock and clock not in ("", "Canvas") and any(map(float.__gt__, time, other_time))
+    return clock == other_clock and bool(clock) and any(map(float.__gt__, time, other_time))
 
 
 def _clock(found: Found) -> tuple[str, tuple[float, ...]]:

@@ -25,9 +25,9 @@ _HEADINGS = {
     "role": "role roles",
 }
 _KIND_OF = {heading: kind for kind, headings in _HEADINGS.items() for heading in headings.split()}
-_PARTICIPANT = re.compile(
-    r"(?:participante?|teilnehmer(?:/in|:in|\*in)?|partecipante|deelnemer|uczestnik|участник)\s*([0-9]+)", re.IGNORECASE
-)
+# What Moodle puts for a name under blind marking, and before each number in a worksheet.
+PARTICIPANT_WORD = re.compile(r"participante?|teilnehmer(?:[/:* ]?in)?|partecipante|deelnemer|uczestnik|участник", re.I)
+_PARTICIPANT = re.compile(rf"(?:{PARTICIPANT_WORD.pattern})\s*([0-9]+)", re.IGNORECASE)
 BLACKBOARD_COLUMN = re.compile(r"\|\s*[0-9]+\s*$")
 _STAFF = {"instructor", "teacher", "noneditingteacher", "ta", "teachingassistant", "reader", "grader", "observer"}
 

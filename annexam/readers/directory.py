@@ -44,6 +44,12 @@ def _unique(pairs: Iterable[tuple[str, str]]) -> dict[str, str]:
     return index
 
 
+def is_same_name(shown: str, listed: str) -> bool:
+    """Whether an LMS shows a listed name, in any order of its words. Some sites put the username before it."""
+    shown_words, words = ({key(word) for word in _WORD_BREAK.split(name)} - {""} for name in (shown, listed))
+    return bool(words) and (words <= shown_words or key(shown) == key(listed))
+
+
 class Directory:
     """The roster, indexed. Every look-up gives a student's id, or "" for nobody."""
 
@@ -53,6 +59,8 @@ class Directory:
         self.numbers = {
             kind: _unique((student.aliases.get(kind, ""), student.id) for student in students) for kind in _LMS_NUMBERS
         }
+        # The name beside each participant number of the Moodle worksheet that is the gradebook.
+        self.worksheet: dict[str, str] = {}
         self._joined_logins: dict[str, str] = {}
 
     def __contains__(self, identifier: object) -> bool:
@@ -77,6 +85,13 @@ class Directory:
         if account.lms == "Blackboard":
             return self.by_login(account.user)
         return self.numbers[account.lms.lower()].get(account.user, "")
+
+    def participant_name(self, number: str) -> str:
+        """Whom the worksheet, or else the roster, lists under a Moodle participant number."""
+        if self.worksheet:
+            return self.worksheet.get(number, "")
+        student = self._participants.get(number)
+        return student.name if student else ""
 
     def by_path(self, parts: Sequence[str]) -> str:
         """By a file's name or its folders: `s001.txt`, `s001/answers.txt`, `hw1_s001 (2).txt`, `Ada Okafor.txt`."""
@@ -125,7 +140,9 @@ class Directory:
 
     def learn(self, people: People) -> None:
         """Take the LMS's identities from its gradebook. Moodle numbers participants anew for each assignment."""
-        joined = [(person, student) for _, person, student, _ in self.join(people) if student]
+        rows = self.join(people)
+        joined = [(person, student) for _, person, student, _ in rows if student]
+        self.worksheet = {person["moodle"]: person.get("name", "") for _, person, _, _ in rows if "moodle" in person}
         if people.lms == "Blackboard":
             self._joined_logins = {fold(person["login"]): student for person, student in joined if "login" in person}
             return
@@ -138,10 +155,19 @@ class Directory:
             return student
         found = {self.find(person[kind]) for kind in ("id", "sis", "integration", "login", "email") if kind in person}
         if not found:
-            # Blind marking leaves only the participant number.
-            return self.numbers["moodle"].get(person.get("moodle", ""), "")
+            # The roster's participant numbers may be another assignment's, so they count only under the same name,
+            # or where blind marking has left the roster nothing else.
+            listed = self._participants.get(person.get("moodle", ""))
+            if listed and (is_same_name(person.get("name", ""), listed.name) or not (listed.name or listed.email)):
+                return listed.id
+            return ""
         found = found - {""} or {self.by_login(person.get("login", ""))}
         return found.pop() if len(found) == 1 else ""
+
+    @cached_property
+    def _participants(self) -> dict[str, Student]:
+        numbers = self.numbers["moodle"]
+        return {number: each for each in self.students if numbers.get(number := each.aliases.get("moodle", ""))}
 
     @cached_property
     def _others(self) -> dict[str, str]:

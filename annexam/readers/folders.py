@@ -18,6 +18,7 @@ from annexam.readers.class_table import heading_score, is_class_table, read_clas
 from annexam.readers.directory import Directory
 from annexam.readers.found import Found
 from annexam.readers.lms_names import Account, Known, find_account, read_receipt
+from annexam.readers.outputs import Outputs
 from annexam.readers.tables import open_table, table_bytes
 from annexam.readers.text import decode
 
@@ -41,6 +42,7 @@ class Walker:
         # Blackboard may store a file under a mangled name, which only its receipt ties to an attempt.
         self.listed_in_receipts: dict[str, Account] = {}
         self._unpacked = 0
+        self._outputs = Outputs(lambda path: os.path.isfile(os.sep.join(path)))
 
     def walk(self, path: Path, is_only_input: bool) -> Iterator[Found]:
         """The inputs at `path`. An unusable zip or table stops the run only if there is nothing else to grade."""
@@ -50,11 +52,15 @@ class Walker:
         # The folder that was given may be one student's, but "hw/1/" is not student 1's.
         outer = name if is_folder else os.path.basename(folder)
         parts: Parts = () if outer.isdigit() and len(outer) < 4 else (outer,)
+        if reason := self._outputs.reason(_whole_path(given), is_named=True):
+            yield Found(given, AnswerFile(), ignored=reason)
+            return
         if is_folder:
             yield from self._folder(given, parts, 0)
             return
         try:
-            yield from self._file(given, (*parts, name), may_be_table=True)
+            for found in self._file(given, (*parts, name), may_be_table=True):
+                yield self._outputs.checked(found, (*folder.split(os.sep), name))
         except AnnexamError as error:
             if is_only_input:
                 raise
@@ -69,20 +75,22 @@ class Walker:
         except (OSError, AnnexamError) as error:
             yield self._refused(path, (*parts, ""), error)
             return
+        here = _whole_path(path)
         for entry in entries:
-            inner = (*parts, entry.name)
-            if _is_system_file(entry.name):
-                yield Found(entry.path, AnswerFile(), ignored=_SYSTEM_FILE)
+            inner, whole = (*parts, entry.name), (*here, entry.name)
+            if self._is_skipped(entry):
+                continue
+            if reason := _SYSTEM_FILE if _is_system_file(entry.name) else self._outputs.reason(whole):
+                yield Found(entry.path, AnswerFile(), ignored=reason)
             elif entry.is_dir(follow_symlinks=False):
-                if not self._is_skipped(entry):
-                    yield from self._folder(entry.path, inner, depth + 1)
+                yield from self._folder(entry.path, inner, depth + 1)
             else:
                 try:
                     if not entry.is_file(follow_symlinks=False):
                         # A link could point at the key or at another student's work.
                         raise AnnexamError("This is a link or a device, not a file.", "Put the file itself here.")
-                    if not self._is_skipped(entry):
-                        yield from self._file(entry.path, inner, may_be_table=depth == 0)
+                    for found in self._file(entry.path, inner, may_be_table=depth == 0):
+                        yield self._outputs.checked(found, whole)
                 except AnnexamError as error:
                     yield self._refused(entry.path, inner, error)
 
@@ -129,14 +137,17 @@ class Walker:
             self._unpacked += size
             is_owned = self._account(parts) or self.directory.by_path(parts)
             outer = (*parts[:-1], parts[-1][:-4]) if is_owned else ()
+            listed = {entry.filename.replace("\\", "/") for entry in entries}
+            outputs = Outputs(lambda path: "/".join(path) in listed)
             for entry in sorted(entries, key=lambda entry: entry.filename):
                 inner = tuple(entry.filename.replace("\\", "/").split("/"))
                 path = f"{source}/{entry.filename}"
-                if any(map(_is_system_file, inner)):
-                    yield Found(path, AnswerFile(), ignored=_SYSTEM_FILE)
+                if reason := _SYSTEM_FILE if any(map(_is_system_file, inner)) else _own_output(outputs, inner):
+                    yield Found(path, AnswerFile(), ignored=reason)
                     continue
                 try:
-                    yield from self._entry(archive, entry, path, outer + inner[-_DEEPEST_FOLDER:], is_inner)
+                    for found in self._entry(archive, entry, path, outer + inner[-_DEEPEST_FOLDER:], is_inner):
+                        yield outputs.checked(found, inner)
                 except (AnnexamError, *ZIP_FAULTS) as error:
                     yield self._refused(path, outer + inner, error)
 
@@ -174,6 +185,16 @@ class Walker:
         else:
             problem = f"This cannot be read: {getattr(error, 'strerror', None) or error}."
         return Found(source, AnswerFile(problem=problem), parts, self._account(parts))
+
+
+def _whole_path(path: str) -> Parts:
+    return tuple(os.path.abspath(path).split(os.sep))
+
+
+def _own_output(outputs: Outputs, path: Parts) -> str:
+    """A zip lists files and not folders, so each folder above a file is asked about."""
+    ends = range(1, min(len(path), _DEEPEST_FOLDER) + 1)
+    return next(filter(None, (outputs.reason(path[:end]) for end in ends)), "")
 
 
 def _is_system_file(name: str) -> bool:

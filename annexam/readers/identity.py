@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import msgspec
 
-from annexam.readers.directory import Directory
+from annexam.readers.columns import PARTICIPANT_WORD
+from annexam.readers.directory import Directory, is_same_name
 from annexam.readers.found import Found
 from annexam.readers.lms_names import Account
 from annexam.readers.text import quoted
 
 _JOIN = "Give the LMS's downloaded sheet with --gradebook."
+_RENUMBERED = "Moodle numbers participants anew for each assignment: give this one's worksheet with --gradebook."
 
 
 class Owner(msgspec.Struct, frozen=True, gc=False):
@@ -35,9 +37,34 @@ class Identifier:
         self.code_of = {student: code for code, student in codes.items()}
         self._has_number = {kind: set(index.values()) for kind, index in directory.numbers.items()}
 
+    def owners(self, inputs: Sequence[Found]) -> list[Owner]:
+        """The owner of each input. A file that names nobody goes with the other files of its LMS account."""
+        owners = [Owner() if found.ignored else self.owner(found) for found in inputs]
+        placed: dict[str, Owner] = {}
+        for found, owner in zip(inputs, owners, strict=True):
+            account = found.account
+            if account and owner.student and placed.setdefault(str(account), owner).student != owner.student:
+                placed[str(account)] = Owner()
+        for position, found in enumerate(inputs):
+            if found.account and not (found.ignored or found.file.code or owners[position].student):
+                sibling = placed.get(str(found.account), Owner())
+                if sibling.student:
+                    owners[position] = sibling
+        return owners
+
+    def is_worksheet_stale(self, inputs: Sequence[Found]) -> bool:
+        """Whether the gradebook has most of the download's students under other participant numbers."""
+        if not self.directory.worksheet:
+            return False
+        accounts = {found.account for found in inputs if found.account and found.account.lms == "Moodle"}
+        listed = [each for each in accounts if self.directory.by_name(each.name) in self._has_number["moodle"]]
+        return 2 * sum(map(self._is_renumbered, listed)) > len(listed)
+
     def owner(self, found: Found) -> Owner:
         """The student of `found`. A disagreement is a fault, never a grade for either student."""
         if found.account:
+            if found.account.lms == "Moodle" and (doubt := self._doubt_of_number(found, found.account)):
+                return doubt
             if student := self.directory.by_account(found.account):
                 return self._check_code(found, student, f"{found.account} is {student}", is_certain=True)
             return self._unknown_account(found, found.account)
@@ -45,6 +72,28 @@ class Identifier:
             return self._row(found)
         student = self.directory.by_path(found.parts)
         return self._check_code(found, student, f"The name of the file or its folder says {student}")
+
+    def _is_renumbered(self, account: Account) -> bool:
+        """Whether the name in a Moodle download is not the one that is listed under its number."""
+        is_blind = PARTICIPANT_WORD.fullmatch(account.name)
+        return not is_blind and not is_same_name(account.name, self.directory.participant_name(account.user))
+
+    def _doubt_of_number(self, found: Found, account: Account) -> Owner | None:
+        """The fault of a participant number that may be of another assignment."""
+        if not self._is_renumbered(account):
+            return None
+        numbered, named = self.directory.by_account(account), self.directory.by_name(account.name)
+        name = quoted(account.name, 80)
+        if not numbered:
+            if self.directory.worksheet and named in self._has_number["moodle"]:
+                return Owner(named, f"{account} is named {name}, who has another number in the sheet. {_RENUMBERED}")
+            return None
+        holder = self.codes.get(found.file.code, "")
+        # A name that is nobody's may be a new one or a group's. The code then bears the number out, or nothing can.
+        if (named or holder) == numbered or not (named or self.directory.participant_name(account.user)):
+            return None
+        fault = f"{account} is listed as {numbered}, but the download names {name}. {_RENUMBERED}"
+        return Owner(named, fault, numbered) if named else Owner(numbered, fault)
 
     def _check_code(self, found: Found, student: str, evidence: str, is_certain: bool = False) -> Owner:
         code = found.file.code
@@ -66,7 +115,7 @@ class Identifier:
         holder = self.codes.get(found.file.code, "")
         student = named or holder or self.directory.by_path(found.parts)
         # A roster made from an earlier Moodle worksheet has other participant numbers.
-        is_renumbered = account.lms == "Moodle" and named
+        is_renumbered = account.lms == "Moodle" and named and not self.directory.worksheet
         if student in self._has_number.get(account.lms.lower(), ()) and not is_renumbered:
             return Owner(fault=f"{account} is not on the roster, although the file points to {student}. {_JOIN}")
         if not student:
@@ -86,7 +135,12 @@ class Identifier:
         if not known:
             # A column headed "Student" may hold ids.
             student = next(filter(None, (self.directory.find(text) for _, text in found.claims)), "")
-            return self._check_code(found, student, f"The row names {student}")
+            owner = self._check_code(found, student, f"The row names {student}")
+            if owner.student:
+                return owner
+            said = " or ".join(f"the {kind} {quoted(text, 120)}" for kind, text in found.claims)
+            rest = owner.fault if found.file.code else "The row has no sheet code."
+            return Owner(fault=f"Nobody on the roster has {said}. {rest}")
         student, evidence, kind = known[0]
         for other, counter_evidence, _ in known[1:]:
             if other != student:

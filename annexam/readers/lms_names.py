@@ -28,6 +28,8 @@ class Account(msgspec.Struct, frozen=True, gc=False):
     feedback_prefix: str = ""
     late: bool = False
     is_receipt: bool = False
+    # Which part of the file's path names the account.
+    depth: int = 0
 
     def __str__(self) -> str:
         return f"{self.lms} {'participant' if self.lms == 'Moodle' else 'user'} {self.user}"
@@ -43,9 +45,9 @@ class Known(NamedTuple):
 
 def find_account(parts: Sequence[str], known: Known) -> Account | None:
     """The account in a path. The outermost name counts, since a student chooses the inner ones."""
-    for part in parts:
+    for depth, part in enumerate(parts):
         if "_" in part and (account := _account(part[:500], known)):
-            return account
+            return msgspec.structs.replace(account, depth=depth)
     return None
 
 

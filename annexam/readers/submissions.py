@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from pathlib import Path
 from typing import Literal
 
@@ -11,11 +11,13 @@ import msgspec
 from annexam.course.student import Student
 from annexam.errors import AnnexamError
 from annexam.readers.answers import AnswerFile, AnswerNames
-from annexam.readers.attempts import is_later_attempt, latest
+from annexam.readers.attempts import is_later_attempt, latest, submission_of
 from annexam.readers.directory import Directory, open_gradebook
 from annexam.readers.folders import Walker
 from annexam.readers.found import Found
 from annexam.readers.identity import Identifier, Owner
+from annexam.readers.merging import merge
+from annexam.readers.text import quoted
 
 Outcome = Literal["graded", "superseded", "needs-attention", "ignored"]
 
@@ -44,9 +46,20 @@ class Collected(msgspec.Struct):
     work: dict[str, Submission] = {}
     attention: dict[str, list[str]] = {}
     inputs: list[InputRecord] = []
+    # The gradebook is a Moodle worksheet whose participant numbers are not those of the download.
+    is_gradebook_stale: bool = False
 
 
 Entry = tuple[Found, Owner, InputRecord]
+
+
+class _Attempt(msgspec.Struct, gc=False):
+    """The inputs of one submission. `found` stands for them all, and `used` are those whose answers it has."""
+
+    entries: list[Entry]
+    found: Found
+    used: list[Entry]
+    fault: str
 
 
 def collect(
@@ -74,13 +87,13 @@ def collect(
             if tick:
                 tick()
 
-    collected = Collected()
-    identifier = Identifier(directory, codes)
-    by_student: dict[str, list[Entry]] = {}
     for found in inputs:
         if found.parts and not found.account:
             found.account = walker.listed_in_receipts.get(found.parts[-1])
-        owner = Owner() if found.ignored else identifier.owner(found)
+    identifier = Identifier(directory, codes)
+    collected = Collected(is_gradebook_stale=identifier.is_worksheet_stale(inputs))
+    by_student: dict[str, list[Entry]] = {}
+    for found, owner in zip(inputs, identifier.owners(inputs), strict=True):
         # A file's name on disk need not be valid text.
         found.source = found.source.encode(errors="replace").decode()
         record = InputRecord(found.source, owner.student, "needs-attention", _fault(found, owner))
@@ -91,7 +104,7 @@ def collect(
         collected.inputs.append(record)
 
     for student, entries in by_student.items():
-        if submission := _choose(entries):
+        if submission := _choose(_attempts(student, entries, directory)):
             collected.work[student] = submission
         else:
             collected.attention[student] = [_reason(record) for _, _, record in entries if record.outcome != "ignored"]
@@ -111,57 +124,95 @@ def _fault(found: Found, owner: Owner) -> str:
     if found.has_answers:
         return owner.fault
     problem = found.file.problem or " ".join(["No answer is filled in.", *found.file.notes[:1]])
-    return f"{problem} {owner.fault}" if owner.fault and (found.account or found.file.code) else problem
+    return f"{problem} {owner.fault}" if owner.fault and (found.account or found.claims or found.file.code) else problem
 
 
-def _choose(entries: list[Entry]) -> Submission | None:
-    """Pick the one input of a student that is graded, if there is one, and record the outcome of each."""
-    chosen, owner, record = entries[0] if len(entries) == 1 else _last_attempt(entries)
-    if record.reason:
-        return None
-    record.outcome = "graded"
-    remarks = [owner.remark, "Canvas marks it late." if chosen.account and chosen.account.late else ""]
-    attempts = 1
-    for found, found_owner, other in entries:
-        if found is chosen:
-            continue
-        if not found.has_answers:
-            other.outcome = "ignored"
-        elif _same_answers(found, chosen):
-            other.outcome, other.reason = "superseded", f"The same answers as {chosen.source}."
-        else:
-            attempts += 1
-            other.outcome = "superseded"
-            other.reason = f"A later attempt counts: {chosen.source}. {found_owner.fault}".rstrip()
-    remarks.append(f"The latest of {attempts} attempts." if attempts > 1 else "")
-    record.reason = " ".join(filter(None, remarks))
-    return Submission(chosen.source, chosen.file, chosen.account.feedback_prefix if chosen.account else "")
+def _attempts(student: str, entries: list[Entry], directory: Directory) -> list[_Attempt]:
+    if len(entries) == 1:
+        return [_Attempt(entries, entries[0][0], entries, entries[0][1].fault)]
+    groups: dict[Hashable, list[Entry]] = {}
+    for entry in entries:
+        groups.setdefault(submission_of(entry[0], student, directory), []).append(entry)
+    return list(map(_attempt, groups.values()))
 
 
-def _last_attempt(entries: list[Entry]) -> Entry:
-    """The input that would count. Where it must not, every input's record is given a reason."""
+def _attempt(entries: list[Entry]) -> _Attempt:
     answered = [entry for entry in entries if entry[0].has_answers]
+    fault = next((owner.fault for _, owner, _ in answered if owner.fault), "")
+    whole, used = entries[0][0], []
+    if answered:
+        file, positions = merge([(quoted("".join(found.parts[-1:]), 120), found.file) for found, _, _ in answered])
+        used = [answered[position] for position in positions]
+        whole = used[0][0]
+        if not file.problem:
+            whole = msgspec.structs.replace(whole, file=file)
+        elif not fault:
+            fault = used[0][2].reason = f"The files of this submission disagree: {file.problem} Keep one."
+    if whole.account:
+        order = max(found.account.order for found, _, _ in entries if found.account)
+        whole = msgspec.structs.replace(whole, account=msgspec.structs.replace(whole.account, order=order))
+    return _Attempt(entries, whole, used, fault)
+
+
+def _choose(attempts: list[_Attempt]) -> Submission | None:
+    """Pick the one attempt of a student that is graded, if there is one, and record the outcome of each input."""
+    chosen = _last_attempt(attempts)
+    if chosen is None:
+        return None
+    source, account = chosen.found.source, chosen.found.account
+    count = 1
+    for attempt in attempts:
+        is_same = attempt is chosen or (not attempt.fault and _same_answers(attempt.found, chosen.found))
+        count += attempt.found.has_answers and not is_same
+        for found, owner, record in attempt.entries:
+            if not found.has_answers:
+                record.outcome = "ignored"
+            elif is_same:
+                record.outcome, record.reason = "superseded", f"Its answers are also in {source}."
+            else:
+                record.outcome = "superseded"
+                record.reason = f"A later attempt counts: {source}. {owner.fault}".rstrip()
+    remarks = [
+        *dict.fromkeys(owner.remark for _, owner, _ in chosen.used),
+        "Canvas marks it late." if account and account.late else "",
+        f"The answers of {len(chosen.used)} files are put together." if len(chosen.used) > 1 else "",
+        f"The latest of {count} attempts." if count > 1 else "",
+    ]
+    for _, _, record in chosen.used:
+        record.outcome, record.reason = "graded", " ".join(filter(None, remarks))
+    return Submission(source, chosen.found.file, account.feedback_prefix if account else "")
+
+
+def _last_attempt(attempts: list[_Attempt]) -> _Attempt | None:
+    """The attempt that counts. Where none does, every input's record has a reason."""
+    answered = [attempt for attempt in attempts if attempt.found.has_answers]
     if not answered:
-        return entries[0]
-    last_ones = {id(found) for found in latest([found for found, _, _ in answered])}
-    finalists = [entry for entry in answered if id(entry[0]) in last_ones]
-    entry = next((entry for entry in finalists if entry[1].fault), finalists[0])
-    chosen = entry[0]
+        return None
+    if len(attempts) == 1 and not attempts[0].fault:
+        return attempts[0]
+    last_ones = {id(found) for found in latest([attempt.found for attempt in answered])}
+    finalists = [attempt for attempt in answered if id(attempt.found) in last_ones]
+    chosen = next((attempt for attempt in finalists if attempt.fault), finalists[0])
+    last = chosen.found
     # Without a roster of LMS identities, two accounts can hand in one sheet code.
-    accounts = {(found.account.lms, found.account.user) for found, _, _ in answered if found.account}
+    accounts = {(account.lms, account.user) for attempt in answered if (account := attempt.found.account)}
     if len(accounts) > len({lms for lms, _ in accounts}):
         doubt = "More than one LMS account handed in this sheet. Give the LMS's downloaded sheet with --gradebook."
-    elif not all(_same_answers(found, chosen) for found, _, _ in finalists):
+    elif not all(_same_answers(attempt.found, last) for attempt in finalists):
         doubt = "There are different sets of answers, and nothing shows which is the latest. Keep one."
-    elif entry[1].fault or any(not found.has_answers and is_later_attempt(found, chosen) for found, _, _ in entries):
+    elif chosen.fault and len(attempts) == 1:
+        doubt = "Another file of this submission needs attention."
+    elif chosen.fault or any(not each.found.has_answers and is_later_attempt(each.found, last) for each in attempts):
         doubt = "Another file of this student, which may be the latest attempt, cannot be graded."
     else:
-        return entry
-    for found, _, record in entries:
-        record.reason = record.reason or doubt
-        if found.account and found.account.is_receipt and not found.has_answers and not is_later_attempt(found, chosen):
-            record.outcome = "ignored"
-    return entry
+        return chosen
+    for attempt in attempts:
+        for found, _, record in attempt.entries:
+            record.reason = record.reason or doubt
+            is_empty_receipt = found.account and found.account.is_receipt and not found.has_answers
+            if is_empty_receipt and not is_later_attempt(found, last):
+                record.outcome = "ignored"
+    return None
 
 
 def _same_answers(one: Found, other: Found) -> bool:

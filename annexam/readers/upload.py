@@ -13,6 +13,7 @@ from annexam.readers.directory import Directory
 from annexam.readers.folders import Walker
 from annexam.readers.found import Found
 from annexam.readers.identity import Identifier
+from annexam.readers.merging import merge
 from annexam.readers.text import quoted
 
 _MOST_LISTED = 10
@@ -35,11 +36,13 @@ def read_upload(folder: Path, names: AnswerNames) -> Upload:
         unused[_MOST_LISTED:] = [f"{len(unused) - _MOST_LISTED:,} more files hold no answers."]
     if not answered:
         return Upload(None, unused or ["No file was handed in."])
-    first = answered[0]
-    for other in answered[1:]:
-        if _substance(other.file) != _substance(first.file):
-            return Upload(None, [f"{_name(first, folder)} and {_name(other, folder)} differ. Hand in only one."])
-    return Upload(first.file, unused)
+    coded = {found.file.code: _name(found, folder) for found in answered if found.file.code}
+    if len(coded) > 1:
+        return Upload(None, [f"{' and '.join(list(coded.values())[:2])} have different sheet codes. Hand in only one."])
+    file, _ = merge([(_name(found, folder), found.file) for found in answered])
+    if file.problem:
+        return Upload(None, [f"{file.problem} Hand in only one value for each answer."])
+    return Upload(file, unused)
 
 
 def carries_code(file: AnswerFile, code: str) -> bool:
@@ -54,7 +57,3 @@ def _name(found: Found, folder: Path) -> str:
 
 def _why_unused(file: AnswerFile) -> str:
     return file.problem or " ".join(["No answer is filled in.", *file.notes[:3]])
-
-
-def _substance(file: AnswerFile) -> object:
-    return file.code, file.answers, file.conflicts.keys()

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import io
 import re
+import warnings
 from typing import BinaryIO
 
 from annexam.errors import AnnexamError
@@ -20,14 +21,14 @@ def read_workbook(data: bytes, source: str) -> dict[str, list[list[str]]]:
     try:
         _check_size(data, source)
         workbook = CalamineWorkbook.from_filelike(io.BytesIO(data))
-        return {
-            sheet.name: [
-                [_text(cell) for cell in row]
-                for row in workbook.get_sheet_by_name(sheet.name).to_python(skip_empty_area=False)
-            ]
-            for sheet in workbook.sheets_metadata
-            if sheet.visible == SheetVisibleEnum.Visible
-        }
+        visible = [sheet.name for sheet in workbook.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible]
+        with warnings.catch_warnings():
+            # Either default suits us, and no version for Python 3.10 takes the argument that the warning asks for.
+            warnings.filterwarnings("ignore", "The default load_merged_cells", DeprecationWarning)
+            return {
+                sheet.name: [list(map(_text, row)) for row in sheet.to_python(skip_empty_area=False)]
+                for sheet in map(workbook.get_sheet_by_name, visible)
+            }
     except (CalamineError, *ZIP_FAULTS) as error:
         raise AnnexamError("This is not a readable xlsx workbook.", "Save it as xlsx or CSV.", source) from error
 

@@ -10,8 +10,9 @@ import msgspec
 from annexam.course.key_file import read_key
 from annexam.course.results import ClassResults
 from annexam.errors import AnnexamError
-from annexam.workflows.generate import CLASS_PAGE, generate
-from annexam.workflows.grade import REPORT, grade
+from annexam.readers.outputs import CLASS_PAGE, REPORT
+from annexam.workflows.generate import generate
+from annexam.workflows.grade import grade
 from annexam.workflows.progress import Progress, silent
 from annexam.workflows.simulated_class import simulated_answers
 from annexam.workflows.solve import render, solve

@@ -11,11 +11,11 @@ from pathlib import Path
 import msgspec
 
 from annexam.course.assignment import Assignment, load_assignment
+from annexam.course.enrolment import match_roster
 from annexam.course.file_names import safe_name
 from annexam.course.key import Key, Record
 from annexam.course.key_file import KEY_PATH, encode_key, read_key
 from annexam.course.revision import revised
-from annexam.course.student import fold
 from annexam.course.variants import drawer
 from annexam.documents.answer_file import blank_answers
 from annexam.documents.class_page import class_page
@@ -23,6 +23,7 @@ from annexam.documents.render import Renderer
 from annexam.documents.solution_json import solution_json
 from annexam.errors import AnnexamError
 from annexam.marking.screen import Need
+from annexam.readers.outputs import BOOKLET, CLASS_PAGE
 from annexam.readers.roster import read_roster
 from annexam.workflows.progress import Progress, silent
 from annexam.workflows.workers import in_batches, share_out
@@ -32,8 +33,6 @@ from annexam.writers.files import write_atomic
 # Rough seconds for one student's sheet and solution, by which work is shared out.
 _SECONDS = {"pdf": 0.05, "html": 0.0007, "md": 0.0007, "tex": 0.0006, "json": 0.0003}
 FORMATS = tuple(_SECONDS)
-CLASS_PAGE = "class.html"
-BOOKLET = "all-sheets.pdf"
 # Stands while the documents on disk are older than the key's wording, so that an interrupted run is finished later.
 _STALE = Path("private", ".rewrite")
 
@@ -67,9 +66,14 @@ def generate(
     students = read_roster(Path(roster), id_column)
     key, printed = _open_release(out, edited, Path(assignment))
     before = list(key.records)
-    known = {fold(record.student.id) for record in before}
-    with progress("Drawing", sum(fold(s.id) not in known for s in students) * len(edited.questions)) as advance:
-        added = key.enrol(students, advance)
+    try:
+        enrolment = match_roster([record.student for record in before], students)
+    except AnnexamError as error:
+        error.file = Path(roster)
+        raise
+    key.update(enrolment.known)
+    with progress("Drawing", len(enrolment.new) * len(edited.questions)) as advance:
+        added = key.enrol(enrolment.new, advance)
     renamed = any(old.student.name != new.student.name for old, new in zip(before, key.records, strict=False))
     if before and (renamed or templates or printed != _wording(key.assignment)):
         write_atomic(out / _STALE, b"")
@@ -91,17 +95,22 @@ def generate(
             advance(done)
     write_atomic(out / CLASS_PAGE, class_page(map(key.sheet, key.records), templates))
     codes = {record.student.id: record.code for record in key.records}
-    write_answer_table(
+    warnings = write_answer_table(
         out / "private", [record.student for record in key.records], codes, key.assignment.answer_names()
     )
     if booklet:
-        by_id = {fold(record.student.id): record for record in key.records}
-        sheets = [key.sheet(by_id[fold(student.id)]) for student in students]
+        by_id = {record.student.id: record for record in key.records}
+        sheets = [key.sheet(by_id[student]) for student in enrolment.ids]
         write_atomic(out / BOOKLET, Renderer("pdf", templates).booklet(sheets))
     (out / _STALE).unlink(missing_ok=True)
-    absent = len(key.records) - len(students)
-    kept = [f"Students of the release who are not on this roster are kept: there are {absent:,}."] if absent else []
-    return Release(out, len(key.records), len(added), [*(_variant_warnings(key) if added else []), *kept])
+    if absent := len(key.records) - len(students):
+        warnings.append(f"Students of the release who are not on this roster are kept: there are {absent:,}.")
+    if moved := [(row.id, kept) for row, kept in zip(students, enrolment.ids, strict=True) if row.id != kept]:
+        warnings.append(
+            f"Students with another id on this roster keep their first id and their sheet: there are {len(moved):,}, "
+            f"such as {moved[0][0]}, who is {moved[0][1]} in the release."
+        )
+    return Release(out, len(key.records), len(added), [*(_variant_warnings(key) if added else []), *warnings])
 
 
 def _open_release(out: Path, edited: Assignment, source: Path) -> tuple[Key, object]:

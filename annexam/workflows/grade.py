@@ -16,10 +16,11 @@ from annexam.course.results import ClassResults, Grade, GradeChange, ProblemResu
 from annexam.documents.report import class_report
 from annexam.errors import AnnexamError
 from annexam.readers.answers import AnswerFile, AnswerNames
+from annexam.readers.outputs import FEEDBACK, GRADES, INPUTS, OVERRIDES, REPORT, RESULTS, UPLOAD
 from annexam.readers.overrides import Override
 from annexam.readers.submissions import Collected, collect
 from annexam.workflows.copy_check import Handed, find_copies
-from annexam.workflows.grade_batch import FEEDBACK, BatchGrader, Tables, Work, feedback_name
+from annexam.workflows.grade_batch import BatchGrader, Tables, Work, feedback_name
 from annexam.workflows.overrides import covers_sheet, load_overrides
 from annexam.workflows.progress import Progress, silent
 from annexam.workflows.workers import in_batches, share_out
@@ -32,8 +33,6 @@ from annexam.writers.spreadsheet import as_text, csv_bytes
 # Rough seconds for one student, by which work is shared out.
 _SECONDS = {"none": 0.00005, "html": 0.001, "md": 0.001, "pdf": 0.05}
 FEEDBACK_FORMATS = tuple(_SECONDS)
-GRADES, RESULTS, INPUTS, REPORT, OVERRIDES = "grades.csv", "results.jsonl", "inputs.csv", "report.html", "overrides.csv"
-UPLOAD = "upload"
 FEEDBACK_ZIP = Path(UPLOAD, "feedback.zip")
 
 
@@ -101,7 +100,14 @@ def grade(
     changes = _changes(out / GRADES, grades)
     results = ClassResults(assignment, grades, problems, unplaced, find_copies(key, handed), changes, warnings)
     if gradebook:
-        filled = fill(gradebook, students, {g.student.id: g.score for g in grades if g.score is not None})
+        scores = {g.student.id: g.score for g in grades if g.score is not None}
+        if collected.is_gradebook_stale:
+            scores = {}
+            warnings.append(
+                f"{gradebook} has other participant numbers than the download, so the upload holds no grades. "
+                "Download this assignment's own worksheet, and grade again."
+            )
+        filled = fill(gradebook, students, scores)
         write_atomic(out / UPLOAD / filled.file_name, filled.data, durable=True)
         warnings += filled.warnings
     elif changes and any(path.suffix != ".zip" for path in (out / UPLOAD).glob("*")):
@@ -169,7 +175,7 @@ def _changes(earlier: Path, grades: list[Grade]) -> list[GradeChange]:
 
 
 def _clear_old_feedback(out: Path, feedback: str, results: ClassResults, hold_solutions: bool) -> None:
-    """Remove what an earlier run wrote and this one did not, if it shows an old grade or a solution that is now held."""
+    """Remove what only an earlier run wrote, if it shows an old grade or a solution that is now held."""
     if not (results.changes or hold_solutions):
         return
     changed = {change.student.id for change in results.changes}

@@ -13,11 +13,10 @@ from annexam.course.file_names import safe_name
 from annexam.course.key import Key, Record
 from annexam.marking.verdicts import VERDICTS, nameable
 from annexam.readers.answers import AnswerFile
+from annexam.readers.outputs import FEEDBACK
 from annexam.workflows.mark_class import MarkedClass, Overrides
 from annexam.writers.files import write_atomic
 from annexam.writers.results import AnswerLine, ResultLine, results_jsonl
-
-FEEDBACK = "feedback"
 
 # A student's position among the key's records, their record, and what they handed in.
 Work = tuple[int, Record, AnswerFile]

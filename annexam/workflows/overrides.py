@@ -7,18 +7,18 @@ from pathlib import Path
 import msgspec
 
 from annexam.course.key import Key, Record
-from annexam.course.student import fold
 from annexam.errors import AnnexamError
+from annexam.readers.directory import Directory
 from annexam.readers.overrides import Override, read_overrides
 
 
 def load_overrides(path: Path, key: Key) -> dict[str, dict[str, Override]]:
     """By student id and then by target, both spelt as the release spells them."""
-    records = {fold(record.student.email): record for record in key.records if record.student.email}
-    records.update((fold(record.student.id), record) for record in key.records)
+    directory = Directory([record.student for record in key.records])
+    records = {record.student.id: record for record in key.records}
     found: dict[str, dict[str, Override]] = {}
     for override in read_overrides(path):
-        record = records.get(fold(override.student))
+        record = records.get(directory.find(override.student))
         if record is None:
             cause = f"{override.student!r} is not in the release."
             raise AnnexamError(cause, "Use an id or email from grades.csv.", path, override.line)

@@ -5,26 +5,56 @@ from __future__ import annotations
 import io
 from collections.abc import Mapping, Sequence
 from datetime import datetime
+from itertools import count
 from pathlib import Path
 
 from annexam.course.student import Student
+from annexam.errors import AnnexamError
+from annexam.readers.tables import key, open_table, table_bytes
+from annexam.readers.workbooks import read_workbook
 from annexam.writers.files import write_atomic
 from annexam.writers.spreadsheet import csv_bytes
 
 # Nobody types in a larger class by hand, and the workbook would slow `generate`.
 LARGEST_WORKBOOK_CLASS = 2_000
+_WHO = ("id", "name", "sheet")
 
 
 def write_answer_table(
     folder: Path, students: Sequence[Student], codes: Mapping[str, str], names: Sequence[str]
-) -> None:
-    """Write answer-table.csv and answer-table.xlsx. `codes` maps a student's id to their sheet code."""
-    header = ["id", "name", "sheet", *names]
+) -> list[str]:
+    """Write answer-table.csv and answer-table.xlsx, and return warnings. `codes` maps a student's id to their code."""
+    header = [*_WHO, *names]
     people = [[student.id, student.name, codes[student.id]] for student in students]
     blanks = [None] * len(names)
-    write_atomic(folder / "answer-table.csv", csv_bytes([header]) + csv_bytes([*row, *blanks] for row in people))
+    tables = {"csv": csv_bytes([header]) + csv_bytes([*row, *blanks] for row in people)}
     if len(students) <= LARGEST_WORKBOOK_CLASS:
-        write_atomic(folder / "answer-table.xlsx", _workbook([header, *people]))
+        tables["xlsx"] = _workbook([header, *people])
+    warnings = []
+    for suffix, blank in tables.items():
+        usual = path = folder / f"answer-table.{suffix}"
+        numbers = count(2)
+        while path.is_file() and _may_hold_work(path, blank):
+            path = folder / f"answer-table-{next(numbers)}.{suffix}"
+        write_atomic(path, blank)
+        if path != usual:
+            warnings.append(f"{usual} has been typed in, so it is left as it is. The new blank table is {path.name}.")
+    return warnings
+
+
+def _may_hold_work(path: Path, blank: bytes) -> bool:
+    """Anything typed counts, whether or not it can be graded, and so does a table that cannot be read."""
+    try:
+        data = table_bytes(path)
+        if data == blank:
+            return False
+        if path.suffix == ".xlsx" and sum(map(bool, read_workbook(data, str(path)).values())) > 1:
+            return True
+        table = open_table(data, str(path), lambda row: sum(key(cell) in _WHO for cell in row))
+        who = {index for index, heading in enumerate(table.header) if key(heading) in _WHO}
+        return any(cell.strip() for _, row in table.rows() for index, cell in enumerate(row) if index not in who)
+    except AnnexamError:
+        return True
 
 
 def _workbook(rows: list[list[str]]) -> bytes:

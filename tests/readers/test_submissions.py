@@ -5,9 +5,10 @@ from lms_samples import BLACKBOARD, CANVAS, CODES, MOODLE, STUDENTS, answers, sa
 
 from annexam.course.student import Student
 from annexam.errors import AnnexamError
-from annexam.readers.answers import AnswerNames
+from annexam.readers.answers import AnswerFile, AnswerNames
 from annexam.readers.roster import read_roster
 from annexam.readers.submissions import collect
+from annexam.readers.upload import read_upload
 
 NAMES = AnswerNames(["q1.a", "q2.y"])
 ADA, BO, ZOE = CODES
@@ -105,7 +106,7 @@ def test_attempts_in_no_known_order(hand_in):
 
 CANVAS_FILES = {
     "okaforada_LATE_4021_880417_answers-1.txt": answers(ADA, 2),
-    "okaforada_LATE_4021_99999_answers.txt": answers(ADA, 1),
+    "okaforada_LATE_4021_880416_q1.txt": "q1.a = 1",
     "okaforada_LATE_4021_880418_working.pdf": "%PDF",
     "lindbo_4022_text.html": "<html><h1>Homework 1: Bo Lind</h1><div><p>q2.y = 3</p></div></html>",
     "łukaszzoë_4023_880500_hw.zip": zipped({"lindbo_4022_990000_answers.txt": answers(ZOE, 4)}),
@@ -117,7 +118,57 @@ def test_canvas(hand_in, gradebook):
     collected = hand_in(CANVAS_FILES, gradebook)
     assert graded(collected) == {"s001": "2", "s002": "3", "s003": "4"}
     assert collected.work["s001"].feedback_prefix == "okaforada_LATE_4021_880417_"
-    assert any("The latest of 2 attempts" in record.reason for record in collected.inputs)
+
+
+SUBMISSIONS = [
+    ("okaforada_4021_107_a.txt", "okaforada_4021_108_b.txt"),
+    ("Ada Okafor_7731_assignsubmission_file/a.txt", "Ada Okafor_7731_assignsubmission_onlinetext/b.txt"),
+    ("HW_ada_attempt_2026-10-05-14-02-11_a.txt", "HW_ada_attempt_2026-10-05-14-02-11_b.txt"),
+    ("s001/a.txt", "s001/more/b.txt"),
+    ("s001/s001_a.txt", "s001/s001_b.txt"),
+]
+
+
+@pytest.mark.parametrize(("one", "other"), SUBMISSIONS)
+def test_the_files_of_one_submission_are_put_together(hand_in, one, other):
+    collected = hand_in({one: f"sheet = {ADA}\nq1.a = 1\nq2.y =", other: "q2.y = 0.5\nq9.z = 1"})
+    file = collected.work["s001"].file
+    assert (file.code, file.answers, outcomes(collected)) == (ADA, {"q1.a": "1", "q2.y": "0.5"}, ["graded"] * 2)
+    assert "b.txt" in file.notes[0]
+
+
+@pytest.mark.parametrize(("one", "other"), SUBMISSIONS)
+def test_files_of_one_submission_that_disagree(hand_in, one, other):
+    assert outcomes(hand_in({one: answers(ADA, 0.5), other: "q2.y = 1/2"})) == ["graded", "superseded"]
+    collected = hand_in({one: answers(ADA, 0.5), other: "my working\nq2.y = 0.3"})
+    assert outcomes(collected) == ["needs-attention"] * 2
+    assert all(word in collected.attention["s001"][0] for word in ("q2.y", '"0.5"', '"0.3"', "a.txt", "b.txt"))
+
+
+def test_a_file_with_no_code_goes_with_its_unknown_account(hand_in):
+    collected = hand_in({"x_9_100_a.txt": f"sheet = {ADA}\nq1.a = 1", "x_9_101_b.txt": "q2.y = 2"})
+    assert collected.work["s001"].file.answers == {"q1.a": "1", "q2.y": "2"}
+
+
+def test_each_canvas_download_is_one_attempt(hand_in):
+    first = {"1/okaforada_4021_107_a.txt": answers(ADA, 1)}
+    collected = hand_in({**first, "2/okaforada_4021_207_a.txt": "q2.y = 2"})
+    assert collected.work["s001"].file.answers == {"q2.y": "2"}
+    assert "The latest of 2 attempts" in collected.inputs[1].reason
+
+
+def test_a_later_canvas_download_with_no_answers(tmp_path):
+    first = save(tmp_path, "1.zip", zipped({"okaforada_4021_107_a.txt": answers(ADA, 1)}))
+    second = save(tmp_path, "2.zip", zipped({"okaforada_4021_207_a.pdf": "%PDF"}))
+    assert list(collect([second, first], STUDENTS, CODES, NAMES).attention) == ["s001"]
+
+
+def test_an_autograders_upload_is_one_submission(tmp_path):
+    save(tmp_path, "a.txt", f"sheet = {ADA}\nq1.a = 1")
+    save(tmp_path, "b.txt", "q2.y = 2")
+    assert read_upload(tmp_path, NAMES).file == AnswerFile(ADA, {"q1.a": "1", "q2.y": "2"})
+    save(tmp_path, "b.txt", f"sheet = {BO}\nq2.y = 2")
+    assert "different sheet codes" in read_upload(tmp_path, NAMES).remarks[0]
 
 
 @pytest.mark.parametrize("gradebook", [CANVAS, None])
@@ -147,6 +198,27 @@ def test_moodle(hand_in):
     }
     assert graded(hand_in(files, MOODLE)) == {"s001": "1", "s002": "2", "s003": "3"}
     assert not hand_in(files, students=STUDENTS[:1]).work
+
+
+@pytest.mark.parametrize("gradebook", [MOODLE, None])
+def test_a_participant_number_of_another_assignment(hand_in, tmp_path, gradebook):
+    students = read_roster(save(tmp_path, "roster.csv", MOODLE))
+    files = {
+        "Ada Okafor_7732_assignsubmission_file/a.txt": "q2.y = 1",
+        "Not Listed_7733_assignsubmission_file/a.txt": "q2.y = 2",
+    }
+    collected = hand_in(files, gradebook, students)
+    assert not collected.work
+    assert collected.inputs[0].student == students[0].id
+    assert all("anew for each assignment" in record.reason for record in collected.inputs)
+    assert collected.is_gradebook_stale == bool(gradebook)
+
+
+def test_the_gradebooks_participant_numbers_replace_the_rosters(hand_in, tmp_path):
+    students = read_roster(save(tmp_path, "roster.csv", MOODLE))
+    current = MOODLE.replace("7733", "7734").replace("7732", "7733").replace("7731", "7732")
+    collected = hand_in({"aokafor Ada Okafor_7732_assignsubmission_file/a.txt": "q2.y = 1"}, current, students)
+    assert (graded(collected), collected.is_gradebook_stale) == ({students[0].id: "1"}, False)
 
 
 def test_blackboard(hand_in):
@@ -238,6 +310,11 @@ def test_microsoft_forms_counter_is_not_an_id(tmp_path):
     text = "ID,Start time,Completion time,Email,Name,q2.y,Points - q2.y\n1,,10/5/26 14:02:11,b@x.edu,Bo,0.5,3"
     students = [Student("1"), Student("2", email="b@x.edu")]
     assert graded(collect([save(tmp_path, "f.csv", text)], students, {}, NAMES)) == {"2": "0.5"}
+
+
+def test_an_unknown_email_is_quoted(tmp_path):
+    collected = table(tmp_path, "Timestamp,Email,q2.y\n2026-10-05 14:02:11,ada@home.example,1")
+    assert 'Nobody on the roster has the email "ada@home.example"' in collected.inputs[0].reason
 
 
 def test_a_forms_email_and_typed_id_disagree(tmp_path):

@@ -3,6 +3,7 @@ import io
 import zipfile
 
 import pytest
+import xlsxwriter
 from lms_samples import BLACKBOARD, CANVAS, CODES, MOODLE, STUDENTS, answers, save, zipped
 
 from annexam.course.student import Student
@@ -93,6 +94,16 @@ def test_only_a_unique_name_matches(fill):
     assert b"4022" not in filled.data
 
 
+def test_a_rosters_old_participant_number_picks_no_row(fill):
+    students = [Student("a", "Ada Okafor", aliases={"moodle": "2"}), Student("b", "Bo Lind", aliases={"moodle": "1"})]
+    named = "Identifier,Full name,Grade,Maximum grade\nParticipant 1,Ada Okafor,,20\nParticipant 2,Bo Lind,,20"
+    assert fill(named, {"a": 7}, students).data.splitlines()[1:] == [b"Participant 1,Ada Okafor,7.00,20"]
+    blind = "Identifier,Grade,Maximum grade\nParticipant 1,,20\nParticipant 2,,20"
+    assert fill(blind, {"a": 7}, students).data.splitlines()[1:] == []
+    unnamed = [Student("2", aliases={"moodle": "2"})]
+    assert fill(blind, {"2": 7}, unnamed).data.splitlines()[1:] == [b"Participant 2,7.00,20"]
+
+
 def test_names_in_a_gradebook_stay_text(fill):
     assert b",'=1+1," in fill(MOODLE.replace("Ada Okafor", "=1+1")).data
 
@@ -120,6 +131,25 @@ def test_the_blank_table_is_read_back(tmp_path):
     collected = collect([tmp_path], students, {code: id for id, code in codes.items()}, NAMES)
     assert {id: each.file.answers for id, each in collected.work.items()} == {"007": {"q1.a": "1/3", "q2.y": "-2"}}
     assert [record.outcome for record in collected.inputs] == ["graded", "ignored", "ignored", "ignored"]
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_table_with_answers_is_never_overwritten(tmp_path):
+    codes = {student: code for code, student in CODES.items()}
+    write_answer_table(tmp_path, STUDENTS[:1], codes, NAMES.names)
+    assert write_answer_table(tmp_path, STUDENTS[:2], codes, NAMES.names) == []
+    with xlsxwriter.Workbook(tmp_path / "answer-table.xlsx") as workbook:
+        sheet = workbook.add_worksheet()
+        sheet.write_row(0, 0, ["id", "q1.a"])
+        sheet.write_row(1, 0, ["s001", 0])
+    save(tmp_path, "answer-table.csv", "id;name;sheet;q1.a;q2.y\ns001;Ada;AAAA1111;;0,5")
+    save(tmp_path, "answer-table-2.csv", 'id,q1.a\ns001,"1')
+    typed = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    for _ in range(2):
+        warnings = write_answer_table(tmp_path, STUDENTS, codes, NAMES.names)
+        assert [warning.split()[-1] for warning in warnings] == ["answer-table-3.csv.", "answer-table-2.xlsx."]
+    assert all(path.read_bytes() == data for path, data in typed.items())
+    assert len(read_roster(tmp_path / "answer-table-2.xlsx")) == len(read_roster(tmp_path / "answer-table-3.csv")) == 3
 
 
 def test_feedback_is_named_for_the_upload(tmp_path):
