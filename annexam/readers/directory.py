@@ -46,6 +46,8 @@ def _unique(pairs: Iterable[tuple[str, str]]) -> dict[str, str]:
 
 def is_same_name(shown: str, listed: str) -> bool:
     """Whether an LMS shows a listed name, in any order of its words. Some sites put the username before it."""
+    if shown == listed:
+        return bool(listed)
     shown_words, words = ({key(word) for word in _WORD_BREAK.split(name)} - {""} for name in (shown, listed))
     return bool(words) and (words <= shown_words or key(shown) == key(listed))
 

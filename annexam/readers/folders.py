@@ -142,7 +142,7 @@ class Walker:
             for entry in sorted(entries, key=lambda entry: entry.filename):
                 inner = tuple(entry.filename.replace("\\", "/").split("/"))
                 path = f"{source}/{entry.filename}"
-                if reason := _SYSTEM_FILE if any(map(_is_system_file, inner)) else _own_output(outputs, inner):
+                if reason := _SYSTEM_FILE if any(map(_is_system_file, inner)) else outputs.reason_within(inner):
                     yield Found(path, AnswerFile(), ignored=reason)
                     continue
                 try:
@@ -189,12 +189,6 @@ class Walker:
 
 def _whole_path(path: str) -> Parts:
     return tuple(os.path.abspath(path).split(os.sep))
-
-
-def _own_output(outputs: Outputs, path: Parts) -> str:
-    """A zip lists files and not folders, so each folder above a file is asked about."""
-    ends = range(1, min(len(path), _DEEPEST_FOLDER) + 1)
-    return next(filter(None, (outputs.reason(path[:end]) for end in ends)), "")
 
 
 def _is_system_file(name: str) -> bool:

@@ -75,7 +75,8 @@ class Identifier:
 
     def _is_renumbered(self, account: Account) -> bool:
         """Whether the name in a Moodle download is not the one that is listed under its number."""
-        is_blind = PARTICIPANT_WORD.fullmatch(account.name)
+        # Under blind marking the gradebook is taken at its word. A roster with names is of another assignment.
+        is_blind = self.directory.worksheet and PARTICIPANT_WORD.fullmatch(account.name)
         return not is_blind and not is_same_name(account.name, self.directory.participant_name(account.user))
 
     def _doubt_of_number(self, found: Found, account: Account) -> Owner | None:

@@ -17,6 +17,7 @@ _IN_GRADES = {GRADES, RESULTS, INPUTS, REPORT, OVERRIDES, UPLOAD, FEEDBACK}
 _IN_RELEASE = {CLASS_PAGE, BOOKLET, _PRIVATE}
 _IN_PRIVATE = {KEY_PATH.name, "solutions"}
 _SHEET = re.compile(r"sheet\.(?:pdf|html|md|tex)|sheet-figure-[0-9]+\.svg")
+_DEEPEST = 40
 _OF_RELEASE = "Part of a release that annexam wrote."
 
 
@@ -38,6 +39,11 @@ class Outputs:
         if name in _IN_PRIVATE and folder[-1:] == [_PRIVATE] and self._is_release(folder[:-1]):
             return _OF_RELEASE
         return ""
+
+    def reason_within(self, path: Sequence[str]) -> str:
+        """As `reason`, of a file or any folder above it: a zip lists files only."""
+        ends = [end for end, name in enumerate(path[:_DEEPEST], 1) if name in _IN_GRADES or name in _IN_RELEASE]
+        return next(filter(None, (self.reason(path[:end]) for end in ends)), "")
 
     def checked(self, found: Found, path: Sequence[str]) -> Found:
         """`found`, ignored if it is a student's file in a release and nothing is typed in it."""

@@ -214,6 +214,16 @@ def test_a_participant_number_of_another_assignment(hand_in, tmp_path, gradebook
     assert collected.is_gradebook_stale == bool(gradebook)
 
 
+def test_a_blind_download_needs_the_code_to_bear_out_a_named_roster(hand_in):
+    students = [Student(each.id, each.name, aliases={"moodle": str(n)}) for n, each in enumerate(STUDENTS, 1)]
+    files = {
+        "Participant_1_assignsubmission_file/a.txt": answers(ADA, 1),
+        "Participant_2_assignsubmission_file/a.txt": "q2.y = 2",
+    }
+    collected = hand_in(files, students=students)
+    assert (graded(collected), list(collected.attention)) == ({"s001": "1"}, ["s002"])
+
+
 def test_the_gradebooks_participant_numbers_replace_the_rosters(hand_in, tmp_path):
     students = read_roster(save(tmp_path, "roster.csv", MOODLE))
     current = MOODLE.replace("7733", "7734").replace("7732", "7733").replace("7731", "7732")
