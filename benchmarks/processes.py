@@ -70,9 +70,9 @@ def simulate_answers(release, inbox):
 def scratch_folder():
     """Works in a temporary folder. annexam's bytecode is compiled first, as installing a wheel would do."""
     package = Path(importlib.util.find_spec("annexam").origin).parent
-    measure(sys.executable, "-m", "compileall", "-q", package)
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
+        measure(sys.executable, "-m", "compileall", "-q", package)
         yield
 
 

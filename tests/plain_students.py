@@ -34,9 +34,13 @@ class Hand:
             factors.append(self.part(factors.pop() * factors.pop()))
         return factors[0]
 
+    def exp(self, x):
+        """Some type in e itself, rounded."""
+        return self.part(Decimal(1).exp()) ** x if self.random.random() < 0.2 else x.exp()
+
     def sigmoid(self, x):
         if self.random.random() < 0.7:
-            return 1 / (1 + self.part((-x).exp()))
+            return 1 / (1 + self.part(self.exp(-x)))
         power = self.part(x.exp())
         return power / (1 + power)
 
@@ -80,7 +84,8 @@ def gate(g, hand, mistake=None):
 def softmax(g, hand, mistake=None):
     classes = (1, 2, 3)
     powers = [
-        hand.write(f"exp{k}", g[f"z{k}"] if mistake == "no-exponentials" else g[f"z{k}"].exp(), low=0) for k in classes
+        hand.write(f"exp{k}", g[f"z{k}"] if mistake == "no-exponentials" else hand.exp(g[f"z{k}"]), low=0)
+        for k in classes
     ]
     total = hand.write("sum", sum(powers), low=0)
     if total == 0:

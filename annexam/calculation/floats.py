@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from fractions import Fraction
+from functools import lru_cache
 from typing import Any, ClassVar
 
 import numpy as np
@@ -18,6 +19,12 @@ Columns = dict[str, Array]
 
 # Far above the noise of binary floats, far below any difference that a hand calculation can show.
 TIE = 1e-11
+
+
+# Screening, marking and printing each ask for the same run, one after another.
+@lru_cache(maxsize=6)
+def _results_of(long_run: Callable[[list[Array]], Columns], inputs: bytes, count: int) -> Columns:
+    return long_run(list(np.frombuffer(inputs).reshape(count, -1).copy()))
 
 
 class Floats(Arithmetic[Array]):
@@ -37,7 +44,6 @@ class Floats(Arithmetic[Array]):
         self.rows = rows
         # Students for whom a comparison was too close for floats to be trusted.
         self.close_calls: Mask = np.zeros(rows, dtype=bool)
-        self._runs: dict[tuple[Any, bytes], Columns] = {}
 
     def number(self, value: Fraction) -> Array:
         return np.full(self.rows, float(value))
@@ -45,10 +51,7 @@ class Floats(Arithmetic[Array]):
     def run(self, node: Expr, inputs: list[Array]) -> Array:
         """A long run is a function from its inputs to all its named results, so it is run once for them all."""
         long_run, result = node.value
-        key = (long_run, b"".join(column.tobytes() for column in inputs))
-        if key not in self._runs:
-            self._runs[key] = long_run(inputs)
-        return self._runs[key][result]
+        return _results_of(long_run, np.array(inputs, dtype=float).tobytes(), len(inputs))[result]
 
     def apply(self, node: Expr, read: Callable[[Expr], Array]) -> Array:
         if node.op not in COMPARE:
@@ -70,6 +73,11 @@ def tidied(values: Array) -> Array:
     with np.errstate(all="ignore"):
         short = np.round(values, 10)
         return np.where(np.abs(values - short) < 1e-14 * np.maximum(1, np.abs(values)), short, values) + 0.0
+
+
+def ends_within(values: Array, places: int) -> Mask:
+    """Whether each value has at most this many decimals."""
+    return np.asarray(np.abs(values - np.round(values, places)) < TIE)
 
 
 def row_count(columns: Mapping[str, Array]) -> int:

@@ -10,6 +10,7 @@ from typing import Any
 import msgspec
 
 from annexam.calculation.model import Calculation
+from annexam.calculation.notation import check_prose
 from annexam.course.bank import read_problem
 from annexam.course.toml_files import convert
 from annexam.errors import AnnexamError
@@ -55,7 +56,12 @@ def build_problem(
     decimals = max(decimals, settings.decimals or 0)
     if decimals > MOST_DECIMALS:
         raise AnnexamError(f"decimals is {decimals}.", f"Ask for at most {MOST_DECIMALS}.")
-    return Problem(source, settings, settings.calculation(), decimals)
+    calculation = settings.calculation()
+    try:
+        check_prose(settings.text, calculation.givens)
+    except AnnexamError as error:
+        raise AnnexamError(f"text: {error.cause}", error.mend) from None
+    return Problem(source, settings, calculation, decimals)
 
 
 def load_problem(

@@ -113,10 +113,6 @@ class Formula(Settings, kw_only=True):
                 if key not in calculation.givens:
                     raise AnnexamError("There is no such given.", "A step's symbol goes in its own [[step]].")
                 check_math(symbol, ())
-        with _at("text"):
-            for block in calculation.statement:
-                if isinstance(block, Text):
-                    check_prose(block.prose, calculation.givens)
         if unstated := [given for given in calculation.givens if f"[[{given}]]" not in self.text]:
             calculation.statement.append(Values("Given", unstated))
 

@@ -14,7 +14,7 @@ from itertools import combinations
 import numpy as np
 
 from annexam.calculation.arithmetic import COMPARE, Arithmetic
-from annexam.calculation.expr import Expr
+from annexam.calculation.expr import Expr, lift
 from annexam.calculation.floats import TIE, Array, Columns, Floats, Mask
 from annexam.calculation.model import Calculation
 
@@ -86,6 +86,8 @@ def _factors(node: Expr) -> Iterator[tuple[Expr, bool]]:
     elif node.op == "divide" and any(arg.op != "number" for arg in node.args):
         yield from _factors(node.args[0])
         yield node.args[1], True
+    elif node.op == "power" and node.args[1] is lift(2):
+        yield from [(node.args[0], False)] * 2
     else:
         yield node, False
 
@@ -98,12 +100,13 @@ class Rounding(Arithmetic[Bounds]):
         self.scale = 10.0**decimals
         self.rows = rows
         self._floats = Floats(rows)
+        self._log_of_rounded_e = np.log(self.round(point(np.e)) * _SIGNS)
         self._known: dict[tuple[object, ...], tuple[Bounds, object]] = {}
 
     def branch(self) -> Rounding:
         """One that knows all that this one does, and whose own results are freed with it."""
         other = Rounding(self.decimals, self.rows)
-        other._known, other._floats = dict(self._known), self._floats
+        other._known = dict(self._known)
         return other
 
     def round(self, bounds: Bounds) -> Bounds:
@@ -146,9 +149,9 @@ class Rounding(Arithmetic[Bounds]):
         if op == "power" and node.args[1].op == "number" and node.args[1].value in (3, 4, 5):
             return self._product([(read(node.args[0]), False)] * int(node.args[1].value))
         if op in ("product", "divide"):
-            factors = [(node.args[0], False), (node.args[1], True)] if op == "divide" else []
-            if not factors or any(arg.op != "number" for arg in node.args):
-                factors = list(_factors(node))
+            # A fraction of constants is one factor to the products around it, and a division only here.
+            is_fraction = op == "divide" and all(arg.op == "number" for arg in node.args)
+            factors = zip(node.args, (False, True), strict=True) if is_fraction else _factors(node)
             return self._product([(read(factor), divides) for factor, divides in factors])
         args = list(map(read, node.args))
         if op in COMPARE:
@@ -224,7 +227,9 @@ class Rounding(Arithmetic[Bounds]):
         return self.round(np.array([-np.fmin.reduce(corners), np.fmax.reduce(corners)]))
 
     def _exp(self, x: Bounds) -> Bounds:
-        return self.round(_rising(np.exp, np.clip(x, -600, 600)))
+        """By the calculator's key, or as a power of e that was itself rounded."""
+        low, high = self._log_of_rounded_e
+        return self.round(_rising(np.exp, np.clip(x * np.where(x > 0, high, low), -600, 600)))
 
     def _log(self, x: Bounds) -> Bounds:
         return self.round(np.log(self._off_zero(x)) * _SIGNS)

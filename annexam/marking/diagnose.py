@@ -13,6 +13,8 @@ from annexam.marking.verdicts import NONE, Codes
 # How many of its own widths a wrong rule's value must lie from the right one before one match can outweigh steps on
 # which the student used the right rule. Nearer than that, ordinary slips land on it too often.
 _TELLING_DISTANCE = 25
+# A wrong answer that a rule should have predicted, and did not, is strong evidence against it.
+_UNEXPLAINED_WEIGHT = 3
 _UNMATCHED = -10_000
 
 
@@ -26,6 +28,7 @@ def diagnose(work: OwnWork, key: Bounds, wrong: Mask, coarse: Mask, typed_scale:
     answers = np.array(list(work.written.values()))
     expected = np.stack([work.expected[name] for name in calculation.asked], axis=1)
     follows = holds(expected, answers)
+    shows_work = (follows & (answers != 0)).any(axis=0)
     mistakes = calculation.mistakes
     # The last two planes never match, so that there is always a best and a second best.
     score = np.full((len(mistakes) + 2, *answers.shape), _UNMATCHED, dtype=np.int16)
@@ -42,18 +45,23 @@ def diagnose(work: OwnWork, key: Bounds, wrong: Mask, coarse: Mask, typed_scale:
             distinct = apart(predicted, expected[:, rows])
             doubtful[rows] |= coarse[rows] & distinct & holds(rounded(predicted, typed_scale[rows]), answer)
         matches = fits & (wrong[rows] | coarse[rows]) & ~follows[rows]
-        support, against = matches.sum(axis=0), (follows[rows] & ~fits).sum(axis=0)
-        score[index, rows] = np.where(matches, support - against, _UNMATCHED)
-        supported[index, rows] = matches & (support > against + coarse[rows])
+        # The right value cut short is no evidence, and nor is a 0 from someone who shows no other work.
+        evidence = matches & wrong[rows] & ((answer != 0) | shows_work)
+        contradicted = ((follows[rows] | coarse[rows]) & ~fits).sum(axis=0)
+        unexplained = (wrong[rows] & ~follows[rows] & ~fits).sum(axis=0)
+        balance = evidence.sum(axis=0) - contradicted - _UNEXPLAINED_WEIGHT * unexplained
+        plausible = matches & (matches.sum(axis=0) >= unexplained)
+        score[index, rows] = np.where(plausible, balance, _UNMATCHED)
+        supported[index, rows] = matches & (balance > 0)
         gap = np.abs(answer - middle(expected[:, rows]))
         grain = np.maximum(width(predicted), 1 / np.minimum(typed_scale[rows], work.rounding.scale))
         one_digit = _is_one_digit(gap, width(expected[:, rows]))
-        telling[index, rows] = matches & (gap >= _TELLING_DISTANCE * grain) & ~one_digit
+        telling[index, rows] = evidence & (unexplained == 0) & (gap >= _TELLING_DISTANCE * grain) & ~one_digit
 
     order = np.argsort(-score, axis=0, kind="stable")[:2]
     best, second = np.take_along_axis(score, order, axis=0)
     sure, likely = (np.take_along_axis(table, order[:1], axis=0)[0] for table in (supported, telling))
-    slip = _slip(work, answers, (expected, key), wrong & ~follows & ~sure)
+    slip = _slip(work, answers, (expected, key), wrong & ~follows & ~sure & (answers != 0))
     named = (best > second) & (sure | (likely & (slip == NONE)))
     mistake_found = np.where(named, order[0], np.where(slip == NONE, NONE, slip + len(mistakes)))
     suspects = np.where((mistake_found == NONE) & (best > _UNMATCHED) & (np.array([best, second]) == best), order, NONE)

@@ -9,7 +9,7 @@ import msgspec
 import numpy as np
 
 from annexam.calculation.expr import Expr
-from annexam.calculation.floats import TIE, Array, Columns, Mask, take
+from annexam.calculation.floats import TIE, Array, Columns, Mask, ends_within, take
 from annexam.calculation.model import Calculation, Step
 from annexam.marking.bounds import Bounds, Rounding, point, width
 from annexam.marking.shapes import decisions, starting_points
@@ -63,6 +63,8 @@ class _Trail(msgspec.Struct, frozen=True):
     zero: Mask
     # It is a wrong decision, such as an output that was made to equal its target.
     misjudged: Mask
+    # It is, or follows from, a wrong round number where the true value does not end.
+    guessed: Mask
 
     def joined(self, other: _Trail) -> _Trail:
         return _Trail(*map(np.logical_or, msgspec.structs.astuple(self), msgspec.structs.astuple(other)))
@@ -75,9 +77,9 @@ def follow(
     row_of = {name: row for row, name in enumerate(calculation.asked)}
     work = OwnWork(calculation, rounding, dict(zip(row_of, answers.values, strict=True)), {}, dict(key))
     picks = decisions(calculation)
-    clean = _Trail(*[np.zeros(rounding.rows, dtype=bool)] * 4)
+    clean = _Trail(*[np.zeros(rounding.rows, dtype=bool)] * 5)
     trails: dict[str, _Trail] = {}
-    moved, impossible, trivial, by_chance, worked = np.zeros((5, *answers.values.shape), dtype=bool)
+    moved, impossible, trivial, by_chance, worked, guess, from_guess = np.zeros((7, *answers.values.shape), dtype=bool)
     for name, step in calculation.steps.items():
         inherited = [trails[used] for used in step.inputs if used in trails and not step.free]
         trails[name] = trail = reduce(_Trail.joined, inherited) if inherited else clean
@@ -93,6 +95,8 @@ def follow(
         idle = _is_idle(step, work, name in picks)
         moved[row], impossible[row], worked[row] = trail.astray, trail.impossible, (follows | right) & ~idle
         trivial[row] = (idle & ~_is_idle_in_key(step, key)) | (trail.zero & ~exact)
+        guess[row] = ~follows & ~right & ~exact & ends_within(answer, 1) & (rounding.decimals > 1)
+        from_guess[row] = trail.guessed
         by_chance[row] = exact & ~trail.zero & ~trail.misjudged
 
         own = np.where(follows, expected, np.where(right, key[name], _as_written(answer, exact, rounding)))
@@ -105,6 +109,7 @@ def follow(
             np.where(blank, trail.impossible, ~right & outside & (~follows | trail.impossible)),
             np.where(blank, trail.zero, ~right & (answer == 0) & (not step.whole)),
             np.where(blank, trail.misjudged, ~right & ~follows & (name in picks)),
+            np.where(blank | follows, trail.guessed, guess[row]),
         )
 
     # With short decimals, a slip often cancels a term or takes the branch with no update. That is no trick, provided
@@ -112,21 +117,22 @@ def follow(
     groups = np.array([calculation.steps[name].group for name in row_of])
     for group in set(groups):
         trivial[groups == group] &= ~(by_chance[groups == group] & worked[groups == group].any(axis=0))
-    refusal = np.select([impossible, trivial], [Refusal.IMPOSSIBLE, Refusal.TRIVIAL], NONE)
+    # One round number may be a slip. Several were chosen to spare the work.
+    made_up = from_guess & (guess.sum(axis=0) > 1)
+    refusal = np.select([impossible, trivial, made_up], [Refusal.IMPOSSIBLE, Refusal.TRIVIAL, Refusal.MADE_UP], NONE)
     return work, moved, refusal.astype(np.int16)
 
 
 def _as_written(answer: Array, exact: Mask, rounding: Rounding) -> Bounds:
     """A student may carry more decimals than they write, unless the step is one that comes out exactly."""
-    shorter = answer * rounding.scale / 10
-    ends_early = exact & (np.abs(shorter - np.rint(shorter)) < 1e-7)
+    ends_early = exact & ends_within(answer, rounding.decimals - 1)
     return np.asarray(point(answer) + np.where(ends_early, 0, 1 / rounding.scale))
 
 
 def _is_idle(step: Step, work: OwnWork, is_decision: bool) -> Mask:
     """Whether the answer takes no work: it is 0, or the value that the step should have added to."""
     answer = work.written[step.name]
-    idle = (np.abs(answer) < 0.5 / work.rounding.scale) & (not step.whole)
+    idle = (np.abs(answer) < 0.5 / work.rounding.scale) & (not is_decision)
     for start in [] if is_decision else starting_points(step.formula):
         idle |= work.rounding.holds(work.carried[start], answer)
     return np.asarray(idle)

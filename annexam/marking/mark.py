@@ -7,13 +7,13 @@ from collections.abc import Mapping
 import numpy as np
 
 from annexam.calculation.exact import solve_class
-from annexam.calculation.floats import Array, Columns, Mask, row_count, take
+from annexam.calculation.floats import TIE, Array, Columns, Mask, ends_within, row_count, take
 from annexam.calculation.model import Calculation
-from annexam.marking.bounds import Bounds, Rounding, middle, point, rounded
+from annexam.marking.bounds import Bounds, Rounding, middle, point, rounded, width
 from annexam.marking.diagnose import diagnose
 from annexam.marking.follow import OwnWork, follow
 from annexam.marking.goals import first_failed_goal, with_choices
-from annexam.marking.shapes import batches
+from annexam.marking.shapes import batches, decisions
 from annexam.marking.tolerance import Tolerance
 from annexam.marking.verdicts import NONE, Answers, Codes, Marks, Refusal, Verdict
 
@@ -82,7 +82,8 @@ def _look_closer(
     work, moved, refusal = follow(calculation, rounding, key, answers)
     unmarked = ~np.isnan(values) & (first_verdict != Verdict.CORRECT)
     real = np.array([[not calculation.steps[name].whole] for name in asked])
-    filler = _is_filler(np.where(real, values, np.nan))
+    picks = decisions(calculation)
+    filler = _is_filler(np.where([[name in picks] for name in asked], np.nan, values))
     refusal[:, filler] = Refusal.FILLER
 
     own = [around(middle(work.expected[n]), tolerances[n]) if n in tolerances else work.expected[n] for n in asked]
@@ -91,6 +92,7 @@ def _look_closer(
     earned = follows & (refusal == NONE)
 
     stacked_key = np.stack([key[name] for name in asked], axis=1)
+    answers = _without_padding(answers, inexact=width(stacked_key) > TIE)
     typed_scale = answers.typed_scale(decimals)
     # 0 is never a rounding worth a mark, and nor is a single digit with no decimals.
     short = unmarked & ~follows & real & ~filler & (typed_scale < rounding.scale)
@@ -98,7 +100,8 @@ def _look_closer(
     coarse = _right_but_coarse(work, stacked_key, answers, short, refusal == NONE) if short.any() else short
     wrong = unmarked & ~earned & ~coarse
 
-    mistake, suspects, doubtful = diagnose(work, stacked_key, wrong, coarse, typed_scale)
+    unworked = filler & (np.fmin.reduce(values) == np.fmax.reduce(values))
+    mistake, suspects, doubtful = diagnose(work, stacked_key, wrong & ~unworked, coarse, typed_scale)
     if coarse.any():
         doubtful |= coarse & _is_a_given(work, key)
     wrong |= doubtful
@@ -109,6 +112,16 @@ def _look_closer(
     marks.suspects[:] = np.where(wrong, suspects, NONE)
     marks.refusal[:] = np.select([follows & wrong, doubtful & (mistake == NONE)], [refusal, Refusal.TOO_COARSE], NONE)
     return marks
+
+
+def _without_padding(answers: Answers, inexact: Mask) -> Answers:
+    """Whoever ends four or more unending values in zeros, and none otherwise, worked to fewer decimals than typed."""
+    telling = inexact & ~np.isnan(answers.values)
+    decimals = answers.decimals
+    for places in range(int(min(decimals.max(), 10)) - 1, 1, -1):
+        padded = (telling.sum(axis=0) >= 4) & (ends_within(answers.values, places) | ~telling).all(axis=0)
+        decimals = np.where(padded, np.minimum(decimals, places), decimals)
+    return Answers(answers.values, decimals, answers.unreadable)
 
 
 def _is_filler(values: Array) -> Mask:

@@ -190,5 +190,7 @@ def _mistakes(
             with np.errstate(all="ignore"):
                 differ = [apart(results[one][step], results[other][step]) for step in shared]
             differ += [mask for name in (one, other) for step, mask in caught[name].items() if step not in shared]
-            shortfall = f"The mistakes {one} and {other} lose marks, but cannot be told apart. {_MORE_ROOM}"
+            shortfall = (
+                f"The mistakes {one} and {other} lose marks, but look the same. Asking for more steps would help."
+            )
             yield Test(Need.NAMED, shortfall, (one, other)), np.any(differ, axis=0) | ~(anywhere[one] & anywhere[other])

@@ -8,7 +8,7 @@ from functools import reduce
 import numpy as np
 
 from annexam.calculation.expr import Expr, exp
-from annexam.calculation.floats import Array, Columns, Floats, Mask, row_count
+from annexam.calculation.floats import Array, Columns, Floats, Mask, ends_within, row_count
 from annexam.calculation.model import Calculation, Mistake, Step
 from annexam.marking.shapes import decisions
 from annexam.marking.verdicts import Answers, Codes
@@ -78,9 +78,7 @@ class SimulatedClass(Floats):
         """Half get one digit wrong, and half are out by 2% to 50%. The result is a value that the step could have."""
         random, rows = self._random, self.rows
         right = self._cut(values, np.zeros(rows, bool))
-        ends = [
-            np.abs(right * 10.0**places - np.rint(right * 10.0**places)) < 1e-7 for places in range(self._decimals + 1)
-        ]
+        ends = [ends_within(right, places) for places in range(self._decimals + 1)]
         # An exact step's slip has no more decimals than the step's values have.
         places = 0 if step.whole else int(np.argmax(np.mean(ends, axis=1) > 0.9))
         grain = 10.0**-places

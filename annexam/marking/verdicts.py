@@ -34,6 +34,7 @@ class Refusal(IntEnum):
     TRIVIAL = 1
     FILLER = 2
     TOO_COARSE = 3
+    MADE_UP = 4
 
 
 REFUSALS = [
@@ -41,6 +42,7 @@ REFUSALS = [
     "This follows from your earlier answers, but they leave nothing to work out, so it earns no follow-through marks.",
     "The same number is given for most steps, so it earns a mark only where it is correct.",
     "With so few decimals this cannot be told from a wrong method's result, or from a given left unchanged.",
+    "This follows from round numbers that stand in place of earlier working, so it earns no follow-through marks.",
 ]
 
 FLIPPED_SIGN = Mistake("flipped-sign", "The size is right but the sign is not. Check each minus sign in this step.")

@@ -58,3 +58,27 @@ def test_unchanged_weights_earn_nothing(deltas):
     others = dict.fromkeys(["delta_y", "delta_h1", "delta_h2"], deltas)
     written = [{**others, **{f"{n}_new": str(v) for n, v in givens.items() if n[0] in "vw"}} for givens in lazy.givens]
     assert lazy.mark(written).credit.max() == 0
+
+
+def students_given_a_method(lazy, written):
+    return sum(map(bool, lazy.methods_named(lazy.mark(written).marks)))
+
+
+@pytest.mark.parametrize("use", MISTAKES)
+@pytest.mark.parametrize("decimals", [2, 3])
+def test_right_work_with_too_few_decimals_is_not_blamed_on_a_method(use, decimals):
+    exact = trial(use, 300).work(habits=["full"])
+    written = [{name: f"{float(text):.{decimals}f}" for name, text in each.items()} for each in exact]
+    assert students_given_a_method(trial(use, 300), written) == 0
+
+
+@pytest.mark.parametrize("use", MISTAKES)
+def test_zeros_everywhere_are_not_blamed_on_a_method(use):
+    lazy = trial(use, 300)
+    assert students_given_a_method(lazy, [dict.fromkeys(lazy.calculation.asked, "0")] * 300) == 0
+
+
+def test_a_slip_in_a_step_that_is_left_blank_is_not_blamed_on_a_method():
+    lazy = trial(BACKPROP, 1000)
+    written = [{n: text for n, text in each.items() if "_new" in n} for each in lazy.work(slips=["z1"] * 1000)]
+    assert students_given_a_method(lazy, written) <= 10

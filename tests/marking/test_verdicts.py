@@ -244,3 +244,21 @@ PERCEPTRON = {
 )
 def test_no_update_follows_from_a_slip_but_not_from_a_chosen_output(typed, verdict):
     assert marked(PERCEPTRON, **typed)["w1"].verdict == verdict
+
+
+def test_round_numbers_in_place_of_the_working_earn_no_follow_through():
+    typed = {"exp1": "1", "exp2": "1", "exp3": "1", "sum": "3", "p1": "0.3333", "loss": "1.0986", "grad1": "-0.6667"}
+    answers = marked(SOFTMAX, **typed)
+    assert sum(answer.score for answer in answers.values()) == 0
+    assert "round numbers" in answers["grad1"].remark
+
+
+def test_one_round_number_may_be_a_slip():
+    answers = marked(SOFTMAX, p1="0.8", loss="0.2231", grad1="-0.2")
+    assert [answers[name].verdict for name in ("loss", "grad1")] == ["follow-through"] * 2
+
+
+def test_zeros_that_pad_every_answer_are_not_decimals():
+    answers = marked(COURSE, z1="0.5500", z2="0.7110", y="0.5230", delta_y="0.1190")
+    assert [answers[name].verdict for name in ("z1", "y")] == ["imprecise"] * 2
+    assert marked(COURSE, right_elsewhere=True, y="0.5230")["y"].verdict == "wrong"
