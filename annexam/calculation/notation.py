@@ -213,7 +213,9 @@ class _Parser:
             return row(*(_slot_or_text(piece) for piece in re.split(f"({_SLOT})", words) if piece))
         if token.isalpha():
             return Node("text", token)
-        raise self.fail(f"uses {token}, which annexam cannot print", "docs/templates.md lists what math may hold.")
+        raise self.fail(
+            f"uses {token}, which annexam cannot print", "docs/writing-problems.md lists what math may hold."
+        )
 
 
 def _shortened(source: str) -> str:

@@ -6,7 +6,7 @@ import numpy as np
 
 from annexam.calculation.floats import TIE, Array, Mask
 from annexam.marking.bounds import Bounds, Rounding, apart, middle, rounded, width
-from annexam.marking.follow import OwnWork
+from annexam.marking.follow import OwnWork, is_idle
 from annexam.marking.shapes import decisions
 from annexam.marking.verdicts import NONE, Codes
 
@@ -28,7 +28,8 @@ def diagnose(work: OwnWork, key: Bounds, wrong: Mask, coarse: Mask, typed_scale:
     answers = np.array(list(work.written.values()))
     expected = np.stack([work.expected[name] for name in calculation.asked], axis=1)
     follows = holds(expected, answers)
-    shows_work = (follows & (answers != 0)).any(axis=0)
+    idle = np.array([is_idle(calculation.steps[name], work) for name in calculation.asked])
+    shows_work = (follows & ~idle).any(axis=0)
     mistakes = calculation.mistakes
     # The last two planes never match, so that there is always a best and a second best.
     score = np.full((len(mistakes) + 2, *answers.shape), _UNMATCHED, dtype=np.int16)
@@ -45,8 +46,8 @@ def diagnose(work: OwnWork, key: Bounds, wrong: Mask, coarse: Mask, typed_scale:
             distinct = apart(predicted, expected[:, rows])
             doubtful[rows] |= coarse[rows] & distinct & holds(rounded(predicted, typed_scale[rows]), answer)
         matches = fits & (wrong[rows] | coarse[rows]) & ~follows[rows]
-        # The right value cut short is no evidence, and nor is a 0 from someone who shows no other work.
-        evidence = matches & wrong[rows] & ((answer != 0) | shows_work)
+        # The right value cut short is no evidence, and nor is a 0 or a copy from someone who shows no work.
+        evidence = matches & wrong[rows] & (~idle[rows] | shows_work)
         contradicted = ((follows[rows] | coarse[rows]) & ~fits).sum(axis=0)
         unexplained = (wrong[rows] & ~follows[rows] & ~fits).sum(axis=0)
         balance = evidence.sum(axis=0) - contradicted - _UNEXPLAINED_WEIGHT * unexplained

@@ -92,7 +92,7 @@ def follow(
 
         row, answer, exact = row_of[name], work.written[name], width(key[name]) < TIE
         blank, follows, right = np.isnan(answer), rounding.holds(expected, answer), rounding.holds(key[name], answer)
-        idle = _is_idle(step, work, name in picks)
+        idle = is_idle(step, work) & (name not in picks)
         moved[row], impossible[row], worked[row] = trail.astray, trail.impossible, (follows | right) & ~idle
         trivial[row] = (idle & ~_is_idle_in_key(step, key)) | (trail.zero & ~exact)
         guess[row] = ~follows & ~right & ~exact & ends_within(answer, 1) & (rounding.decimals > 1)
@@ -129,11 +129,11 @@ def _as_written(answer: Array, exact: Mask, rounding: Rounding) -> Bounds:
     return np.asarray(point(answer) + np.where(ends_early, 0, 1 / rounding.scale))
 
 
-def _is_idle(step: Step, work: OwnWork, is_decision: bool) -> Mask:
+def is_idle(step: Step, work: OwnWork) -> Mask:
     """Whether the answer takes no work: it is 0, or the value that the step should have added to."""
     answer = work.written[step.name]
-    idle = (np.abs(answer) < 0.5 / work.rounding.scale) & (not is_decision)
-    for start in [] if is_decision else starting_points(step.formula):
+    idle = np.abs(answer) < 0.5 / work.rounding.scale
+    for start in starting_points(step.formula):
         idle |= work.rounding.holds(work.carried[start], answer)
     return np.asarray(idle)
 

@@ -1,0 +1,26 @@
+import ast
+from pathlib import Path
+
+import annexam
+
+LAYERS = ["cli", "workflows", "writers", "documents", "readers", "course", "kinds", "marking", "calculation"]
+
+
+def imports(layer):
+    for path in (Path(annexam.__file__).parent / layer).rglob("*.py"):
+        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+            if isinstance(node, ast.ImportFrom | ast.Import):
+                prefix = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
+                yield from ((path.name, f"{prefix}{alias.name}") for alias in node.names)
+
+
+def test_imports_run_one_way():
+    for depth, layer in enumerate(LAYERS):
+        above = tuple(f"annexam.{other}." for other in LAYERS[:depth])
+        assert list(imports(layer))
+        assert [found for found in imports(layer) if f"{found[1]}.".startswith(above)] == []
+
+
+def test_the_calculation_and_the_marking_touch_no_file():
+    used = {name.split(".")[0] for layer in ("calculation", "marking") for _, name in imports(layer)}
+    assert used.isdisjoint({"os", "io", "pathlib", "csv", "json", "tomli", "jinja2", "click"})

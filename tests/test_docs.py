@@ -1,0 +1,82 @@
+"""The manual's commands and examples run as they are written, and its links lead somewhere."""
+
+import re
+import runpy
+import shlex
+import zipfile
+from pathlib import Path
+
+import pytest
+from helpers import STANDARD_TOML
+
+import annexam
+from annexam.course.key_file import read_key
+from annexam.workflows.simulated_class import simulated_answers
+
+ROOT = Path(__file__).parent.parent
+PAGES = {path.name: path for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
+CANVAS_SHEET = (
+    'Student,ID,SIS User ID,SIS Login ID,Section,Homework 1 (5)\n    Points Possible,,,,,20\n"A, B",41,s1,ab,X,\n'
+)
+
+
+def blocks(page, language=r"\w*"):
+    found = re.findall(r"^```(\w*)\n(.*?)^```", PAGES[page].read_text(encoding="utf-8"), re.MULTILINE | re.DOTALL)
+    return [text for kind, text in found if re.fullmatch(language, kind)]
+
+
+def commands(page):
+    lines = (line for block in blocks(page, "sh|") for line in block.splitlines() if line.startswith("annexam "))
+    return [shlex.split(line, comments=True)[1:] for line in lines]
+
+
+def hand_in(release, inbox):
+    """One simulated student's work, where the command expects to find it."""
+    key = read_key(Path(release))
+    (text,) = simulated_answers(key, key.records[:1], erring=0)
+    if inbox.endswith(".zip"):
+        with zipfile.ZipFile(inbox, "w") as archive:
+            archive.writestr("ab_41_7_answers.txt", text)
+    else:
+        Path(inbox).mkdir()
+        Path(inbox, "answers.txt").write_text(text)
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if commands(page)])
+def test_the_commands_run(page, course, run):
+    for name in ("hw1.toml", "homework.toml"):
+        Path(name).write_text(STANDARD_TOML)
+    Path("sheet.csv").write_text(CANVAS_SHEET)
+    Path("adam.toml").write_text(blocks("writing-problems.md", "toml")[0], encoding="utf-8")
+    if not any(command[0] == "generate" for command in commands(page)):
+        annexam.generate("hw.toml", "roster.csv", "release", [])
+    for command in commands(page):
+        if command[0] == "grade":
+            hand_in(command[1], command[2])
+            assert "The mean is 20.00" in run(command).stdout
+        else:
+            run(command)
+    if page == "first-homework.md":
+        exec(*blocks(page, "python"), {})
+        assert Path("softmax.pdf").is_file()
+
+
+def test_the_example_assignment_passes_its_check(course, run):
+    Path("hw.toml").write_text(*blocks("assignments.md", "toml"))
+    assert "Every problem passes" in run("check hw.toml --variants 1000").stdout
+
+
+def test_the_page_of_the_bank_is_current():
+    bank_page = runpy.run_path(str(ROOT / "docs" / "make_bank_page.py"))["bank_page"]
+    assert PAGES["bank.md"].read_text(encoding="utf-8") == bank_page(), "Run python docs/make_bank_page.py"
+    assert f"**{len(annexam.list_problems())} problems**" in PAGES["README.md"].read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_links_lead_somewhere(page):
+    for target, anchor in re.findall(r"\]\((?!http)([^)#\s]*)#?([^)\s]*)\)", PAGES[page].read_text(encoding="utf-8")):
+        path = PAGES[page].parent / (target or page)
+        assert path.exists(), target
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", path.read_text(encoding="utf-8"), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
