@@ -1,6 +1,7 @@
 """How well annexam marks, beside fixed tolerances. Run `python benchmarks/marking.py [VARIANTS]`.
 
-The simulated students are those of tests/plain_students.py, which share no code with annexam.
+On the standard homework, the simulated students are those of tests/plain_students.py, which share no code with
+annexam. On the whole bank they are those of `annexam check`.
 """
 
 import sys
@@ -11,8 +12,10 @@ import numpy as np
 sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
 
 from plain_students import MISTAKES
+from processes import row
 from trials import Trial
 
+from annexam import check, list_problems
 from annexam.calculation.exact import solve_class
 
 BACKPROP = "backprop/sigmoid-2-2-1"
@@ -22,10 +25,6 @@ FIXED = {
     "relative 1%": (0, 0.01),
     "absolute 0.00005": (5e-5, 0),
 }
-
-
-def row(*cells):
-    print("| " + " | ".join(cells) + " |")
 
 
 def unchanged(trial):
@@ -63,7 +62,7 @@ def lazy_scores(trial):
     print(f"All weights unchanged: best {trial.mark(unchanged(trial)).credit.mean(axis=0).max():.1%}")
 
 
-def main(variants):
+def standard_homework(variants):
     trials = {use: Trial(use, variants) for use in MISTAKES}
     against_fixed_tolerances(trials[BACKPROP])
     print()
@@ -78,5 +77,28 @@ def main(variants):
     lazy_scores(trials[BACKPROP])
 
 
+def bank(variants):
+    checks = [result for entry in list_problems() for result in check(entry["id"], variants)]
+    row("Kind", "Entries", "Honest who lose", "Least caught", "Least named", "Least contained", "Most misnamed")
+    row(*["---"] * 7)
+    kinds = {entry["id"]: entry["kind"] for entry in list_problems()}
+    for kind in sorted(set(kinds.values())):
+        own = [result for result in checks if kinds[result.source] == kind]
+        mistakes, slipped = [m for result in own for m in result.mistakes], [result for result in own if result.slips]
+        shares = (
+            min((m.caught / m.applies for m in mistakes), default=None),
+            min((m.named / m.applies for m in mistakes), default=None),
+            min((result.slips_contained / result.slips for result in slipped), default=None),
+            max((result.slips_misnamed / result.slips for result in slipped), default=None),
+        )
+        lost = sum(result.honest_lost for result in own)
+        row(f"`{kind}`", len(own), lost, *("" if share is None else f"{share:.2%}" for share in shares))
+    for result in checks:
+        for message in (*result.faults, *result.warnings, *result.notes):
+            print(f"{result.source}: {message}")
+
+
 if __name__ == "__main__":
-    main(int(sys.argv[1]) if len(sys.argv) > 1 else 10_000)
+    for part in (standard_homework, bank):
+        part(int(sys.argv[1]) if len(sys.argv) > 1 else 10_000)
+        print()

@@ -10,6 +10,7 @@ from annexam.readers.found import Found
 
 GRADES, RESULTS, INPUTS, REPORT, OVERRIDES = "grades.csv", "results.jsonl", "inputs.csv", "report.html", "overrides.csv"
 UPLOAD, FEEDBACK = "upload", "feedback"
+FEEDBACK_ZIP = f"{UPLOAD}/feedback.zip"
 CLASS_PAGE, BOOKLET = "class.html", "all-sheets.pdf"
 
 _PRIVATE = KEY_PATH.parent.name

@@ -2,38 +2,38 @@
 
 from __future__ import annotations
 
-import csv
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 
-from annexam.calculation.printing import print_given
+from annexam.course.assignment import Assignment
 from annexam.course.key import Key
 from annexam.course.key_file import read_key
-from annexam.course.results import ClassResults, Grade, GradeChange, ProblemResults
+from annexam.course.results import ClassResults, Grade, ProblemResults
+from annexam.course.student import Student
 from annexam.documents.report import class_report
 from annexam.errors import AnnexamError
 from annexam.readers.answers import AnswerFile, AnswerNames
-from annexam.readers.outputs import FEEDBACK, GRADES, INPUTS, OVERRIDES, REPORT, RESULTS, UPLOAD
+from annexam.readers.outputs import FEEDBACK, FEEDBACK_ZIP, GRADES, INPUTS, OVERRIDES, REPORT, RESULTS, UPLOAD
 from annexam.readers.overrides import Override
 from annexam.readers.submissions import Collected, collect
 from annexam.workflows.copy_check import Handed, find_copies
 from annexam.workflows.grade_batch import BatchGrader, Tables, Work, feedback_name
 from annexam.workflows.overrides import covers_sheet, load_overrides
 from annexam.workflows.progress import Progress, silent
+from annexam.workflows.regrading import clear_old_feedback, grade_changes
 from annexam.workflows.workers import in_batches, share_out
 from annexam.writers.feedback_zip import write_feedback_zip
 from annexam.writers.files import atomic_file, write_atomic
-from annexam.writers.gradebook import fill_gradebook
+from annexam.writers.gradebook import FilledGradebook, fill_gradebook
 from annexam.writers.results import grades_csv
-from annexam.writers.spreadsheet import as_text, csv_bytes
+from annexam.writers.spreadsheet import csv_bytes
 
 # Rough seconds for one student, by which work is shared out.
 _SECONDS = {"none": 0.00005, "html": 0.001, "md": 0.001, "pdf": 0.05}
 FEEDBACK_FORMATS = tuple(_SECONDS)
-FEEDBACK_ZIP = Path(UPLOAD, "feedback.zip")
 
 
 def grade(
@@ -64,9 +64,8 @@ def grade(
     assignment, students = key.assignment, [record.student for record in key.records]
     overrides_file = Path(overrides) if overrides else out / OVERRIDES
     set_by_hand = load_overrides(overrides_file, key) if overrides or overrides_file.exists() else {}
-    fill = partial(fill_gradebook, title=assignment.heading.title, max_score=assignment.max_score, column=column)
     if gradebook:
-        fill(gradebook, students, {})  # so that an unusable sheet stops the run before the long part
+        _filled(gradebook, column, assignment, students, {})  # an unusable sheet stops the run before the long part
 
     paths = [Path(submissions)] if isinstance(submissions, str | Path) else list(map(Path, submissions))
     ours = [out / name for name in (GRADES, RESULTS, INPUTS, REPORT, UPLOAD, FEEDBACK)]
@@ -83,36 +82,13 @@ def grade(
         templates=templates,
         overrides=set_by_hand,
     )
-    batches = in_batches(work, min(2048, int(0.5 / _SECONDS[feedback])))
-    pieces: dict[tuple[int, int], list[Tables]] = {}
-    with atomic_file(out / RESULTS, durable=True) as results_file, progress("Grading", len(work)) as advance:
-        done = share_out(grader, key, batches, jobs, _SECONDS[feedback] * len(work))
-        for batch, graded in zip(batches, done, strict=True):
-            results_file.write(graded.jsonl)
-            for (position, _, _), total, parts in zip(batch, graded.totals, graded.problem_scores, strict=True):
-                grades[position].score, grades[position].problem_scores = total, tuple(parts)
-            for problem, tables in graded.tables.items():
-                pieces.setdefault(problem, []).append(tables)
-            advance(len(batch))
-
+    pieces = _grade_all(grader, key, work, grades, out / RESULTS, jobs, _SECONDS[feedback], progress)
     problems, handed = _join(key, pieces)
     unplaced = [(i.source, i.reason) for i in collected.inputs if i.outcome == "needs-attention" and not i.student]
-    changes = _changes(out / GRADES, grades)
+    changes = grade_changes(out / GRADES, grades)
     results = ClassResults(assignment, grades, problems, unplaced, find_copies(key, handed), changes, warnings)
-    if gradebook:
-        scores = {g.student.id: g.score for g in grades if g.score is not None}
-        if collected.is_gradebook_stale:
-            scores = {}
-            warnings.append(
-                f"{gradebook} has other participant numbers than the download, so the upload holds no grades. "
-                "Download this assignment's own worksheet, and grade again."
-            )
-        filled = fill(gradebook, students, scores)
-        write_atomic(out / UPLOAD / filled.file_name, filled.data, durable=True)
-        warnings += filled.warnings
-    elif changes and any(path.suffix != ".zip" for path in (out / UPLOAD).glob("*")):
-        warnings.append(f"The gradebook in {out / UPLOAD} has the old grades. Grade with --gradebook to renew it.")
-    _clear_old_feedback(out, feedback, results, hold_solutions)
+    _write_gradebook(out, gradebook, column, results, collected)
+    clear_old_feedback(out, feedback, results, hold_solutions)
     if feedback != "none":
         _pack_feedback(out, feedback, collected)
     inputs = ([i.source, i.student, i.outcome, i.reason] for i in collected.inputs)
@@ -147,6 +123,32 @@ def _roll_call(
     return grades, work, warnings
 
 
+def _grade_all(
+    grader: Callable[[Key], BatchGrader],
+    key: Key,
+    work: list[Work],
+    grades: list[Grade],
+    results: Path,
+    jobs: int,
+    seconds: float,
+    progress: Progress,
+) -> dict[tuple[int, int], list[Tables]]:
+    """Write results.jsonl, put the scores into `grades`, and return each problem's tables, batch by batch."""
+    batches = in_batches(work, min(2048, int(0.5 / seconds)))
+    pieces: dict[tuple[int, int], list[Tables]] = {}
+    with atomic_file(results, durable=True) as results_file, progress("Grading", len(work)) as advance:
+        done = share_out(grader, key, batches, jobs, seconds * len(work))
+        for batch, graded in zip(batches, done, strict=True):
+            results_file.write(graded.jsonl)
+            for (position, _, file), total, parts in zip(batch, graded.totals, graded.problem_scores, strict=True):
+                grades[position].score, grades[position].problem_scores = total, tuple(parts)
+                file.answers.clear()  # most of a large class's memory, and no longer needed
+            for problem, tables in graded.tables.items():
+                pieces.setdefault(problem, []).append(tables)
+            advance(len(batch))
+    return pieces
+
+
 def _join(
     key: Key, pieces: dict[tuple[int, int], list[Tables]]
 ) -> tuple[list[ProblemResults], dict[tuple[int, int], Handed]]:
@@ -160,33 +162,31 @@ def _join(
     return problems, handed
 
 
-def _changes(earlier: Path, grades: list[Grade]) -> list[GradeChange]:
-    if not earlier.is_file():
-        return []
-    with earlier.open(encoding="utf-8-sig", errors="replace", newline="") as file:
-        before = {row.get("id"): row.get("score") or row.get("status") for row in csv.DictReader(file)}
-    changes = []
-    for entry in grades:
-        old = before.get(str(as_text(entry.student.id)))
-        new = entry.status if entry.score is None else print_given(entry.score)
-        if (old or "missing") != new and before.keys() != {None}:
-            changes.append(GradeChange(entry.student, old or "missing", new))
-    return changes
+def _filled(
+    gradebook: Path, column: str | None, assignment: Assignment, students: list[Student], scores: dict[str, float]
+) -> FilledGradebook:
+    title, most = assignment.heading.title, assignment.max_score
+    return fill_gradebook(gradebook, students, scores, title=title, max_score=most, column=column)
 
 
-def _clear_old_feedback(out: Path, feedback: str, results: ClassResults, hold_solutions: bool) -> None:
-    """Remove what only an earlier run wrote, if it shows an old grade or a solution that is now held."""
-    if not (results.changes or hold_solutions):
+def _write_gradebook(
+    out: Path, gradebook: Path | None, column: str | None, results: ClassResults, collected: Collected
+) -> None:
+    warn = results.warnings.append
+    if not gradebook:
+        if results.changes and any(path.suffix != ".zip" for path in (out / UPLOAD).glob("*")):
+            warn(f"The gradebook in {out / UPLOAD} has the old grades. Grade with --gradebook to renew it.")
         return
-    changed = {change.student.id for change in results.changes}
-    present = {path.name for path in (out / FEEDBACK).glob("*")}
-    for entry in results.grades:
-        if hold_solutions or entry.student.id in changed:
-            for other in FEEDBACK_FORMATS[1:]:
-                name = feedback_name(entry.student.id, other)
-                if name in present and (other != feedback or entry.score is None):
-                    (out / FEEDBACK / name).unlink()
-    (out / FEEDBACK_ZIP).unlink(missing_ok=True)
+    scores = {entry.student.id: entry.score for entry in results.grades if entry.score is not None}
+    if collected.is_gradebook_stale:
+        scores = {}
+        warn(
+            f"{gradebook} has other participant numbers than the download, so the upload holds no grades. "
+            "Download this assignment's own worksheet, and grade again."
+        )
+    filled = _filled(gradebook, column, results.assignment, [entry.student for entry in results.grades], scores)
+    write_atomic(out / UPLOAD / filled.file_name, filled.data, durable=True)
+    results.warnings.extend(filled.warnings)
 
 
 def _pack_feedback(out: Path, feedback: str, collected: Collected) -> None:
