@@ -109,7 +109,7 @@ def grade(release: Path, submissions: tuple[Path, ...], out: Path, feedback: str
     _echo_summary(results)
     files = {"Grades": GRADES, "Class report": REPORT, "Every input's fate": INPUTS}
     files |= {} if feedback == "none" else {"Feedback": FEEDBACK}
-    if options["gradebook"] or (out / workflow.FEEDBACK_ZIP).exists():
+    if options["gradebook"] or (out / outputs.FEEDBACK_ZIP).exists():
         files["To upload to the LMS"] = UPLOAD
     click.echo()
     echo_table([[what, str(out / name)] for what, name in files.items() if (out / name).exists()])

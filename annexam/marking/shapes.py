@@ -36,5 +36,5 @@ def is_decision(formula: Expr, known: set[str]) -> bool:
 
 def batches(calculation: Calculation, students: int) -> Iterator[slice]:
     """Students in groups that are large enough for NumPy and small enough for the processor's cache."""
-    size = max(64, min(2048, 100_000 // len(calculation.steps)))
+    size = max(180, min(2048, 100_000 // len(calculation.steps)))
     return (slice(start, start + size) for start in range(0, students, size))

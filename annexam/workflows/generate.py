@@ -25,7 +25,7 @@ from annexam.errors import AnnexamError
 from annexam.marking.screen import Need
 from annexam.readers.outputs import BOOKLET, CLASS_PAGE
 from annexam.readers.roster import read_roster
-from annexam.workflows.progress import Progress, silent
+from annexam.workflows.progress import Progress, counting, silent
 from annexam.workflows.workers import in_batches, share_out
 from annexam.writers.answer_table import write_answer_table
 from annexam.writers.files import write_atomic
@@ -100,8 +100,9 @@ def generate(
     )
     if booklet:
         by_id = {record.student.id: record for record in key.records}
-        sheets = [key.sheet(by_id[student]) for student in enrolment.ids]
-        write_atomic(out / BOOKLET, Renderer("pdf", templates).booklet(sheets))
+        with progress("Binding", len(enrolment.ids)) as advance:
+            sheets = counting((key.sheet(by_id[student]) for student in enrolment.ids), advance)
+            write_atomic(out / BOOKLET, Renderer("pdf", templates).booklet(sheets))
     (out / _STALE).unlink(missing_ok=True)
     if absent := len(key.records) - len(students):
         warnings.append(f"Students of the release who are not on this roster are kept: there are {absent:,}.")
