@@ -102,14 +102,14 @@ def grade(release: Path, submissions: tuple[Path, ...], out: Path, feedback: str
 
     A SUBMISSION is an answer file, a folder, an LMS's download zip, or a table with a row for each student.
     """
-    from annexam.readers.outputs import FEEDBACK, GRADES, INPUTS, REPORT, UPLOAD
+    from annexam.readers.outputs import FEEDBACK, FEEDBACK_ZIP, GRADES, INPUTS, REPORT, UPLOAD
     from annexam.workflows import grade as workflow
 
     results = workflow.grade(release, submissions, out, feedback, progress=progress_bar, **options)
     _echo_summary(results)
     files = {"Grades": GRADES, "Class report": REPORT, "Every input's fate": INPUTS}
     files |= {} if feedback == "none" else {"Feedback": FEEDBACK}
-    if options["gradebook"] or (out / outputs.FEEDBACK_ZIP).exists():
+    if options["gradebook"] or (out / FEEDBACK_ZIP).exists():
         files["To upload to the LMS"] = UPLOAD
     click.echo()
     echo_table([[what, str(out / name)] for what, name in files.items() if (out / name).exists()])
