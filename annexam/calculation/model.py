@@ -43,6 +43,7 @@ class Step(msgspec.Struct, frozen=True, dict=True):
     A `whole` step is marked exactly. With `choices` it is answered by a word, and its value is that word's position.
     `possible` is the open range outside which a student's value earns no follow-through.
     A `free` step is the student's to choose: goals mark it, and its formula is only one answer that works.
+    A step that is not `worked` is printed as its value alone, without its formula.
     """
 
     name: str
@@ -56,6 +57,7 @@ class Step(msgspec.Struct, frozen=True, dict=True):
     choices: Sequence[str] = ()
     possible: tuple[float, float] = ANY_VALUE
     free: bool = False
+    worked: bool = True
 
     @cached_property
     def inputs(self) -> frozenset[str]:
@@ -124,6 +126,7 @@ class Calculation:
         choices: Sequence[str] = (),
         possible: tuple[float, float] | None = None,
         free: bool = False,
+        worked: bool = True,
     ) -> Expr:
         """Add a step and return its name, for use in later formulas.
 
@@ -150,6 +153,7 @@ class Calculation:
             choices,
             possible,
             free,
+            worked,
         )
         if asked:
             self.asked.append(step_name)

@@ -188,7 +188,7 @@ def worked_sides(calculation: Calculation, step: Step, exact: Expr | None = None
     if step.free:
         return [*sides, row(value, Node("space", "quad"), Node("text", "(chosen)"))]
     bare = _printed(formula.args[0]) if formula.op == "negate" else formula
-    if bare.op != "number" and not _ran(formula):
+    if step.worked and bare.op != "number" and not _ran(formula):
         sides.append(symbols.math(formula, step.choices))
         if bare.op != "name" and names_in(formula):
             sides.append(FormulaPrinter(calculation, with_numbers=True).math(formula, step.choices))

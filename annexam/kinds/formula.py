@@ -46,11 +46,12 @@ class FormulaStep(Part):
     formula: str
     symbol: str = ""
     label: str = ""
-    # A title that starts a new stage of the working.
     group: str = ""
+    # A title that starts a new stage of the working.
     phase: str = ""
     sentence: str = ""
     asked: bool = True
+    worked: bool = True
     whole: bool = False
     choices: Annotated[tuple[str, ...], msgspec.Meta(max_length=50)] = ()
     possible: Possible | None = None
@@ -172,6 +173,7 @@ def _add_step(calculation: Calculation, step: FormulaStep, mistakes: dict[str, M
         whole=step.whole,
         choices=step.choices,
         possible=possible,
+        worked=step.worked,
     )
     if step.choices:
         calculation.show(Values(step.label or "So", [step.name]))

@@ -51,6 +51,7 @@ def test_sides(formula, sides):
 
 def test_a_step_with_nothing_to_work_shows_only_its_value():
     assert worked(lift(1)) == worked(Expr("run", [a], value=(len, "y"))) == "y = 1"
+    assert worked(when(a > 0, b, c), worked=False) == "y = 1"
     assert worked(a + b, free=True) == "y = 1 (chosen)"
 
 

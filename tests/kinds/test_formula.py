@@ -7,10 +7,11 @@ import types
 from pathlib import Path
 
 import pytest
-from helpers import as_problem, solved
+from helpers import as_problem, sample_solution, solved
 
 from annexam.calculation.notation import check_math
 from annexam.course.problem import load_problem
+from annexam.documents.render import Renderer
 from annexam.errors import AnnexamError
 from annexam.kinds import KINDS
 from annexam.kinds.formula import symbol_for
@@ -89,6 +90,11 @@ def test_vectors_matrices_and_conditions():
 def test_the_sheet_shows_every_given_once():
     *_, listed = as_problem(problem(text="Double [[x]].", given={"x": 1, "z": 2})).calculation.statement
     assert listed.names == ["z"]
+
+
+def test_a_step_that_is_not_worked_shows_only_its_value():
+    solution = sample_solution(problem({"formula": "7 if x > 0 else 0", "worked": False}))
+    assert "  y = 7" in Renderer("txt").solution(solution, "s")["s.txt"].decode().splitlines()
 
 
 RULE = {"id": "tripled", "formula": "3 * x", "advice": "Double it."}
