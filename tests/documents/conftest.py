@@ -1,4 +1,4 @@
-"""Real pdflatex and Poppler, as fixtures."""
+"""Real pdflatex and Poppler, as fixtures. A test that uses them gets the `tex` marker."""
 
 import html
 import re
@@ -7,6 +7,11 @@ import subprocess
 import pytest
 
 MARGIN = 25 / 25.4 * 72
+
+
+def pytest_itemcollected(item):
+    if "pages" in item.fixturenames:
+        item.add_marker("tex")
 
 
 @pytest.fixture

@@ -88,6 +88,7 @@ def test_a_fault_in_a_template_is_named_with_its_line(file, content, tmp_path):
     assert (refusal.value.file, refusal.value.line) == (str(tmp_path / file), 2)
 
 
+@pytest.mark.tex  # the font comes with LaTeX
 def test_a_template_can_ask_for_the_systems_fonts(tmp_path):
     sheet = sample_solution("softmax/cross-entropy").sheet
     for first_line, found in (("// system fonts", True), ("", False)):
