@@ -53,7 +53,7 @@ class Lines(msgspec.Struct, frozen=True):
 
 
 class Unit(msgspec.Struct, frozen=True):
-    """A circle in a network. `step` colours it in the class report; `offset` is its bias or threshold."""
+    """A circle in a network. `steps` colour it in the class report; `offset` is its bias or threshold."""
 
     symbol: str
     steps: Sequence[str] = ()

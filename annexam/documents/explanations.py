@@ -59,10 +59,6 @@ class Explainer:
         self._renderer, self._reveal = renderer, reveal
         self._text = lru_cache(maxsize=1024)(renderer.dialect.text)
 
-    def answer_text(self, marked: MarkedPart, answer: MarkedAnswer, key: Mapping[str, float]) -> str:
-        """All about one answer, a sentence or two to a line."""
-        return self._lines(marked, answer, key, {})
-
     def part_text(self, marked: MarkedPart, key: Mapping[str, float]) -> str:
         """The summary of a problem, and then each answer that is not simply correct."""
         told: dict[Mistake, Step] = {}

@@ -10,6 +10,9 @@ from annexam.calculation.notation import Node
 
 Point = tuple[float, float]
 
+# The most room that a page has for a figure.
+_PAGE_WIDTH, _PAGE_HEIGHT = 445, 560
+
 
 class Stroke(NamedTuple):
     """Straight lines through points. `ink` runs from 0, white, to 1, black. A `filled` one is a solid polygon."""
@@ -79,12 +82,12 @@ def _extent(shape: Shape) -> Sequence[Point]:
     return [(shape.centre[0] + side, shape.centre[1] + side) for side in (-shape.radius, shape.radius)]
 
 
-def fitted(shapes: Sequence[Shape], description: str, widest: float = 445, tallest: float = 560) -> Drawing:
+def fitted(shapes: Sequence[Shape], description: str) -> Drawing:
     """The shapes moved to the corner, and made smaller if a page could not hold them."""
     xs, ys = zip(*(point for shape in shapes for point in _extent(shape)), strict=True)
     left, top = min(xs) - 2, min(ys) - 2
     width, height = max(xs) + 2 - left, max(ys) + 2 - top
-    scale = min(1, widest / width, tallest / height)
+    scale = min(1, _PAGE_WIDTH / width, _PAGE_HEIGHT / height)
 
     def moved(point: Point) -> Point:
         return (point[0] - left) * scale, (point[1] - top) * scale

@@ -10,6 +10,7 @@ from sys import intern
 import msgspec
 
 from annexam.limits import ANSWER_FILE_BYTES, ANSWER_FILE_LINES, LINE_LENGTH
+from annexam.readers.grammar import INVISIBLE
 from annexam.readers.numbers import read_number
 from annexam.readers.text import binary_kind, decode, html_text, quoted
 
@@ -17,7 +18,7 @@ _MOST_NOTES = 50
 _HAND_IN = "Hand in the filled answers.txt as plain text."
 _CODE_NAMES = ("sheet", "sheet code", "sheet_code", "code")
 _CODE_LOOKALIKES = str.maketrans("OIL", "011", " \t-\"'`*.,;")
-_INVISIBLE = re.compile("[\u00ad\u200b-\u200f\u202a-\u202e\u2060\ufeff]")
+_INVISIBLE = re.compile(INVISIBLE)
 _BULLET = re.compile(r"(?:[-*•>]|[0-9]{1,3}[.)])\s+")
 _SEPARATOR = re.compile(r"[=:＝：≈\t,;]")
 # In "q2.y - 0.5" the dash could be a minus or stand for "=".
@@ -71,12 +72,39 @@ class AnswerFile(msgspec.Struct, gc=False):
 
 def read_answers(data: bytes, names: AnswerNames) -> AnswerFile:
     """Read any bytes that were handed in. What cannot be read is described, never raised."""
-    return _read(data, names).file
+    if len(data) > ANSWER_FILE_BYTES or binary_kind(data):
+        return not_answers(data)
+    text = decode(data)
+    if text is None:
+        return AnswerFile(problem=f"This is not a text file. {_HAND_IN}")
+    lines = (html_text(text) if text.lstrip().startswith("<") else text).splitlines()
+    if len(lines) > ANSWER_FILE_LINES:
+        return AnswerFile(problem=f"This is over the limit of {ANSWER_FILE_LINES:,} lines for an answer file.")
 
+    collector = AnswerCollector(names)
+    file = collector.file
+    known, answers, places = names.as_written.get, file.answers, collector.places
+    for number, line in enumerate(lines, 1):
+        # Nearly every line is as the blank file had it, with a value added. This is `add`, for that case alone.
+        label, _, value = line.partition("=")
+        name = known(label)
+        if name and name not in places:
+            if "#" in value:
+                value = value.partition("#")[0]
+            value = value.strip()
+            if value and "=" not in value and len(value) <= LINE_LENGTH:
+                answers[name] = intern(value)
+                places[name] = number
+                continue
+        if line and line[0] != "#":
+            collector.add_line(line, number)
 
-def answer_lines(data: bytes, names: AnswerNames) -> dict[str, int]:
-    """The line on which each answer of `read_answers` stands."""
-    return _read(data, names).places
+    if not places and not collector.has_blank and not file.problem:
+        first = f" ({file.notes[0]})" if file.notes else ""
+        example = names.names[0] if names.names else "name"
+        found = f'No line such as "{example} = 0.5" was found{first}.' if text.strip() else "This file is empty."
+        file.problem = f"{found} {_HAND_IN}"
+    return file
 
 
 def read_code(typed: str) -> str:
@@ -188,42 +216,3 @@ def same_value(one: str, other: str) -> bool:
     if isinstance(first, str) or isinstance(second, str):
         return one.lower() == other.lower()
     return first[0] == second[0]
-
-
-def _read(data: bytes, names: AnswerNames) -> AnswerCollector:
-    collector = AnswerCollector(names)
-    file = collector.file
-    if len(data) > ANSWER_FILE_BYTES or binary_kind(data):
-        collector.file = not_answers(data)
-        return collector
-    text = decode(data)
-    if text is None:
-        file.problem = f"This is not a text file. {_HAND_IN}"
-        return collector
-    lines = (html_text(text) if text.lstrip().startswith("<") else text).splitlines()
-    if len(lines) > ANSWER_FILE_LINES:
-        file.problem = f"This is over the limit of {ANSWER_FILE_LINES:,} lines for an answer file."
-        return collector
-
-    known, answers, places = names.as_written.get, file.answers, collector.places
-    for number, line in enumerate(lines, 1):
-        # Nearly every line is as the blank file had it, with a value added. This is `add`, for that case alone.
-        label, _, value = line.partition("=")
-        name = known(label)
-        if name and name not in places:
-            if "#" in value:
-                value = value.partition("#")[0]
-            value = value.strip()
-            if value and "=" not in value and len(value) <= LINE_LENGTH:
-                answers[name] = intern(value)
-                places[name] = number
-                continue
-        if line and line[0] != "#":
-            collector.add_line(line, number)
-
-    if not places and not collector.has_blank and not file.problem:
-        first = f" ({file.notes[0]})" if file.notes else ""
-        example = names.names[0] if names.names else "name"
-        found = f'No line such as "{example} = 0.5" was found{first}.' if text.strip() else "This file is empty."
-        file.problem = f"{found} {_HAND_IN}"
-    return collector

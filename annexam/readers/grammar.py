@@ -23,6 +23,7 @@ def _refuse(pattern: str, reason: str) -> Step:
     return {"pattern": pattern, "reason": reason}
 
 
+INVISIBLE = r"[\u00ad\u200b-\u200f\u202a-\u202e\u2060\ufeff]"
 _TOO_LONG = "This is too long to be one answer."
 _SEVERAL = "This looks like more than one number. Give just one."
 _SUPERSCRIPTS = "⁰¹²³⁴⁵⁶⁷⁸⁹"
@@ -31,7 +32,7 @@ _ZEROS = (0xFF10, 0x660, 0x6F0, 0x966, 0x9E6)
 _QUOTES = "\"'`‘’“”„«»$"
 
 _TIDY = [
-    _rewrite(r"[\u00ad\u200b-\u200f\u202a-\u202e\u2060\ufeff]", ""),
+    _rewrite(INVISIBLE, ""),
     _rewrite(r"[\t-\r \u0085\u00a0\u2000-\u200a\u2028\u2029\u202f\u205f\u3000]+", " "),
     _rewrite("#.*", ""),
     _rewrite("[．。٫]", "."),

@@ -8,8 +8,6 @@ from functools import cache, lru_cache
 
 from annexam.readers.grammar import GRAMMAR, Step
 
-__all__ = ["EXACT", "GRAMMAR", "read_choice", "read_number"]
-
 # The decimals that a fraction counts as having.
 EXACT = 99
 # Larger values are cut down to this, so that later steps can still be worked from them.

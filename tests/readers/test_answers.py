@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from annexam.readers.answers import AnswerFile, AnswerNames, answer_lines, read_answers
+from annexam.readers.answers import AnswerFile, AnswerNames, read_answers
 
 NAMES = AnswerNames(["q1.net_1", "q2.y", "q2.delta_h1"])
 CLEAN = "# Homework 1\nsheet = 7KQ2M90A\nq1.net_1 = -0.3\nq2.y = 0.5227\nq2.delta_h1 =   # the first hidden unit\n"
@@ -70,10 +70,6 @@ def test_a_sign_is_never_guessed():
     file = read("q1.net_1: ,5\nq2.y - 0.5")
     assert file.answers == {"q1.net_1": ",5"}
     assert file.notes == ['line 2: "q2.y - 0.5" is not an answer. Write "name = value".']
-
-
-def test_lines_of_answers():
-    assert answer_lines(CLEAN.encode(), NAMES) == {"q1.net_1": 3, "q2.y": 4}
 
 
 @pytest.mark.parametrize(
