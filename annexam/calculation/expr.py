@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from fractions import Fraction
+from itertools import combinations
 from typing import Any, Union
 
 Operand = Union["Expr", int, float]
@@ -160,6 +161,19 @@ def unequal(a: Operand, b: Operand) -> Expr:
 
 def when(condition: Expr, then: Operand, otherwise: Operand) -> Expr:
     return Expr("if", [condition, then, otherwise])
+
+
+def sign(x: Expr) -> Expr:
+    return when(x > 0, 1, when(x < 0, -1, 0))
+
+
+def varies(values: Sequence[Operand]) -> Expr:
+    """Whether the values are not all the same."""
+    return unequal(smallest(values), largest(values))
+
+
+def all_different(vectors: Iterable[Sequence[Operand]]) -> Expr:
+    return smallest(largest(map(unequal, a, b)) for a, b in combinations(vectors, 2))
 
 
 def either(printed: Operand, *equal_forms: Operand) -> Expr:

@@ -164,6 +164,10 @@ class Calculation:
                 self.show(Lines([step_name]))
         return reference
 
+    def scaffold(self, step_name: str, symbol: str, formula: Operand, *, whole: bool = False) -> Expr:
+        """Add a step that belongs to no group, is not asked, and has no line of its own."""
+        return self.step(step_name, symbol, formula, group="", asked=False, printed=False, whole=whole)
+
     def require(self, holds: Expr, wanted: str) -> None:
         """Never hand out a variant in which this fails."""
         self.conditions.append(Condition(holds, wanted, essential=True))

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from fractions import Fraction
 
-from annexam.calculation.expr import COMPARISONS, Expr, lift, names_in, walk, when
+from annexam.calculation.expr import COMPARISONS, Expr, lift, names_in, sign, walk
 from annexam.calculation.model import Calculation, Step
 from annexam.calculation.notation import (
     COMMA,
@@ -44,10 +44,7 @@ def _is_condition(formula: Expr) -> bool:
 
 
 def _is_sign_function(formula: Expr) -> bool:
-    if formula.op != "if" or formula.args[0].op != ">":
-        return False
-    x = formula.args[0].args[0]
-    return formula is when(x > 0, 1, when(x < 0, -1, 0))
+    return formula.op == "if" and formula.args[0].op == ">" and formula is sign(formula.args[0].args[0])
 
 
 def _symbol(math: str) -> _Form:

@@ -33,8 +33,7 @@ class Descent(DescentSettings, kw_only=True):
     def build(self, calculation: Calculation, givens: Givens) -> None:
         if self.momentum and self.updates == 1:
             raise AnnexamError("momentum has no effect on a first update.", "Set updates = 2 or more.")
-        listed = self.given.get("w")
-        count = len(listed) if isinstance(listed, list) and 1 <= len(listed) <= MOST_WEIGHTS else self.weights
+        count = givens.length(["w"], range(1, MOST_WEIGHTS + 1), self.weights)
         labels = [Label(f"w{k}", "w", str(k)) for k in range(1, count + 1)] if count > 1 else [Label("w", "w")]
         first = givens.nested("w", [label.pair for label in labels], span(-3, 3, 0.1, least=0.3))
         calculation.statement.append(Values("Weights" if count > 1 else "Weight", [label.name for label in labels]))

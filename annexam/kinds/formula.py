@@ -16,7 +16,7 @@ from annexam.calculation.notation import COMMANDS, check_math, check_prose
 from annexam.calculation.outline import Text, Values
 from annexam.calculation.parser import check_name, parse_formula
 from annexam.errors import AnnexamError
-from annexam.kinds.givens import Givens, Shape
+from annexam.kinds.givens import Givens, Shape, first_option
 from annexam.kinds.settings import Settings
 
 _GREEK = {word for word, node in COMMANDS.items() if "Α" <= node.text <= "ϵ"}
@@ -119,8 +119,7 @@ class Formula(Settings, kw_only=True):
 
     def _shape(self, key: str, spec: Any, levels: int = 2) -> Shape:
         """A list `x` gives `x1`, `x2` and so on, and a list of lists `W` gives `W1_1`, `W1_2` and so on."""
-        options = spec.get("one_of") if isinstance(spec, dict) else None
-        sample = options[0] if isinstance(options, list) and options else spec
+        sample = first_option(spec)
         if not isinstance(sample, list):
             return (key, self.symbol.get(key) or symbol_for(key))
         if not sample or not levels:

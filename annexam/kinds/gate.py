@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from annexam.calculation.expr import Expr, equal, largest, lift, smallest, unequal, when
+from annexam.calculation.expr import Expr, equal, largest, lift, smallest, unequal, varies, when
 from annexam.calculation.model import Calculation
 from annexam.calculation.outline import Text, Values
 from annexam.errors import AnnexamError
 from annexam.kinds.gate_network import GateNetwork
 from annexam.kinds.givens import Givens, span
-from annexam.kinds.threshold_units import Weights, gate_outputs, names, truth_table
+from annexam.kinds.labels import names
+from annexam.kinds.threshold_units import Weights, gate_outputs, truth_table
 
 _WEIGHT = span(-3, 3, 0.1, least=0.1)
 
@@ -23,7 +24,7 @@ class Gate(GateNetwork, kw_only=True):
         calculation.allow_ties = self.tie
         units = self.work(calculation, hidden, output, asked=True)
         self._state(calculation, hidden, output)
-        varied = (unequal(smallest(outputs), largest(outputs)) for _, outputs in units)
+        varied = (varies(outputs) for _, outputs in units)
         calculation.prefer(smallest(varied), "no unit gives the same output in every row")
         if self.tie:
             calculation.require(largest(equal(net, 0) for nets, _ in units for net in nets), "a net input is exactly 0")

@@ -13,9 +13,10 @@ from annexam.calculation.outline import Text, Values
 from annexam.errors import AnnexamError
 from annexam.kinds.gate_network import GateNetwork
 from annexam.kinds.givens import Givens, one_of
+from annexam.kinds.labels import leaves, names
 from annexam.kinds.settings import Coding
 from annexam.kinds.threshold import low_value
-from annexam.kinds.threshold_units import Weights, gate_outputs, leaves, names, scaffold, table_rows, truth_table
+from annexam.kinds.threshold_units import Weights, gate_outputs, table_rows, truth_table
 
 # Weights that work scale with the bias, so sizes spread over powers of ten make a copied answer seldom work.
 _SIZES = [k / scale for scale in (100, 10, 1) for k in range(10, 100)]
@@ -120,7 +121,7 @@ class GateDesign(GateNetwork, kw_only=True):
             + "Any values that meet them all are right. Here is one choice, and then its check.",
         )
         flags = [*(equal(target, 1) for target in t), *(sign * offset > 0 for offset in offsets)]
-        case = scaffold(calculation, "case_number", "case", _bits(flags))
+        case = calculation.scaffold("case_number", "case", _bits(flags))
         cases: dict[int, Design] = {}
         for design in possible:
             values = (*design.outputs, *(design.biases if offsets else ()))

@@ -10,17 +10,9 @@ import msgspec
 from annexam.calculation.expr import Expr, Operand
 from annexam.calculation.model import Calculation
 from annexam.calculation.outline import Text
+from annexam.kinds.labels import indexed, leaves
 from annexam.kinds.net_input import BIAS_AFTER_ACTIVATION, offset_afterwards
-from annexam.kinds.threshold_units import (
-    INPUT_CODING,
-    GateName,
-    ThresholdUnits,
-    Weights,
-    indexed,
-    leaves,
-    table_rows,
-    truth_table,
-)
+from annexam.kinds.threshold_units import INPUT_CODING, GateName, ThresholdUnits, Weights, table_rows, truth_table
 
 # A unit's net inputs and its outputs, each with an entry for every row.
 Worked = tuple[list[Expr], list[Expr]]

@@ -27,6 +27,18 @@ def one_of(*options: Any) -> dict[str, Any]:
     return {"one_of": list(options)}
 
 
+def first_option(spec: Any) -> Any:
+    """What shows the shape of a given: the first of its options, or else itself."""
+    options = spec.get("one_of") if isinstance(spec, dict) else None
+    return options[0] if isinstance(options, list) and options else spec
+
+
+def values_of(calculation: Calculation, given: Expr) -> set[float]:
+    """Every value that a given can be drawn with. The set is empty for anything that is not a given."""
+    draws = (draw for draw in calculation.draws if given.value in draw.names)
+    return {row[draw.names.index(given.value)] for draw in draws for row in draw.options}
+
+
 class Givens:
     """Adds a problem's givens to its calculation, as the file fixes them or else as the kind would draw them."""
 
@@ -47,6 +59,11 @@ class Givens:
         """
         self._known.append(key)
         return self._add(f"given.{key}", shape, self._table.get(key, default))
+
+    def length(self, keys: Sequence[str], allowed: range, default: int) -> int:
+        """The length of the first of these vectors that the file lists in full."""
+        listed = [len(spec) for spec in map(self._table.get, keys) if isinstance(spec, list)]
+        return listed[0] if listed and listed[0] in allowed else default
 
     def do_without(self, key: str) -> None:
         """A bank entry's range for biases must not stop an assignment from doing without them."""

@@ -6,10 +6,10 @@ from annexam.calculation.model import Calculation
 from annexam.calculation.outline import Text
 from annexam.kinds import net_input
 from annexam.kinds.givens import Givens, one_of
+from annexam.kinds.labels import indexed
 from annexam.kinds.learner import Learner
 from annexam.kinds.settings import Coding
 from annexam.kinds.threshold import low_value
-from annexam.kinds.threshold_units import indexed
 
 
 class Hebb(Learner, kw_only=True):

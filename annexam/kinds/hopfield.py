@@ -8,15 +8,14 @@ from typing import Annotated
 
 import msgspec
 
-from annexam.calculation.expr import Expr, Operand, equal, largest, smallest, total, unequal, when
+from annexam.calculation.expr import Expr, Operand, all_different, equal, largest, smallest, total, unequal, when
 from annexam.calculation.model import Calculation, Mistake
 from annexam.calculation.outline import Equation, Matrix, Table, Text
 from annexam.errors import AnnexamError
-from annexam.kinds.givens import Givens, one_of
+from annexam.kinds.givens import Givens, one_of, values_of
+from annexam.kinds.labels import cell, leaves, names
 from annexam.kinds.settings import Coding, Settings
 from annexam.kinds.threshold import low_value
-from annexam.kinds.threshold_units import cell, leaves, names, scaffold
-from annexam.kinds.update_rules import values_of
 
 NOT_CONVERTED = Mistake(
     "patterns-not-converted", "The 0s were multiplied as they are. For the weights, first turn each 0 into $-1$."
@@ -74,8 +73,7 @@ class Hopfield(Settings, kw_only=True):
             wrong = {PAIRS_TWICE: -2 * summed, ENERGY_SIGN: summed}
             calculation.step(f"energy_{word}", f"E_{{{word}}}", -summed, group="energy", whole=True, wrong=wrong)
 
-        distinct = (largest(map(unequal, a, b)) for a, b in combinations(stored, 2))
-        calculation.prefer(smallest(distinct), "the stored patterns differ")
+        calculation.prefer(all_different(stored), "the stored patterns differ")
         calculation.prefer(largest(map(unequal, start, end)), "recall changes the state")
         recalled = (smallest(map(equal, end, pattern)) for pattern in stored)
         calculation.prefer(largest(recalled), "recall ends at a stored pattern")
@@ -114,14 +112,14 @@ class Hopfield(Settings, kw_only=True):
             w[i, j] = w[j, i] = calculation.step(
                 f"w{pair}", f"w_{{{pair}}}", formula, group="weights", whole=True, wrong=wrong
             )
-        zero = scaffold(calculation, "diagonal", "w_{i i}", 0)
+        zero = calculation.scaffold("diagonal", "w_{i i}", 0)
         rows = [names([w.get((i, j), zero) for j in range(self.units)]) for i in range(self.units)]
         calculation.show(Equation([["W"], [Matrix(rows)]]))
         return w
 
     def _to_bipolar(self, calculation: Calculation, stored: list[list[Expr]]) -> list[list[Expr]]:
         signed = [
-            [scaffold(calculation, f"u{p}_{i}", f"u_{{{i}}}^{{({p})}}", 2 * s - 1) for i, s in enumerate(pattern, 1)]
+            [calculation.scaffold(f"u{p}_{i}", f"u_{{{i}}}^{{({p})}}", 2 * s - 1) for i, s in enumerate(pattern, 1)]
             for p, pattern in enumerate(stored, 1)
         ]
         rows = [[f"$u^{{({p})}}$", *map(cell, pattern)] for p, pattern in enumerate(signed, 1)]

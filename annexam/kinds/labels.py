@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+
+from annexam.calculation.expr import Expr, Operand, lift
 
 
 @dataclass(frozen=True)
@@ -62,3 +65,23 @@ class Label:
 
 
 LOSS = Label("loss", "E")
+
+
+def indexed(symbol: str, index: object) -> str:
+    """The symbol with a subscript, or with one more."""
+    return f"{symbol[:-1]},{index}}}" if symbol.endswith("}") else f"{symbol}_{{{index}}}"
+
+
+def leaves(stem: str, count: int, symbol: str = "") -> list[tuple[str, str]]:
+    """Names and symbols, numbered from 1."""
+    return [(f"{stem}{k}", indexed(symbol or stem, k)) for k in range(1, count + 1)]
+
+
+def names(values: Sequence[Expr]) -> list[str]:
+    return [value.value for value in values]
+
+
+def cell(value: Operand) -> str:
+    """Prose for a constant, or for the value of a given or step."""
+    node = lift(value)
+    return f"$[[{node.value}]]$" if node.op == "name" else f"${node.value}$"

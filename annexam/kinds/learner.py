@@ -6,24 +6,16 @@ from typing import Annotated, Any, NamedTuple
 
 import msgspec
 
-from annexam.calculation.expr import Expr, largest, product, smallest, unequal
+from annexam.calculation.expr import Expr, all_different, product, varies
 from annexam.calculation.model import Calculation
 from annexam.calculation.outline import Table, Text, Values
 from annexam.errors import AnnexamError
-from annexam.kinds.givens import Givens, one_of
+from annexam.kinds.givens import Givens, one_of, values_of
+from annexam.kinds.labels import cell, leaves, names
 from annexam.kinds.settings import Biases, Coding
 from annexam.kinds.threshold import low_value
-from annexam.kinds.threshold_units import (
-    GateName,
-    ThresholdUnits,
-    Weights,
-    cell,
-    gate_outputs,
-    leaves,
-    names,
-    table_rows,
-)
-from annexam.kinds.update_rules import RATE_LEFT_OUT, input_rules, new_weight, values_of
+from annexam.kinds.threshold_units import GateName, ThresholdUnits, Weights, gate_outputs, table_rows
+from annexam.kinds.update_rules import RATE_LEFT_OUT, input_rules, new_weight
 
 
 class Pattern(NamedTuple):
@@ -64,9 +56,8 @@ class Learner(ThresholdUnits, kw_only=True):
             raise AnnexamError(
                 f"given.T has a target that is neither {low_value(targets)} nor 1.", "Correct it, or change coding."
             )
-        calculation.prefer(unequal(smallest(t_values), largest(t_values)), "both classes occur")
-        differ = (largest(map(unequal, a, b)) for k, a in enumerate(rows) for b in rows[:k])
-        calculation.prefer(smallest(differ), "no two patterns have the same inputs")
+        calculation.prefer(varies(t_values), "both classes occur")
+        calculation.prefer(all_different(rows), "no two patterns have the same inputs")
         return list(map(Pattern, rows, t_values))
 
     def state_start(self, calculation: Calculation, rule: str, patterns: list[Pattern], unit: Weights) -> None:

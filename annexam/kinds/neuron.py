@@ -44,8 +44,7 @@ class Neuron(Settings, kw_only=True):
 
     def build(self, calculation: Calculation, givens: Givens) -> None:
         self._refuse_conflicts()
-        listed = [len(spec) for spec in (self.given.get("x"), self.given.get("w")) if isinstance(spec, list)]
-        numbers = range(1, (listed[0] if listed and 1 <= listed[0] <= MOST_INPUTS else self.inputs) + 1)
+        numbers = range(1, givens.length(["x", "w"], range(1, MOST_INPUTS + 1), self.inputs) + 1)
         x_labels, w_labels = ([Label(f"{letter}{k}", letter, str(k)) for k in numbers] for letter in "xw")
         x = givens.nested("x", [label.pair for label in x_labels], span(-1, 1, 0.1, least=0.2))
         w = givens.nested("w", [label.pair for label in w_labels], span(-1, 1, 0.1, least=0.2))

@@ -10,7 +10,7 @@ from annexam.calculation.expr import Expr, Operand, either, lift, product, total
 from annexam.calculation.model import Calculation, Mistake
 from annexam.calculation.outline import Values
 from annexam.kinds import update_rules
-from annexam.kinds.givens import Givens, one_of
+from annexam.kinds.givens import Givens, one_of, values_of
 from annexam.kinds.labels import Label, Tag
 from annexam.kinds.penalties import Penalty, PenaltyName
 from annexam.kinds.settings import L2Term, MomentumForm, Settings
@@ -70,7 +70,7 @@ class DescentSettings(Settings, kw_only=True):
     ) -> Optimiser:
         rate = givens.scalar("rate", r"\eta", rates)
         alpha = givens.scalar("alpha", r"\alpha", one_of(0.6, 0.7, 0.8, 0.9)) if self.momentum else None
-        rate_is_one = update_rules.values_of(calculation, rate) == {1}
+        rate_is_one = values_of(calculation, rate) == {1}
         return Optimiser(rate, rate_is_one, alpha, self.momentum_form == "scaled", penalty)
 
 

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from annexam.calculation.expr import Expr, Operand, either, total, when
+from annexam.calculation import expr
+from annexam.calculation.expr import Expr, Operand, either, total
 from annexam.calculation.model import POSITIVE, Calculation, Mistake
 from annexam.calculation.outline import Values
 from annexam.kinds.labels import LOSS, Label, Tag
@@ -67,12 +68,12 @@ class Penalty:
         self, calculation: Calculation, weight: Expr, tag: Tag, *, is_bias: bool
     ) -> tuple[list[Expr], dict[Mistake, Expr]]:
         """The term, if any, that the penalty adds to one weight's gradient, and the wrong terms."""
-        sign = when(weight > 0, 1, when(weight < 0, -1, 0))
+        sign = expr.sign(weight)
         if is_bias:
             return [], {BIASES_PENALISED: self._pull(weight, sign)}
         if self.norm == "l1":
             name, symbol = f"sign_{weight.value}{tag.ending}", f"sgn({calculation.symbols[weight.value]})"
-            sign = calculation.step(name, symbol, sign, group="", asked=False, printed=False, whole=True)
+            sign = calculation.scaffold(name, symbol, sign, whole=True)
         wrong = {mistake: other._pull(weight, sign) for mistake, other in self._confused_with().items()}
         return [self._pull(weight, sign)], {**wrong, PENALTY_SIGN: -self._pull(weight, sign)}
 

@@ -12,19 +12,12 @@ from annexam.calculation.expr import Expr, Operand, equal, total, unequal, when
 from annexam.calculation.model import Calculation, Mistake
 from annexam.calculation.outline import Table, Text, Values
 from annexam.errors import AnnexamError
-from annexam.kinds.givens import Givens, one_of, span
+from annexam.kinds.givens import Givens, one_of, span, values_of
+from annexam.kinds.labels import cell, indexed, leaves, names
 from annexam.kinds.learner import Learner, Pattern
 from annexam.kinds.settings import Coding, PerceptronChange
 from annexam.kinds.threshold import StepFunction
-from annexam.kinds.threshold_units import (
-    Weights,
-    cell,
-    indexed,
-    leaves,
-    names,
-    scaffold,
-)
-from annexam.kinds.update_rules import values_of
+from annexam.kinds.threshold_units import Weights
 
 OTHER_CHANGE = Mistake(
     "other-perceptron-rule",
@@ -81,7 +74,7 @@ class Perceptron(Learner, kw_only=True):
                 misses.append(unequal(y, pattern.t))
                 label = "" if k > 1 else str(number)
                 rows.append([label, *map(cell, (*pattern.x, pattern.t, net, y, *self.learned(unit)))])
-            return Epoch(unit, scaffold(calculation, f"errors_{number}", f"errors_{{{number}}}", total(misses)), rows)
+            return Epoch(unit, calculation.scaffold(f"errors_{number}", f"errors_{{{number}}}", total(misses)), rows)
 
         end = (self._converge if self.converge else self._run)(calculation, train, unit)
         self.show_line(calculation, patterns, end)

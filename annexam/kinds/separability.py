@@ -7,24 +7,27 @@ from typing import Annotated, Any
 
 import msgspec
 
-from annexam.calculation.expr import Expr, Operand, equal, largest, lift, smallest, total, unequal, when
+from annexam.calculation.expr import (
+    Expr,
+    Operand,
+    all_different,
+    equal,
+    largest,
+    lift,
+    smallest,
+    total,
+    unequal,
+    varies,
+    when,
+)
 from annexam.calculation.model import Calculation, Mistake
 from annexam.calculation.outline import Equation, Plane, Table, Text, Values
 from annexam.errors import AnnexamError
-from annexam.kinds.givens import Givens, one_of, span
+from annexam.kinds.givens import Givens, one_of, span, values_of
+from annexam.kinds.labels import cell, indexed, leaves, names
 from annexam.kinds.settings import Coding, Settings
 from annexam.kinds.threshold import low_value
-from annexam.kinds.threshold_units import (
-    ThresholdUnits,
-    Weights,
-    cell,
-    indexed,
-    leaves,
-    names,
-    scaffold,
-    table_rows,
-    truth_table,
-)
+from annexam.kinds.threshold_units import ThresholdUnits, Weights, table_rows, truth_table
 
 AXES_EXCHANGED = Mistake(
     "axes-exchanged", "The line was solved for $x_1$. With $x_2$ on the upright axis, solve for $x_2$: divide by $w_2$."
@@ -82,7 +85,7 @@ class DecisionLine(ThresholdUnits, kw_only=True):
             )
             classes.append(self.decide(calculation, self.step_function, net, k, label))
         calculation.show(Values("Outputs", names(classes)))
-        calculation.prefer(unequal(smallest(classes), largest(classes)), "points lie on both sides of the line")
+        calculation.prefer(varies(classes), "points lie on both sides of the line")
         return classes
 
 
@@ -97,7 +100,7 @@ class Separability(Settings, kw_only=True):
         low = low_value(self.coding)
         letters = "ABCD"[: self.tables]
         tables = givens.nested("T", [leaves(letter, 2**self.inputs) for letter in letters], one_of(low, 1))
-        if any(value not in (low, 1) for draw in calculation.draws for row in draw.options for value in row):
+        if any(values_of(calculation, output) - {low, 1} for table in tables for output in table):
             raise AnnexamError(f"given.T has an output that is neither {low} nor 1.", "Correct it, or change coding.")
         calculation.statement += [
             Text(
@@ -114,14 +117,10 @@ class Separability(Settings, kw_only=True):
             ),
         ]
         verdicts = [self._judge(calculation, *table) for table in zip(letters, tables, strict=True)]
-        varied = (unequal(smallest(table), largest(table)) for table in tables)
-        calculation.prefer(smallest(varied), "no output is the same in every row")
+        calculation.prefer(smallest(map(varies, tables)), "no output is the same in every row")
         if self.tables > 1:
-            calculation.prefer(
-                unequal(smallest(verdicts), largest(verdicts)), "some outputs are separable, and some not"
-            )
-            differ = (largest(map(unequal, a, b)) for k, a in enumerate(tables) for b in tables[:k])
-            calculation.prefer(smallest(differ), "the outputs differ from each other")
+            calculation.prefer(varies(verdicts), "some outputs are separable, and some not")
+            calculation.prefer(all_different(tables), "the outputs differ from each other")
 
     def _judge(self, calculation: Calculation, letter: str, t: list[Expr]) -> Expr:
         reason = (
@@ -152,7 +151,7 @@ class Separability(Settings, kw_only=True):
         calculation.show(Table(["Input", "Rows", f"${letter}$", "Rises", "Falls"], rows))
         clashes = [unequal(rises * falls, 0) for rises, falls in counts]
         for i, clash in enumerate(clashes, 1):
-            shown = scaffold(calculation, f"clash_{letter}{i}", f"clash_{{{i}}}", clash)
+            shown = calculation.scaffold(f"clash_{letter}{i}", f"clash_{{{i}}}", clash)
             calculation.show(Text(f"$x_{i}$ does both, and $w_{i}$ cannot be both positive and negative.", shown.value))
         verdict = calculation.step(
             f"separable_{letter.lower()}",
@@ -170,13 +169,13 @@ class Separability(Settings, kw_only=True):
     ) -> None:
         """Show weights where there are some. Rises less falls will do, with a bias midway between the classes."""
         rows = table_rows(self.inputs, self.coding)
-        w = [scaffold(calculation, f"w_{letter}{i}", f"w_{i}", up - down) for i, (up, down) in enumerate(counts, 1)]
+        w = [calculation.scaffold(f"w_{letter}{i}", f"w_{i}", up - down) for i, (up, down) in enumerate(counts, 1)]
         sums = [total(weight * x for weight, x in zip(w, row, strict=True)) for row in rows]
         beyond: Operand = len(rows)
         lowest_on = smallest(when(equal(y, 1), summed, beyond) for y, summed in zip(t, sums, strict=True))
         highest_off = largest(when(equal(y, 1), -beyond, summed) for y, summed in zip(t, sums, strict=True))
-        bias = scaffold(calculation, f"b_{letter}", "b", -(lowest_on + highest_off) / 2)
-        fails = scaffold(calculation, f"inseparable_{letter}", "inseparable", 1 - verdict)
+        bias = calculation.scaffold(f"b_{letter}", "b", -(lowest_on + highest_off) / 2)
+        fails = calculation.scaffold(f"inseparable_{letter}", "inseparable", 1 - verdict)
         weights = ", ".join(f"$w_{i} = [[{weight.value}]]$" for i, weight in enumerate(w, 1))
         xor = " This is the trouble with XOR and XNOR: the two classes lie on crossing diagonals." * (self.inputs == 2)
         calculation.show(Text(f"So ${letter}$ is not linearly separable.{xor}", fails.value))

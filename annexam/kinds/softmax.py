@@ -12,6 +12,7 @@ from annexam.calculation.model import POSITIVE, Calculation, Mistake
 from annexam.calculation.outline import Text, Values
 from annexam.kinds import losses
 from annexam.kinds.givens import Givens, one_of, span
+from annexam.kinds.labels import leaves, names
 from annexam.kinds.settings import Loss, Settings
 
 NO_EXPONENTIALS = Mistake(
@@ -34,6 +35,8 @@ GRADIENT_FACTOR = Mistake(
     "gradient-factor",
     "The factor is wrong. Differentiating a square brings down a 2, which meets the factor in front of the loss.",
 )
+
+MOST_CLASSES = 30
 
 
 def one_hot_rows(classes: int) -> list[list[int]]:
@@ -64,23 +67,22 @@ def through_jacobian(
 class Softmax(Settings, kw_only=True):
     loss: Loss = "cross-entropy"
     # Where z is not listed in full.
-    classes: Annotated[int, msgspec.Meta(ge=2, le=30)] = 3
+    classes: Annotated[int, msgspec.Meta(ge=2, le=MOST_CLASSES)] = 3
 
     def build(self, calculation: Calculation, givens: Givens) -> None:
-        listed = [len(spec) for spec in (self.given.get("z"), self.given.get("t")) if isinstance(spec, list)]
-        classes = range(1, (listed[0] if listed and 2 <= listed[0] <= 30 else self.classes) + 1)
-        z = givens.nested("z", [(f"z{k}", f"z_{{{k}}}") for k in classes], span(-1.5, 2.5, 0.1, least=0.1))
-        t = givens.nested("t", [(f"t{k}", f"t_{{{k}}}") for k in classes], one_of(*one_hot_rows(len(z))))
+        classes = givens.length(["z", "t"], range(2, MOST_CLASSES + 1), self.classes)
+        z = givens.nested("z", leaves("z", classes), span(-1.5, 2.5, 0.1, least=0.1))
+        t = givens.nested("t", leaves("t", classes), one_of(*one_hot_rows(classes)))
         calculation.require(equal(total(t), 1), "the targets add up to 1")
         calculation.statement += [
-            Text(f"A classifier turns its scores for {len(z)} classes into probabilities with softmax."),
-            Values("Scores", [score.value for score in z]),
-            Values("Targets", [target.value for target in t]),
+            Text(f"A classifier turns its scores for {classes} classes into probabilities with softmax."),
+            Values("Scores", names(z)),
+            Values("Targets", names(t)),
             Text("Find the probabilities, the loss $E$, and the gradient of the loss with respect to each score."),
         ]
         calculation.conventions += [
             r"$p_k = \frac{e^{z_k}}{S}$, where $S = \sum_k e^{z_k}$.",
-            "The loss is $E = " + losses.stated(self.loss, len(z), "p_k", "t_k", r"\sum_k") + "$.",
+            "The loss is $E = " + losses.stated(self.loss, classes, "p_k", "t_k", r"\sum_k") + "$.",
         ]
         p = _probabilities(calculation, z)
 

@@ -10,10 +10,10 @@ import msgspec
 from annexam.calculation.expr import Expr, Operand, either, equal, largest, lift, smallest, sqrt, total, unequal, when
 from annexam.calculation.model import POSITIVE, Calculation, Mistake
 from annexam.calculation.outline import Table, Text, Values
-from annexam.kinds.givens import Givens, one_of, span
+from annexam.kinds.givens import Givens, one_of, span, values_of
+from annexam.kinds.labels import cell, names
 from annexam.kinds.settings import Settings
-from annexam.kinds.threshold_units import cell, names, scaffold
-from annexam.kinds.update_rules import CHANGE_FOR_WEIGHT, RATE_LEFT_OUT, WRONG_DIRECTION, values_of
+from annexam.kinds.update_rules import CHANGE_FOR_WEIGHT, RATE_LEFT_OUT, WRONG_DIRECTION
 
 OTHER_DISTANCE = Mistake(
     "other-distance", "The distance and its square were mixed up. Check on the sheet whether to take the square root."
@@ -150,7 +150,7 @@ class SelfOrganisingMap(Settings, kw_only=True):
         calculation.show(Text(f"The winner, $J = [[{winner.value}]]$, moves part of the way to the input."))
         new = []
         for i, (value, column) in enumerate(zip(x, zip(*w, strict=True), strict=True), 1):
-            old = scaffold(calculation, f"old{i}_{n}", f"w_{{J{i}}}", _pick(winner, column))
+            old = calculation.scaffold(f"old{i}_{n}", f"w_{{J{i}}}", _pick(winner, column))
             calculation.prefer(unequal(old, value), "each of the winner's weights moves")
             formula, wrong = _moved(old, value, rate)
             wrong[RATE_LEFT_OUT] = value
@@ -158,7 +158,7 @@ class SelfOrganisingMap(Settings, kw_only=True):
             new.append(calculation.step(f"new{i}_{n}", symbol, formula, group="weights", label=label, wrong=wrong))
         return [
             [
-                scaffold(calculation, f"w{j}{i}_{n}", f"w_{{{j}{i}}}^{{({n})}}", when(equal(winner, j), moved, old))
+                calculation.scaffold(f"w{j}{i}_{n}", f"w_{{{j}{i}}}^{{({n})}}", when(equal(winner, j), moved, old))
                 for i, (moved, old) in enumerate(zip(new, row, strict=True), 1)
             ]
             for j, row in enumerate(w, 1)

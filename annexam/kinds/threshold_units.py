@@ -13,6 +13,7 @@ from annexam.calculation.model import Calculation, Mistake
 from annexam.calculation.outline import Link, Network, Plane, Table, Unit
 from annexam.kinds import net_input
 from annexam.kinds.givens import Givens
+from annexam.kinds.labels import cell, indexed, leaves, names
 from annexam.kinds.settings import Coding, Offset, Settings, StepAtZero, Symbols
 from annexam.kinds.threshold import StepFunction, low_value
 
@@ -46,22 +47,6 @@ def gate_outputs(gate: GateName, inputs: int, coding: Coding) -> tuple[int, ...]
     return tuple(1 if _IS_ON[gate](row.count(1), inputs) else low_value(coding) for row in table_rows(inputs, coding))
 
 
-def indexed(symbol: str, index: object) -> str:
-    """The symbol with a subscript, or with one more."""
-    return f"{symbol[:-1]},{index}}}" if symbol.endswith("}") else f"{symbol}_{{{index}}}"
-
-
-def leaves(stem: str, count: int, symbol: str = "") -> list[tuple[str, str]]:
-    """Names and symbols, numbered from 1."""
-    return [(f"{stem}{k}", indexed(symbol or stem, k)) for k in range(1, count + 1)]
-
-
-def cell(value: Operand) -> str:
-    """Prose for a constant, or for the value of a given or step."""
-    node = lift(value)
-    return f"$[[{node.value}]]$" if node.op == "name" else f"${node.value}$"
-
-
 def truth_table(inputs: int, coding: Coding, *columns: tuple[str, Sequence[Operand]]) -> Table:
     """The numbered rows of inputs, with more columns as (symbol, values)."""
     symbols = [*(symbol for _, symbol in leaves("x", inputs)), *(symbol for symbol, _ in columns)]
@@ -70,15 +55,6 @@ def truth_table(inputs: int, coding: Coding, *columns: tuple[str, Sequence[Opera
         ["Row", *(f"${symbol}$" for symbol in symbols)],
         [[str(k), *map(cell, (*x, *rest))] for k, (x, *rest) in enumerate(rows, 1)],
     )
-
-
-def scaffold(calculation: Calculation, step_name: str, symbol: str, formula: Operand) -> Expr:
-    """A step that is never asked and has no line of its own."""
-    return calculation.step(step_name, symbol, formula, group="", asked=False, printed=False)
-
-
-def names(values: Sequence[Expr]) -> list[str]:
-    return [value.value for value in values]
 
 
 @dataclass(frozen=True)
@@ -162,7 +138,7 @@ class ThresholdUnits(Settings, kw_only=True):
             constant: str | float = 0 if unit.offset is None else unit.offset.value
             if unit.offset is not None and self.offset != "bias":
                 symbol = f"-{calculation.symbols[unit.offset.value]}"
-                constant = scaffold(calculation, f"minus_{constant}", symbol, -unit.offset).value
+                constant = calculation.scaffold(f"minus_{constant}", symbol, -unit.offset).value
             lines.append((*names(unit.w), constant))
         entries: list[Any] = [tuple(x.value if isinstance(x, Expr) else x for x in point) for point in points]
         return Plane(entries, lines)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Set
 
 from annexam.calculation.expr import Expr, Operand, equal, when
-from annexam.calculation.model import Calculation, Mistake
+from annexam.calculation.model import Mistake
 
 RATE_LEFT_OUT = Mistake("rate-left-out", "The learning rate was left out. It scales every change.")
 RATE_TWICE = Mistake(
@@ -26,12 +26,6 @@ CHANGE_FOR_WEIGHT = Mistake("change-for-weight", "This is the change. Add it to 
 BIAS_NOT_UPDATED = Mistake(
     "bias-not-updated", "The bias or threshold was left as it was. It learns like a weight whose input is constant."
 )
-
-
-def values_of(calculation: Calculation, given: Expr) -> set[float]:
-    """Every value that a given can be drawn with. The set is empty for anything that is not a given."""
-    draws = (draw for draw in calculation.draws if given.value in draw.names)
-    return {row[draw.names.index(given.value)] for draw in draws for row in draw.options}
 
 
 def input_rules(right: Expr, without_input: Expr, x: Expr, values: Set[float]) -> dict[Mistake, Operand]:

@@ -98,7 +98,7 @@ def _through(
     if activation is ACTIVATIONS["relu"]:
         # A step of its own prints as f'(net) and then as 0 or 1, in place of two cases inside a product.
         symbol, on = f"f'({one.calculation.symbols[net.value]})", activation.times_slope([], net, output)
-        named = one.calculation.step(f"slope_{net.value}", symbol, on, group="", asked=False, printed=False, whole=True)
+        named = one.calculation.scaffold(f"slope_{net.value}", symbol, on, whole=True)
         activation = replace(activation, slopes=lambda net, output: [[named]])
     wrong: dict[Mistake, Operand] = {
         mistake: activation.times_slope(other, net, output) for mistake, other in wrong_signals.items()

@@ -11,10 +11,9 @@ from annexam.calculation.model import Calculation
 from annexam.errors import AnnexamError
 from annexam.kinds.backprop.names import STYLES, Place
 from annexam.kinds.backprop.settings import MOST_PATTERNS, BackpropSettings
-from annexam.kinds.givens import Givens, one_of, span
+from annexam.kinds.givens import Givens, first_option, one_of, span, values_of
 from annexam.kinds.labels import UNTAGGED, Label, Tag, pattern_tag
 from annexam.kinds.softmax import one_hot_rows
-from annexam.kinds.update_rules import values_of
 
 _WEIGHTS = span(-0.9, 0.9, 0.1, least=0.1)
 _INPUTS = span(-1, 1, 0.1, least=0.3)
@@ -29,15 +28,10 @@ class Pattern:
     targets: Sequence[Expr]
 
 
-def _first_option(spec: Any) -> Any:
-    options = spec.get("one_of") if isinstance(spec, dict) else None
-    return options[0] if isinstance(options, list) and options else spec
-
-
 def _is_table(spec: Any) -> bool:
     """Whether a given is written with a row for each pattern."""
-    rows = _first_option(spec)
-    return isinstance(rows, list) and any(isinstance(_first_option(row), list) for row in rows)
+    rows = first_option(spec)
+    return isinstance(rows, list) and any(isinstance(first_option(row), list) for row in rows)
 
 
 class Network:
@@ -91,7 +85,7 @@ class Network:
     def _draw_patterns(self, calculation: Calculation, givens: Givens) -> list[Pattern]:
         settings = self.settings
         listed = _is_table(settings.given.get("x"))
-        count = len(_first_option(settings.given["x"])) if listed else settings.patterns
+        count = len(first_option(settings.given["x"])) if listed else settings.patterns
         if count > MOST_PATTERNS:
             raise AnnexamError(f"given.x has {count} patterns.", f"Use at most {MOST_PATTERNS}.")
         tags = [pattern_tag(number) for number in range(1, count + 1)] if count > 1 else [UNTAGGED]

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
 
 from annexam.calculation.expr import Expr, largest, name, when
 from annexam.calculation.model import Calculation
@@ -21,7 +20,6 @@ MOST_COUNTED = 20_000
 MOST_WORK = 30_000_000
 _CURVE_POINTS = 20
 _TRAINED = Tag("_trained", "end")
-_UNSEEN: dict[str, Any] = {"group": "", "asked": False, "printed": False}
 _BY_PROGRAM = "Use a program for the long run. Keep its full precision throughout, and round only your answers."
 
 
@@ -86,7 +84,7 @@ class Training:
             )
 
         count = result("epochs", "N", COUNT, "training")
-        calculation.step("epochs_before", "N - 1", count - 1, group="", asked=False, printed=False, whole=True)
+        calculation.scaffold("epochs_before", "N - 1", count - 1, whole=True)
         result("measure_before", symbol, "last_measure")
         result("measure", symbol, "measure")
         calculation.require(run.result("done"), f"the bound is met within {MOST_COUNTED:,} epochs")
@@ -102,7 +100,7 @@ class Training:
         calculation, made, measure = self.calculation, name("made"), name("measure")
         steps, carried = {**self.steps, "made_next": made + 1}, {**self.carried, "made": "made_next"}
         marks = {
-            percent: calculation.step(f"epoch_at{percent}", "n", count * percent / 100, **_UNSEEN)
+            percent: calculation.scaffold(f"epoch_at{percent}", "n", count * percent / 100)
             for percent in range(0, 101, 10)
         }
         for percent, mark in marks.items():
@@ -111,7 +109,7 @@ class Training:
         inputs = (*calculation.givens, *(mark.value for mark in marks.values()))
         run = LongRun(inputs, steps, carried, [f"keep{percent}" for percent in marks], [MOST_COUNTED], "done")
         points = [
-            (percent, calculation.step(f"measure_at{percent}", "E", run.result(f"keep{percent}"), **_UNSEEN).value)
+            (percent, calculation.scaffold(f"measure_at{percent}", "E", run.result(f"keep{percent}")).value)
             for percent in marks
         ]
         calculation.show(Curve(points, "per cent of the N epochs", y_label))
