@@ -177,6 +177,10 @@ class Calculation:
         self.conditions.append(Condition(holds, wanted, essential=False))
 
     @property
+    def asked_steps(self) -> list[Step]:
+        return [self.steps[asked] for asked in self.asked]
+
+    @property
     def mistakes(self) -> list[Mistake]:
         return list(dict.fromkeys(mistake for step in self.steps.values() for mistake in step.wrong))
 

@@ -115,6 +115,10 @@ def row(*items: Node) -> Node:
     return Node("row", parts=tuple(parts))
 
 
+def joined(items: Iterable[Node], separator: Node) -> Node:
+    return row(*[part for item in items for part in (separator, item)][1:])
+
+
 def scripts(base: Node, below: Node = EMPTY, above: Node = EMPTY) -> Node:
     if base.kind == "row" and len(base.parts) == 1:
         base = base.parts[0]

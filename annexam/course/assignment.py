@@ -130,7 +130,7 @@ def _question(file: _File, number: int, table: dict[str, Any], path: Path) -> Qu
 def _tolerances(
     pool: list[Problem], default: Tolerance | str, by_step: Mapping[str, Tolerance | str]
 ) -> list[dict[str, Tolerance]]:
-    asked = [[problem.calculation.steps[name] for name in problem.calculation.asked] for problem in pool]
+    asked = [problem.calculation.asked_steps for problem in pool]
     known = dict.fromkeys(word for steps in asked for step in steps for word in (step.name, step.group))
     for word in by_step:
         if word not in known:

@@ -19,7 +19,7 @@ def _plain(prose: str) -> str:
 def _problem_lines(question_id: str, problem: Problem, usual_decimals: int) -> str:
     precision = f". Give {problem.decimals} decimals." if problem.decimals != usual_decimals else ""
     lines = ["", f"# {question_id}: {one_line(problem.title)}{precision}"]
-    asked = [problem.calculation.steps[name] for name in problem.calculation.asked]
+    asked = problem.calculation.asked_steps
     for phase, steps in groupby(asked, lambda step: step.phase):
         lines.append(f"# {_plain(phase)}")
         for choices, alike in groupby(steps, lambda step: step.choices):

@@ -66,8 +66,7 @@ class ProblemStatistics:
     def __init__(self, results: ProblemResults) -> None:
         self.results = results
         self.students = len(results.totals)
-        calculation = results.problem.calculation
-        self._asked = [calculation.steps[name] for name in calculation.asked]
+        self._asked = results.problem.calculation.asked_steps
         self._wrong = results.verdict == Verdict.WRONG
 
     def steps(self) -> list[StepFigures]:

@@ -18,6 +18,7 @@ from annexam.calculation.notation import (
     Node,
     base_of,
     fence,
+    joined,
     parse_math,
     row,
     scripts,
@@ -28,10 +29,6 @@ from annexam.calculation.printing import print_given
 _CONDITION, _SUM, _NEGATIVE, _QUOTIENT, _PRODUCT, _POWER, _ATOM = range(7)
 _SIGNS = dict(zip(COMPARISONS, "<≤>≥=≠", strict=True))
 _Form = tuple[Node, int]
-
-
-def _joined(items: Sequence[Node], separator: Node) -> Node:
-    return row(*[part for item in items for part in (separator, item)][1:])
 
 
 def _printed(formula: Expr) -> Expr:
@@ -115,7 +112,7 @@ class FormulaPrinter:
             return scripts(self._within(args[0], _ATOM), above=self._exponent(args[1])), _POWER
         if op == "exp" and len(list(walk(args[0]))) <= 4:
             return scripts(Node("letter", "e"), above=self._exponent(args[0])), _POWER
-        inside = _joined([self._within(arg, _SUM) for arg in args], COMMA)
+        inside = joined([self._within(arg, _SUM) for arg in args], COMMA)
         if op == "sqrt":
             return Node("root", parts=(inside,)), _POWER
         if op == "abs":
@@ -158,8 +155,8 @@ class FormulaPrinter:
             left, right = (self._within(side, _SUM) for side in formula.args)
             return row(left, Node("relation", _SIGNS[formula.op]), right)
         word = Node("text", " and " if formula.op == "min" else " or ")
-        joined = _joined([self._condition(part, nested=True) for part in formula.args], word)
-        return fence(joined) if nested else joined
+        chain = joined([self._condition(part, nested=True) for part in formula.args], word)
+        return fence(chain) if nested else chain
 
     def _cases(self, formula: Expr, choices: Sequence[str]) -> Node:
         lines = []

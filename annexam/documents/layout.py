@@ -19,6 +19,7 @@ from annexam.calculation.notation import (
     append_pairing,
     check_math,
     check_prose,
+    joined,
     parse_math,
     parse_prose,
     row,
@@ -123,7 +124,7 @@ class Layout:
     def answers(self, question_id: str) -> Slotted:
         """A labelled space for each asked step, grouped by phase."""
         if question_id not in self._answers:
-            asked = [self._calculation.steps[name] for name in self._calculation.asked]
+            asked = self._calculation.asked_steps
             groups = [
                 (self.prose(title, self._calculation.givens), [self._space(question_id, step) for step in steps])
                 for title, steps in groupby(asked, lambda step: step.phase)
@@ -138,7 +139,7 @@ class Layout:
         """One step as math for a line of text: symbol = formula = numbers = value."""
         if name not in self._steps:
             sides = worked_sides(self._calculation, self._calculation.steps[name])
-            self._steps[name] = Slotted(self.inline(row(*[part for side in sides for part in (EQUALS, side)][1:])))
+            self._steps[name] = Slotted(self.inline(joined(sides, EQUALS)))
         return self._steps[name]
 
     def sentence(self, prose: str) -> Slotted:
@@ -231,7 +232,7 @@ class Layout:
         for name, (first, *rest) in equations.items():
             rows = ruler.equation_rows(rest, width, most)
             if not narrow[name]:
-                whole = row(first, *(part for side in rest for part in (EQUALS, side)))
+                whole = joined([first, *rest], EQUALS)
                 rows = [(part, at > 0) for at, part in enumerate(ruler.broken(whole, width - 1, most - 1))]
             written = [Row(Markup(write(math)), more) for math, more in rows]
             lines.append(Line(name, Markup(write(first if narrow[name] else EMPTY)), written))
