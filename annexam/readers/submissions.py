@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from pathlib import Path
 from typing import Literal
 
@@ -70,9 +70,8 @@ def collect(
     *,
     gradebook: Path | None = None,
     skip: Sequence[Path] = (),
-    tick: Callable[[], None] | None = None,
 ) -> Collected:
-    """Read files, folders, zips and tables. `codes` maps a sheet code to its student; `tick` is called per input."""
+    """Read files, folders, zips and tables. `codes` maps a sheet code to its student."""
     for path in paths:
         if not path.exists():
             raise AnnexamError("There is no such file or folder.", "Check the path.", path)
@@ -80,12 +79,7 @@ def collect(
     if gradebook:
         directory.learn(open_gradebook(gradebook))
     walker = Walker(names, directory, [*skip, gradebook] if gradebook else skip)
-    inputs = []
-    for path in paths:
-        for found in walker.walk(path, is_only_input=len(paths) == 1):
-            inputs.append(found)
-            if tick:
-                tick()
+    inputs = [found for path in paths for found in walker.walk(path, is_only_input=len(paths) == 1)]
 
     for found in inputs:
         if found.parts and not found.account:
