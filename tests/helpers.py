@@ -25,6 +25,19 @@ points = 10
 use = "softmax/cross-entropy"
 points = 6
 """
+# Here y_in = -0.2 + 0.4 × 0.5498 + 0.1 × 0.7109 = 0.0910, and y = 0.5227.
+COURSE = {
+    "kind": "backprop",
+    "layers": [2, 2, 1],
+    "activations": ["sigmoid", "sigmoid"],
+    "given": {
+        "x": [0, 1],
+        "t": [1],
+        "rate": 0.25,
+        "W": [[[0.6, -0.1], [-0.3, 0.4]], [[0.4, 0.1]]],
+        "b": [[0.3, 0.5], [-0.2]],
+    },
+}
 
 
 def as_problem(use):
@@ -53,3 +66,8 @@ def sample_key(uses=STANDARD, students=3, **heading):
 def sample_solution(uses=STANDARD, student=None, **heading):
     key = sample_key(uses, [student] if student else 1, **heading)
     return key.solutions(key.records)[0]
+
+
+def box(page, name):
+    """An answer's box, on a page in a browser."""
+    return page.locator(f'input[name="{name}"]')

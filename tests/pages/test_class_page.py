@@ -5,7 +5,7 @@ import re
 from html import escape
 
 import pytest
-from helpers import STANDARD_TOML, as_problem, sample_key
+from helpers import STANDARD_TOML, as_problem, box, sample_key
 from playwright.sync_api import expect
 
 from annexam.course.assignment import Assignment, Heading, Question
@@ -29,10 +29,6 @@ def page_of(key):
 def look_up(page, identifier):
     page.get_by_label("Your student id or email").fill(identifier)
     page.get_by_label("Your student id or email").press("Enter")
-
-
-def box(page, name):
-    return page.locator(f'input[name="{name}"]')
 
 
 @pytest.fixture(scope="module")

@@ -4,7 +4,7 @@ import subprocess
 
 import msgspec
 import pytest
-from helpers import sample_key
+from helpers import COURSE, sample_key
 from msgspec.structs import replace
 
 from annexam.calculation.model import Mistake
@@ -15,20 +15,6 @@ from annexam.documents.render import Renderer
 from annexam.readers.overrides import Override
 from annexam.workflows.simulated_class import simulated_answers
 
-# Here y_in = -0.2 + 0.4 × 0.5498 + 0.1 × 0.7109 = 0.0910, and y = 0.5227.
-EXAMPLE = {
-    "kind": "backprop",
-    "layers": [2, 2, 1],
-    "activations": ["sigmoid", "sigmoid"],
-    "loss": "half-sse",
-    "given": {
-        "x": [0, 1],
-        "t": [1],
-        "rate": 0.25,
-        "W": [[[0.6, -0.1], [-0.3, 0.4]], [[0.4, 0.1]]],
-        "b": [[0.3, 0.5], [-0.2]],
-    },
-}
 # The sign of the first net input is wrong, the next step follows from it, and y_in is a slip of its own.
 WORK = "q1.z_in1 = -0.2\nq1.z1 = 0.4502\nq1.z_in2 = 0.9\nq1.z2 = 0.71\nq1.y_in = 0.7777\nq1.y = oh\nq1.nope = 3\n"
 
@@ -44,7 +30,7 @@ def plain(paper, reveal=True):
 
 @pytest.fixture
 def paper(papers_of):
-    return papers_of(sample_key(EXAMPLE, 1), [WORK])[0]
+    return papers_of(sample_key(COURSE, 1), [WORK])[0]
 
 
 def test_gives_the_score_each_verdict_and_the_first_fault(paper):
@@ -99,7 +85,7 @@ def test_a_step_that_the_students_numbers_leave_undefined_is_not_redone(papers_o
 def test_overrides_come_with_their_reasons(papers_of, format):
     reasons = {"": "Late by a day", "q1": "Seen on paper", "q1.z_in2": "Lucky guess"}
     overrides = {target: Override("s001", target, 0.25, reason, 1) for target, reason in reasons.items()}
-    (paper,) = papers_of(sample_key(EXAMPLE, 1), [WORK], {"s001": overrides})
+    (paper,) = papers_of(sample_key(COURSE, 1), [WORK], {"s001": overrides})
     document = FeedbackRenderer(format, None, False).feedback(paper).decode()
     assert all(f"Your instructor set this score: {reason}" in document for reason in reasons.values())
 
@@ -136,7 +122,7 @@ def test_every_bank_entry_takes_mistakes_and_nonsense(papers_of, entry):
 @pytest.mark.tex
 def test_what_a_student_types_stays_text_in_a_pdf(papers_of):
     typed = '*a* $x$ ]") \\u{41} <b> // @ref'
-    (paper,) = papers_of(sample_key(EXAMPLE, 1), [f"{WORK}q1.loss = {typed}\n#panic() = 1"])
+    (paper,) = papers_of(sample_key(COURSE, 1), [f"{WORK}q1.loss = {typed}\n#panic() = 1"])
     pdf = FeedbackRenderer("pdf", None, True).feedback(paper)
     text = subprocess.run(["pdftotext", "-", "-"], input=pdf, capture_output=True, check=True).stdout.decode()
     assert typed in text
@@ -145,5 +131,5 @@ def test_what_a_student_types_stays_text_in_a_pdf(papers_of):
 
 
 def test_what_a_student_types_stays_text_in_markdown(papers_of):
-    (paper,) = papers_of(sample_key(EXAMPLE, 1), ["q1.y = <img src> [a](b) *c*"])
+    (paper,) = papers_of(sample_key(COURSE, 1), ["q1.y = <img src> [a](b) *c*"])
     assert rb"\<img src\> \[a\](b) \*c\*" in FeedbackRenderer("md", None, False).feedback(paper)

@@ -1,7 +1,7 @@
 import random
 
 import pytest
-from helpers import sample_key, sample_solution
+from helpers import box, sample_key, sample_solution
 from playwright.sync_api import expect
 from typed_numbers import GATES, READABLE, UNREADABLE
 
@@ -14,10 +14,6 @@ pytestmark = pytest.mark.browser
 
 def sheet_of(*uses):
     return Renderer("html").sheet(sample_solution(*uses).sheet)["sheet.html"]
-
-
-def box(page, name):
-    return page.locator(f'input[name="{name}"]')
 
 
 def fuzzed(count):
