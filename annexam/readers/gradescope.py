@@ -10,8 +10,17 @@ import msgspec
 
 class User(msgspec.Struct):
     email: str | None = None
-    sid: str | int | None = None
+    sid: str | int | float | None = None
     name: str | None = None
+
+    @property
+    def number(self) -> str:
+        """The student id as text, or "" for none."""
+        return self.sid.strip() if isinstance(self.sid, str) else str(self.sid or "").removesuffix(".0")
+
+    @property
+    def username(self) -> str:
+        return (self.email or "").strip().partition("@")[0]
 
 
 class Earlier(msgspec.Struct):

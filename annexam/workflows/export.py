@@ -11,6 +11,7 @@ import msgspec
 from annexam.course.key import Key
 from annexam.course.key_file import KEY_PATH, read_key
 from annexam.course.student import Student
+from annexam.documents.plain import counted
 from annexam.errors import AnnexamError
 from annexam.readers.autograder_options import Options
 from annexam.workflows.autograde import gradescope_fault
@@ -96,7 +97,13 @@ def _gradescope(key: Key, out: Path, options: Options) -> Export:
         f"Set the assignment's autograder points to {key.assignment.max_score:g}.",
     ]
     unlimited = "Marks show at once and attempts are unlimited, so answers can be found by trial. See --attempts."
-    return Export(out, notes, [unlimited] if options.show != "reading" and not options.attempts else [])
+    warnings = [unlimited] if options.show != "reading" and not options.attempts else []
+    if without := sum("@" not in each.student.id + each.student.email for each in key.records):
+        warnings.append(
+            f"The roster has no email for {counted(without, 'student')}. They are found only if Gradescope has the "
+            "same student id, or an email that starts with their username. Gradescope's own roster download is safest."
+        )
+    return Export(out, notes, warnings)
 
 
 def _prairielearn(pool: Key, out: Path, options: Options, image: str) -> Export:
@@ -137,6 +144,6 @@ def _quiz(pool: Key, out: Path, lms: str) -> Export:
         notes.append("A Canvas question takes one answer, and has no feedback on mistakes. These are asked:")
     for question, items in quiz.items():
         asked = ", ".join(dict.fromkeys(item.blanks[0].step.name for item in items))
-        line = f"  {question.id}: {len(items)} variants, {question.points:g} points"
+        line = f"  {question.id}: {counted(len(items), 'variant')}, {counted(question.points, 'point')}"
         notes.append(line if lms == "moodle" else f"{line}, for {asked}")
     return Export(out, notes, warnings)

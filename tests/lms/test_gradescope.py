@@ -18,6 +18,9 @@ from lms_jobs import MIXED_TOML, graded_by_command, gradescope_job, make_release
 import annexam
 from annexam.calculation.printing import print_value
 from annexam.cli import main
+from annexam.course.key import Key
+from annexam.course.key_file import read_key
+from annexam.course.student import Student
 from annexam.documents.answer_file import blank_answers
 from annexam.documents.render import Renderer
 from annexam.workflows.simulated_class import simulated_answers
@@ -172,6 +175,68 @@ def test_a_late_students_work_stands_when_the_roster_gives_them_another_id(tmp_p
     assert grader.submit(late, right_answers(key, key.records[-1]))["score"] == 20
 
 
+def test_late_students_who_drew_the_same_sheet_keep_their_marks_once_they_are_added(tmp_path):
+    (tmp_path / "few.toml").write_text(
+        'kind = "formula"\ntext = "Divide [[a]] by 7."\ngiven.a = { min = 1, max = 6, step = 1 }\n'
+        '[[step]]\nname = "b"\nformula = "a / 7"'
+    )
+    toml, roster = 'secret = "a secret for the tests"\n[[problem]]\nuse = "few.toml"', [("100", "A", "a@example.edu")]
+    release, key = make_release(tmp_path, roster, toml)
+    late = {str(n): user(f"late{n}@example.edu", n) for n in range(101, 109)}
+    shown = {n: Key(key.assignment, key.secret, list(key.records)).enrol([Student(n)])[0] for n in late}
+    grader = Autograder(tmp_path, release)
+    assert all(code_shown(grader.submit(late[n], {})) == shown[n].code for n in late)
+    _, grown = make_release(tmp_path, [*roster, *((n, "Late", late[n]["email"]) for n in late)], toml)
+    moved = [record.student.id for record in grown.records[1:] if record.code != shown[record.student.id].code]
+    assert moved
+    grader = Autograder(tmp_path, release)
+    for n, sender in late.items():
+        results = grader.submit(sender, right_answers(key, shown[n]))
+        assert results["score"] == 10
+        assert (results["tests"][-1]["name"] == "An earlier sheet") == (n in moved)
+        assert "not yours" in seen(grader.submit(sender, right_answers(key, key.records[0])))
+
+
+@pytest.mark.parametrize(("sid", "found"), [(123, True), (123.0, True), ("00123", True), ("123", False), (23, False)])
+def test_a_student_id_that_arrives_as_a_number_has_lost_its_zeros(tmp_path, sid, found):
+    release, key = make_release(tmp_path, [("00123", "Ada", "ada@example.edu")])
+    shown = code_shown(Autograder(tmp_path, release).submit(user("other@else.org", sid), {}))
+    assert (shown == key.records[0].code) == found
+
+
+def test_a_roster_without_emails_is_matched_by_username_unless_something_speaks_against_it(tmp_path):
+    (tmp_path / "hw.toml").write_text('[[problem]]\nuse = "neuron/sigmoid"')
+    (tmp_path / "canvas.csv").write_text(
+        'Student,ID,SIS User ID,SIS Login ID,Section,HW (5)\n"Okafor, Ada",4021,S91,aokafor,A,\n"Li, Bo",4022,,bli,A,'
+    )
+    release = annexam.generate(tmp_path / "hw.toml", tmp_path / "canvas.csv", tmp_path / "release", ["json"]).folder
+    assert "no email for 2 students" in annexam.export("gradescope", release, tmp_path / "a.zip").warnings[0]
+    grader, owners = Autograder(tmp_path, release), {each.code: each.student.id for each in read_key(release).records}
+    for email, sid, name, expected in [
+        ("AOkafor@example.edu", None, "Ada Okafor", "S91"),
+        ("ada@example.edu", "s91", "Ada Okafor", "S91"),
+        ("bli@example.edu", "S92", "Robert Li", "bli"),
+        ("aokafor@else.org", None, "Someone Else", None),
+        ("aokafor@else.org", "S77", "Abe Okafor", None),
+    ]:
+        assert owners.get(code_shown(grader.submit({**user(email, sid), "name": name}, {}))) == expected
+
+
+def test_a_student_whom_the_roster_does_not_know_is_never_marked_on_numbers_they_did_not_see(standard, grader):
+    text = right_answers(standard[1], standard[1].records[0])
+    for handed_in in (text, text.partition("\n")[2]):
+        results = grader.submit(user("private@else.org"), handed_in)
+        assert results["tests"][0]["name"] == "Nothing was marked"
+        assert "keep your work and tell your instructor" in seen(results)
+
+
+def test_a_group_is_shown_no_members_student_id(standard, grader):
+    late = user("a-late@example.edu", "s777")
+    for group in ([FIRST, SECOND], [late, SECOND]):
+        for files in ({}, right_answers(standard[1], standard[1].records[1])):
+            assert not re.search("s00[12]|s777|Student [12]", json.dumps(grader.submit(group, files)))
+
+
 def test_the_same_login_at_another_domain_is_another_person(tmp_path):
     release, key = make_release(tmp_path, [("ada", "Ada", "ada@example.edu")])
     assert code_shown(Autograder(tmp_path, release).submit(user("ada@else.org"), {})) != key.records[0].code
@@ -274,6 +339,20 @@ def test_attempts_are_capped_and_the_last_marked_score_stands(standard, tmp_path
     # A regrade takes no notice of what was sent afterwards.
     later = [{**each, "submission_time": each["submission_time"].replace("-10-", "-11-")} for each in history]
     assert grader.submit(FIRST, right, later)["score"] == 20
+
+
+def test_carried_results_are_those_of_a_marked_attempt_and_keep_the_solution_back(standard, tmp_path):
+    release, key = standard
+    grader, day = Autograder(tmp_path, release, attempts=2), "2026-10-1{}T09:00:00.000000-07:00".format
+    marked = grader.submit(FIRST, right_answers(key, key.records[0]))
+    first = {"submission_time": day(0), "score": 20, "results": marked}
+    junk = {"submission_time": day(1), "score": 0, "results": grader.submit(FIRST, "junk", [first])}
+    lowered = Autograder(tmp_path, release, attempts=1)
+    assert lowered.submit(FIRST, "q2.y = 7", [{**first, "results": None}, junk])["score"] == 20
+    bare = [{name: value for name, value in test.items() if name != "visibility"} for test in marked["tests"]]
+    carried = lowered.submit(FIRST, "q2.y = 7", [{**first, "score": None, "results": {**marked, "tests": bare}}])
+    assert carried["score"] == 20
+    assert "worked solution" not in seen(carried, "after_due_date")
 
 
 def test_the_zip_is_private_and_grades_from_its_own_files_without_heavy_libraries(standard, grader):

@@ -132,6 +132,15 @@ def test_moodle_fails_each_known_mistake_and_gives_its_own_advice(tmp_path):
     assert sum(map(bool, advice.values())) >= 0.8 * len(advice)
 
 
+@pytest.mark.parametrize("use", ["gate/bipolar", "backprop/two-hidden-layers"])
+def test_the_width_of_a_moodle_box_says_nothing_of_its_answer(tmp_path, use):
+    release, _ = make_release(tmp_path, 1, f'[[problem]]\nuse = "{use}"')
+    text = annexam.export("moodle", release, tmp_path / "quiz", variants=4).path.read_text("utf-8")
+    boxes = [re.findall(r"(?:^=|~=|~%0%)([-0-9.]+):", box) for box in re.findall(r"\{1:NUMERICAL:([^}]*)", text)]
+    assert len({len(values[0]) for values in boxes}) > 1
+    assert len({max(map(len, values)) for values in boxes}) == 1
+
+
 HOSTILE = r"""<b>&amp; {1:NUMERICAL:=5} {#1} ]]> \(x\) a}b~c#d \} end\ """.strip()
 
 

@@ -27,6 +27,12 @@ _NOT_MARKED = (
     "unless you activate an earlier one under Submission History."
 )
 _NO_GROUP_CODE = "A group's file needs its sheet line, which says whose numbers the group worked with."
+_NO_CODE = "Your file needs its sheet line, which says which numbers you worked with."
+_UNLISTED = (
+    "The instructor's roster has no student with the email or student id of this Gradescope account. "
+    "If you were handed a sheet, keep your work and tell your instructor. If not, work the problems below."
+)
+_NOTHING_MARKED = "Nothing was marked"
 _NO_ATTEMPT_LEFT = "No attempt is left"
 
 
@@ -52,10 +58,14 @@ def results(root: Path) -> Json:
             tests += [_solution(paper, renderer), *_for_staff(senders, record)]
             return _results(paper.score, tests, used + 1 if options.attempts else None)
         remarks += wording.reading_faults(paper, upload.file)
+    elif upload.file and upload.file.code:
+        remarks.append(wording.foreign_code(upload.file))
     elif upload.file:
-        remarks.append(wording.foreign_code(upload.file) if upload.file.code else _NO_GROUP_CODE)
+        remarks.append(_NO_GROUP_CODE if senders.is_group else _NO_CODE)
+    if not (senders.are_on_roster or senders.is_group):
+        remarks.append(_UNLISTED)
     record = senders.record()
-    tests = [_notice("Nothing was marked", [*remarks, "", _NOT_MARKED], passed=False), *_sheet(key, record, renderer)]
+    tests = [_notice(_NOTHING_MARKED, [*remarks, "", _NOT_MARKED], passed=False), *_sheet(key, record, renderer)]
     return _results(0, [*tests, *_for_staff(senders, record)], used if options.attempts else None)
 
 
@@ -103,11 +113,16 @@ def _solution(paper: Paper, renderer: Renderer) -> Json:
 
 
 def _for_staff(senders: Senders, record: Record) -> list[Json]:
-    if senders.is_on_roster(record):
+    if senders.is_in_release(record):
         return []
-    note = f"For staff: to keep this variant in the release, add the student under the id {record.student.id}"
+    if senders.are_on_roster:
+        name, note = "An earlier sheet", "it was shown before the roster had its student, so `grade` cannot mark it."
+    elif senders.is_group:
+        name, note = "Not on the roster", "this sheet is that of a member who is not in the release."
+    else:
+        name, note = "Not on the roster", f"add the student to the roster under the id {record.student.id}"
     # Not "hidden", which would keep the total from the student for ever.
-    return [_notice("Not on the roster", [note], "after_published")]
+    return [_notice(name, [f"For staff: {note}"], "after_published")]
 
 
 def _tally(history: list[Earlier]) -> Json | None:
@@ -125,8 +140,12 @@ def _carried_over(history: list[Earlier], used: int) -> Json:
     """The last marked attempt's results again, because Gradescope counts the latest submission."""
     said = f"You have used {counted(used, 'attempt')}. This file was not marked, and your last attempt's score stands."
     notice = _notice(_NO_ATTEMPT_LEFT, [said], passed=False)
-    if latest := _tally(history):
-        kept = [test for test in latest.get("tests", []) if test.get("name") != _NO_ATTEMPT_LEFT]
-        return _results(history[-1].score or 0, [notice, *kept], used)
-    score = next(earlier.score for earlier in reversed(history) if earlier.score)
+    latest = _tally(history) or {}
+    kept = [test for test in latest.get("tests") or [] if test.get("name") != _NO_ATTEMPT_LEFT]
+    # The latest submission may be an unmarked one, if the cap has been lowered since.
+    if kept and all(test.get("name") != _NOTHING_MARKED for test in kept):
+        # These hold the solution, and Gradescope does not promise to hand their visibility back.
+        kept = [{**test, "visibility": test.get("visibility") or "after_published"} for test in kept]
+        return _results(float(latest.get("score") or history[-1].score or 0), [notice, *kept], used)
+    score = next((earlier.score for earlier in reversed(history) if earlier.score), 0)
     return _results(score, [notice, _notice("Score carried over", [points(score)], "after_published")], used)

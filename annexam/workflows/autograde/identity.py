@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Sequence
 
 from annexam.course.key import Key, Record
@@ -22,51 +23,94 @@ class Senders:
         self._key = key
         self._users = sorted(users, key=lambda user: fold(user.email or "")) or [User()]
         self._directory = Directory([record.student for record in key.records])
+        self._records = {record.student.id: record for record in key.records}
         self.is_group = len(self._users) > 1
+        self.are_on_roster = all(map(self._listed, self._users))
 
     def record(self) -> Record:
         """The sheet to show."""
-        return self._current(self._users[0])
+        return self._as_shown(self._current(self._users[0]))
 
     def record_for(self, file: AnswerFile) -> Record | None:
         """The sheet that a file answers. Its code only picks among the senders' own; it cannot name anyone else's."""
         if not file.code:
-            return None if self.is_group else self.record()
-        return next((record for record in self._own_records() if carries_code(file, record.code)), None)
+            # Someone whom the roster does not know may have worked a sheet that it lists under another email.
+            return self.record() if self.are_on_roster and not self.is_group else None
+        return next((self._as_shown(each) for each in self._own_records() if carries_code(file, each.code)), None)
 
-    def is_on_roster(self, record: Record) -> bool:
-        return record in self._key.records
+    def is_in_release(self, record: Record) -> bool:
+        return any(record.code == each.code for each in self._key.records)
+
+    def _as_shown(self, record: Record) -> Record:
+        """All the members of a group see the results, so these hold no member's name or student id."""
+        return Record(Student(""), record.code, record.variants) if self.is_group else record
 
     def _own_records(self) -> Iterator[Record]:
         yield from map(self._current, self._users)
-        # Sheets that they may have been shown before the roster had them under another id.
+        # Sheets that they may have been shown before the roster grew, or had them under another id.
         for user in self._users:
-            for student_id in self._ids(user):
-                if fold(student_id) not in self._directory.ids:
-                    yield self._enrolled(user, student_id)
+            listed = self._listed(user)
+            for student_id in [*([listed.student.id] if listed else []), *self._unused_ids(user)]:
+                yield from self._ever_drawn(_student(user, student_id))
 
     def _current(self, user: User) -> Record:
-        if student_id := self._directory.find(user.email or "") or self._directory.find(str(user.sid or "")):
-            return next(record for record in self._key.records if record.student.id == student_id)
-        # The part before the @ may be another student's id, at another domain.
-        unused = (each for each in self._ids(user) if fold(each) not in self._directory.ids)
-        return self._enrolled(user, next(unused, _NOBODY))
-
-    def _ids(self, user: User) -> list[str]:
-        """The ids that a roster could give this user. The first is of the kind that this roster's ids are."""
-        email, number = (user.email or "").strip(), str(user.sid or "").strip()
-        login = email.partition("@")[0]
-        sample = [record.student for record in self._key.records[:100]]
-        if 2 * sum("@" in student.id for student in sample) > len(sample):
-            ids = [email, number, login]
-        elif 2 * sum(fold(student.email).startswith(f"{fold(student.id)}@") for student in sample) > len(sample):
-            ids = [login, number, email]
-        else:
-            ids = [number, email, login]
-        return list(dict.fromkeys(filter(None, ids)))
-
-    def _enrolled(self, user: User, student_id: str) -> Record:
-        """What `generate` would draw if this student alone were added to the roster."""
+        if listed := self._listed(user):
+            return listed
+        # What `generate` would draw if this student alone were added to the roster.
         key = Key(self._key.assignment, self._key.secret, list(self._key.records))
-        key.enrol([Student(student_id, user.name or "", user.email or "")])
-        return next(record for record in reversed(key.records) if fold(record.student.id) == fold(student_id))
+        return key.enrol([_student(user, next(iter(self._unused_ids(user)), _NOBODY))])[0]
+
+    def _ever_drawn(self, student: Student) -> Iterator[Record]:
+        """This id's sheets in the order of drawing. One is passed over only while another student has it."""
+        taken = {record.variants for record in self._key.records if fold(record.student.id) != fold(student.id)}
+        drawn = Key(self._key.assignment, self._key.secret)
+        while True:
+            (record,) = drawn.enrol([student])
+            yield record
+            if record.variants not in taken:
+                return
+            taken.remove(record.variants)
+
+    def _listed(self, user: User) -> Record | None:
+        found = self._directory.find(user.email or "") or self._directory.find(user.number)
+        return self._records.get(found or self._by_padded_number(user) or self._by_username(user))
+
+    def _by_padded_number(self, user: User) -> str:
+        """A student id that arrives as a number has lost its leading zeros."""
+        if isinstance(user.sid, str) or not user.number:
+            return ""
+        found = {
+            student.id
+            for student in self._directory.students
+            if user.number in (student.id.lstrip("0"), student.aliases.get("sis", "").lstrip("0"))
+        }
+        return found.pop() if len(found) == 1 else ""
+
+    def _by_username(self, user: User) -> str:
+        """Canvas's and Blackboard's rosters have no emails. Another domain may have the same username."""
+        record = self._records.get(self._directory.find(user.username))
+        if record is None or record.student.email:
+            return ""
+        listed, shown = (set(re.findall(r"\w+", fold(name))) for name in (record.student.name, user.name or ""))
+        is_other_number = user.number and "sis" in record.student.aliases
+        return "" if is_other_number or (listed and listed.isdisjoint(shown)) else record.student.id
+
+    def _unused_ids(self, user: User) -> list[str]:
+        """The ids that a roster could give this user. The first is of the kind that this roster's ids are."""
+        email, sample = (user.email or "").strip(), self._directory.students[:100]
+        if 2 * sum("@" in student.id for student in sample) > len(sample):
+            ids = [email, user.number, user.username]
+        elif 2 * sum(map(_has_username_as_id, sample)) > len(sample):
+            ids = [user.username, user.number, email]
+        else:
+            ids = [user.number, email, user.username]
+        # The username may be another student's id, at another domain.
+        return [each for each in dict.fromkeys(ids) if each and fold(each) not in self._directory.ids]
+
+
+def _student(user: User, student_id: str) -> Student:
+    return Student(student_id, user.name or "", user.email or "")
+
+
+def _has_username_as_id(student: Student) -> bool:
+    return fold(student.id) in (fold(student.email).partition("@")[0], fold(student.aliases.get("login", "")))

@@ -21,6 +21,8 @@ _LONGEST_NAME = 100
 _OPENS_A_BLANK = re.compile(r"\{(?=[0-9]*:|#)")
 # Inside a blank these end it, or start another answer or the feedback. Moodle decodes entities there once.
 _IN_BLANK = str.maketrans({sign: f"&#{ord(sign)};" for sign in "&}~#"})
+# Moodle sizes a box to its longest value, which would tell 1 from -1. This wrong one is longer than any other.
+_WIDEST = "%0%-9999999999.999:0"
 
 
 def moodle_xml(title: str, quiz: Quiz) -> bytes:
@@ -93,7 +95,7 @@ def _blank(item: Item, blank: Blank, plain: Renderer) -> str:
     right = [Range(shown, shown)] if blank.right.low <= shown <= blank.right.high else []
     answers = [f"={_around(span)}" for span in dict.fromkeys([*right, blank.right])]
     answers += [f"%0%{_around(span)}{feedback}" for span, feedback in advice.items()]
-    return f"{{1:NUMERICAL:{'~'.join(answers)}}}"
+    return f"{{1:NUMERICAL:{'~'.join([*answers, _WIDEST])}}}"
 
 
 def _around(span: Range) -> str:
