@@ -12,7 +12,7 @@ import numpy as np
 sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
 
 from plain_students import MISTAKES
-from processes import row
+from processes import header, row
 from trials import Trial
 
 from annexam import check, list_problems
@@ -43,13 +43,12 @@ def against_fixed_tolerances(trial):
         for name, (absolute, relative) in FIXED.items()
     }
     rules["derived"] = [group.credit > 0.999 for group in groups]
-    row(
+    header(
         "Tolerance",
         "Honest students who lose marks",
         "Unchanged hidden weights that pass",
         "Updated weights: full marks",
     )
-    row(*["---"] * 4)
     for name, (honest, lazy, updated) in rules.items():
         row(name, *(f"{share:.1%}" for share in (1 - honest.all(0).mean(), lazy[hidden].mean(), updated.all(0).mean())))
 
@@ -65,9 +64,7 @@ def lazy_scores(trial):
 def standard_homework(variants):
     trials = {use: Trial(use, variants) for use in MISTAKES}
     against_fixed_tolerances(trials[BACKPROP])
-    print()
-    row("Problem", "Honest who lose", "Mistakes", "Least caught", "Least named", "Slips contained", "Slips misnamed")
-    row(*["---"] * 7)
+    header("Problem", "Honest who lose", "Mistakes", "Least caught", "Least named", "Slips contained", "Slips misnamed")
     for use, trial in trials.items():
         caught, named = np.array([trial.mistaken(mistake) for mistake in MISTAKES[use]]).min(axis=0) / variants
         slips, contained, misnamed = trial.slipping()
@@ -79,8 +76,7 @@ def standard_homework(variants):
 
 def bank(variants):
     checks = [result for entry in list_problems() for result in check(entry["id"], variants)]
-    row("Kind", "Entries", "Honest who lose", "Least caught", "Least named", "Least contained", "Most misnamed")
-    row(*["---"] * 7)
+    header("Kind", "Entries", "Honest who lose", "Least caught", "Least named", "Least contained", "Most misnamed")
     kinds = {entry["id"]: entry["kind"] for entry in list_problems()}
     for kind in sorted(set(kinds.values())):
         own = [result for result in checks if kinds[result.source] == kind]
@@ -101,4 +97,3 @@ def bank(variants):
 if __name__ == "__main__":
     for part in (standard_homework, bank):
         part(int(sys.argv[1]) if len(sys.argv) > 1 else 10_000)
-        print()

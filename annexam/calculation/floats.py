@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from fractions import Fraction
 from functools import lru_cache
 from typing import Any, ClassVar
@@ -82,6 +82,10 @@ def ends_within(values: Array, places: int) -> Mask:
 
 def row_count(columns: Mapping[str, Array]) -> int:
     return len(next(iter(columns.values())))
+
+
+def by_student(columns: Columns) -> Iterator[dict[str, float]]:
+    return (dict(zip(columns, row, strict=True)) for row in np.array(list(columns.values())).T.tolist())
 
 
 def take(columns: Mapping[str, Array], rows: Any) -> Columns:

@@ -9,11 +9,10 @@ from typing import TYPE_CHECKING
 import click
 
 from annexam.cli.shared import echo_table, progress_bar, templates_option
+from annexam.formats import DOCUMENT_FORMATS
 
 if TYPE_CHECKING:
     from annexam.workflows.check import ProblemCheck
-
-_FORMATS = ["md", "tex", "html", "pdf", "json"]
 
 
 @click.command("list")
@@ -37,7 +36,9 @@ def list_bank(topic: str | None, difficulty: str | None, as_json: bool) -> None:
 @click.command()
 @click.argument("problem")
 @click.option("--seed", type=int, default=0, help="Another seed gives other numbers.")
-@click.option("--format", "format_", type=click.Choice(_FORMATS), help="By default that of the output file, or md.")
+@click.option(
+    "--format", "format_", type=click.Choice(DOCUMENT_FORMATS), help="By default that of the output file, or md."
+)
 @click.option("-o", "--out", type=click.Path(dir_okay=False, path_type=Path), help="Write to this file.")
 @click.option("--decimals", type=click.IntRange(1, 10), default=4, show_default=True, help="How many to print.")
 @click.option("--exact", is_flag=True, help="Also give each value in exact form.")
@@ -61,11 +62,11 @@ def solve(
     from annexam.workflows import solve as workflow
 
     suffix = out.suffix.lower()[1:] if out else ""
-    if suffix and not format_ and suffix not in _FORMATS:
+    if suffix and not format_ and suffix not in DOCUMENT_FORMATS:
         raise click.UsageError(
-            f"There is no format {suffix}. End the name in one of {', '.join(_FORMATS)}, or add --format."
+            f"There is no format {suffix}. End the name in one of {', '.join(DOCUMENT_FORMATS)}, or add --format."
         )
-    format_ = format_ or (suffix if suffix in _FORMATS else "md")
+    format_ = format_ or (suffix if suffix in DOCUMENT_FORMATS else "md")
     if format_ == "pdf" and not out and sys.stdout.isatty():
         raise click.UsageError("A PDF cannot be shown in a terminal. Add -o solution.pdf.")
     solution = workflow.solve(problem, seed, decimals)

@@ -19,6 +19,7 @@ from annexam.cli.shared import (
     templates_option,
     warn,
 )
+from annexam.formats import FEEDBACK_FORMATS
 
 if TYPE_CHECKING:
     from annexam.course.results import ClassResults
@@ -86,7 +87,7 @@ def generate(assignment: Path, roster: Path, out: Path, formats: str, **options:
 @click.option("--out", type=NEW_FOLDER, required=True, help="The folder for grades, feedback and the class report.")
 @click.option(
     "--feedback",
-    type=click.Choice(["none", "html", "md", "pdf"]),
+    type=click.Choice(FEEDBACK_FORMATS),
     default="html",
     show_default=True,
     help="The format of each student's feedback.",

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from annexam.calculation.exact import solve_class
-from annexam.calculation.floats import Columns
+from annexam.calculation.floats import Columns, by_student
 from annexam.course.assignment import Assignment, Question
 from annexam.course.problem import Problem
 from annexam.course.sheet import Part, Sheet, Solution
@@ -95,8 +95,8 @@ class Key(msgspec.Struct):
         solutions = [Solution(self.sheet(record), []) for record in records]
         for cohort in self.cohorts(records):
             values = solve_class(cohort.problem.calculation, cohort.givens, cohort.problem.decimals)
-            for member, row in zip(cohort.members, np.array(list(values.values())).T.tolist(), strict=True):
-                solutions[member].values.append(dict(zip(values, row, strict=True)))
+            for member, row in zip(cohort.members, by_student(values), strict=True):
+                solutions[member].values.append(row)
         return solutions
 
     def _new_code(self, student_id: str, variants: tuple[Variant, ...], taken: set[str]) -> str:

@@ -51,6 +51,14 @@ class Screening(msgspec.Struct, frozen=True):
     dropped: list[Test]
     pass_rate: float
 
+    @property
+    def warnings(self) -> list[str]:
+        return [test.shortfall for test in self.dropped if test.need < Need.EVERY_STEP]
+
+    @property
+    def notes(self) -> list[str]:
+        return [test.shortfall for test in self.dropped if test.need == Need.EVERY_STEP]
+
 
 class Drawer:
     """Draws one problem's variants. A table of givens has a row for each given and a column for each candidate."""

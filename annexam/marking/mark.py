@@ -159,7 +159,7 @@ def _is_a_given(work: OwnWork, key: dict[str, Bounds]) -> Mask:
         if name in work.written:
             answer = work.written[name]
             equal.append(
-                np.any([answer != answer, *(work.rounding.holds(key[given], answer) for given in used)], axis=0)
+                np.any([np.isnan(answer), *(work.rounding.holds(key[given], answer) for given in used)], axis=0)
             )
         else:
             behind[name] = used

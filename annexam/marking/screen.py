@@ -45,7 +45,7 @@ class Test(msgspec.Struct, frozen=True):
 
 
 def run_tests(calculation: Calculation, givens: Columns, decimals: int) -> Iterator[tuple[Test, Mask]]:
-    """Each test, the cheapest first, and the candidates that pass it."""
+    """Each test, and the candidates that pass it."""
     floats = Floats(row_count(givens))
     values = floats.solve(calculation, givens)
     finite = np.abs(np.array([values[name] for name in calculation.steps])) < 1e15
@@ -85,8 +85,7 @@ def _soundness(
     unsaturated = everywhere([np.abs(share - 0.5) < 0.5 - _SATURATED for share in shares])
     yield Test(Need.SOUND, "A unit is saturated. Smaller weights or inputs would help."), unsaturated
 
-    steps = [calculation.steps[name] for name in calculation.asked]
-    real = [step for step in steps if not step.whole and not step.free]
+    real = [step for step in calculation.asked_steps if not step.whole and not step.free]
     dull, visible = np.zeros(rounding.rows), []
     for step in real:
         same = np.zeros(rounding.rows, dtype=bool)

@@ -15,7 +15,6 @@ from annexam.course.bank import read_problem
 from annexam.course.problem import Problem, load_problem
 from annexam.course.variants import drawer, sample_givens
 from annexam.marking.mark import mark
-from annexam.marking.screen import Need
 from annexam.marking.simulate import SimulatedClass
 from annexam.marking.tolerance import Tolerance
 from annexam.marking.verdicts import NONE, Answers, Marks, Refusal, Verdict
@@ -99,13 +98,15 @@ def check_problem(
     def marked(answers: Answers) -> Marks:
         return mark(calculation, givens, answers, problem.decimals, tolerances)
 
+    def by_method(marks: Marks) -> Mask:
+        return (marks.mistake != NONE) & (marks.mistake < len(calculation.mistakes))
+
     honest_lost = (marked(students.answers()).verdict != Verdict.CORRECT).any(axis=0)
     mistakes = []
     for index, mistake in enumerate(calculation.mistakes):
         marks, applies = marked(students.answers(mistake)), _changes_an_answer(problem, givens, mistake)
         caught = (marks.verdict > Verdict.FOLLOW_THROUGH).any(axis=0)
-        by_method = (marks.mistake != NONE) & (marks.mistake < len(calculation.mistakes))
-        named = (marks.mistake == index).any(axis=0) & ~(by_method & (marks.mistake != index)).any(axis=0)
+        named = (marks.mistake == index).any(axis=0) & ~(by_method(marks) & (marks.mistake != index)).any(axis=0)
         if applies.any():
             mistakes.append(MistakeCheck(mistake.id, *(int((applies & m).sum()) for m in (applies, caught, named))))
 
@@ -118,14 +119,13 @@ def check_problem(
         contained = slips & ~(lost & ~own).any(axis=0)
         refused = np.isin(marks.refusal, (Refusal.TRIVIAL, Refusal.IMPOSSIBLE))
         trivial = slips & ~contained & ~(lost & ~own & ~refused).any(axis=0)
-        misnamed = slips & ((marks.mistake != NONE) & (marks.mistake < len(calculation.mistakes))).any(axis=0)
+        misnamed = slips & by_method(marks).any(axis=0)
 
     estimate = drawing.combinations > _COUNTED
     share = round(drawing.screening.pass_rate * 10**6)
     distinct = (
         drawing.combinations * share // 10**6 if estimate else int(drawing.passes(drawing.every_candidate()).sum())
     )
-    dropped = drawing.screening.dropped
     return ProblemCheck(
         question=question_id,
         source=problem.source,
@@ -140,8 +140,8 @@ def check_problem(
         slips_contained=int(contained.sum()),
         slips_trivial=int(trivial.sum()),
         slips_misnamed=int(misnamed.sum()),
-        warnings=[test.shortfall for test in dropped if test.need < Need.EVERY_STEP],
-        notes=[test.shortfall for test in dropped if test.need == Need.EVERY_STEP],
+        warnings=drawing.screening.warnings,
+        notes=drawing.screening.notes,
     )
 
 

@@ -22,7 +22,7 @@ from annexam.documents.class_page import class_page
 from annexam.documents.render import Renderer
 from annexam.documents.solution_json import solution_json
 from annexam.errors import AnnexamError
-from annexam.marking.screen import Need
+from annexam.formats import DOCUMENT_FORMATS
 from annexam.readers.outputs import BOOKLET, CLASS_PAGE
 from annexam.readers.roster import read_roster
 from annexam.workflows.progress import Progress, counting, silent
@@ -32,7 +32,6 @@ from annexam.writers.files import write_atomic
 
 # Rough seconds for one student's sheet and solution, by which work is shared out.
 _SECONDS = {"pdf": 0.05, "html": 0.0007, "md": 0.0007, "tex": 0.0006, "json": 0.0003}
-FORMATS = tuple(_SECONDS)
 # Stands while the documents on disk are older than the key's wording, so that an interrupted run is finished later.
 _STALE = Path("private", ".rewrite")
 
@@ -60,8 +59,8 @@ def generate(
 ) -> Release:
     """Make a release, or add to one. Students who are already in it keep their numbers."""
     out, templates = Path(out), Path(templates) if templates else None
-    if unknown := [name for name in formats if name not in FORMATS]:
-        raise AnnexamError(f"There is no format {unknown[0]!r}.", f"Use any of {', '.join(FORMATS)}.")
+    if unknown := [name for name in formats if name not in DOCUMENT_FORMATS]:
+        raise AnnexamError(f"There is no format {unknown[0]!r}.", f"Use any of {', '.join(DOCUMENT_FORMATS)}.")
     edited = load_assignment(Path(assignment))
     students = read_roster(Path(roster), id_column)
     key, printed = _open_release(out, edited, Path(assignment))
@@ -86,7 +85,7 @@ def generate(
     rewrite = (out / _STALE).exists()
     if rewrite:
         solutions = out / "private" / "solutions" / safe_name(key.records[0].student.id)
-        formats = [name for name in FORMATS if name in formats or Path(f"{solutions}.{name}").exists()]
+        formats = [name for name in DOCUMENT_FORMATS if name in formats or Path(f"{solutions}.{name}").exists()]
     seconds = sum(_SECONDS[name] for name in formats) + 0.0002
     writer = partial(_Writer, out=out, formats=list(dict.fromkeys(formats)), templates=templates, rewrite=rewrite)
     batches = in_batches(key.records, max(1, int(0.3 / seconds)))
@@ -141,11 +140,10 @@ def _wording(assignment: Assignment) -> object:
 
 def _variant_warnings(key: Key) -> list[str]:
     warnings = [
-        f"{question.id} ({problem.source}): {test.shortfall}"
+        f"{question.id} ({problem.source}): {warning}"
         for question in key.assignment.questions
         for problem in question.pool
-        for test in drawer(problem).screening.dropped
-        if test.need < Need.EVERY_STEP
+        for warning in drawer(problem).screening.warnings
     ]
     if repeats := len(key.records) - len({record.variants for record in key.records}):
         warnings.append(

@@ -15,6 +15,7 @@ from annexam.course.results import ClassResults, Grade, ProblemResults
 from annexam.course.student import Student
 from annexam.documents.report import class_report
 from annexam.errors import AnnexamError
+from annexam.formats import FEEDBACK_FORMATS
 from annexam.readers.answers import AnswerFile, AnswerNames
 from annexam.readers.outputs import FEEDBACK, FEEDBACK_ZIP, GRADES, INPUTS, OVERRIDES, REPORT, RESULTS, UPLOAD
 from annexam.readers.overrides import Override
@@ -33,7 +34,6 @@ from annexam.writers.spreadsheet import csv_bytes
 
 # Rough seconds for one student, by which work is shared out.
 _SECONDS = {"none": 0.00005, "html": 0.001, "md": 0.001, "pdf": 0.05}
-FEEDBACK_FORMATS = tuple(_SECONDS)
 
 
 def grade(
@@ -190,6 +190,7 @@ def _write_gradebook(
 
 
 def _pack_feedback(out: Path, feedback: str, collected: Collected) -> None:
+    # Only those whom an LMS takes feedback for, which spares a large class a path each.
     returnable = [(student, work) for student, work in collected.work.items() if work.feedback_prefix]
     files = ((work, out / FEEDBACK / feedback_name(student, feedback)) for student, work in returnable)
     write_feedback_zip(out / FEEDBACK_ZIP, files)

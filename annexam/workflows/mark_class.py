@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 
 import numpy as np
 
 from annexam.calculation.exact import solve_class
-from annexam.calculation.floats import Array, Columns
+from annexam.calculation.floats import Array, Columns, by_student
 from annexam.calculation.model import Step
 from annexam.course.key import Cohort, Key, Record
 from annexam.course.results import MarkedAnswer, MarkedPart, Paper
@@ -87,9 +87,7 @@ class MarkedClass:
             cohort, calculation = marked.cohort, marked.cohort.problem.calculation
             values = solve_class(calculation, cohort.givens, cohort.problem.decimals)
             carried, results = redone(calculation, values, marked.answers, marked.marks)
-            rows = zip(
-                cohort.members, _by_student(values), _by_student(carried), _answers(marked, results), strict=True
-            )
+            rows = zip(cohort.members, by_student(values), by_student(carried), _answers(marked, results), strict=True)
             for (member, true, own, answers), goal in zip(rows, marked.marks.failed_goal.tolist(), strict=True):
                 if self._overrides[member]:
                     for name, answer in zip(marked.names, answers, strict=True):
@@ -119,7 +117,7 @@ class MarkedClass:
 
     def _mark(self, cohort: Cohort) -> MarkedCohort:
         problem, question, heading = cohort.problem, cohort.question, self.key.assignment.heading
-        steps = [problem.calculation.steps[name] for name in problem.calculation.asked]
+        steps = problem.calculation.asked_steps
         names = [f"{question.id}.{step.name}" for step in steps]
         files = [self.files[member] for member in cohort.members]
         raw = [[file.answers.get(name, "") for file in files] for name in names]
@@ -156,12 +154,8 @@ def _read_table(steps: list[Step], raw: list[list[str]]) -> tuple[Answers, dict[
                 reasons[row, len(values)], number = number, (np.nan, 0)
             values.append(number[0])
             decimals.append(number[1])
-        answers.values[row], answers.decimals[row] = values, np.clip(decimals, 0, 99)
+        answers.values[row], answers.decimals[row] = values, decimals
     return answers, reasons
-
-
-def _by_student(columns: Columns) -> Iterator[dict[str, float]]:
-    return (dict(zip(columns, row, strict=True)) for row in np.array(list(columns.values())).T.tolist())
 
 
 def _answers(marked: MarkedCohort, results: Columns) -> list[list[MarkedAnswer]]:

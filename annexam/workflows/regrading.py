@@ -7,6 +7,7 @@ from pathlib import Path
 
 from annexam.calculation.printing import print_given
 from annexam.course.results import ClassResults, Grade, GradeChange
+from annexam.formats import FEEDBACK_FORMATS
 from annexam.readers.outputs import FEEDBACK, FEEDBACK_ZIP
 from annexam.workflows.grade_batch import feedback_name
 from annexam.writers.spreadsheet import as_text
@@ -34,7 +35,7 @@ def clear_old_feedback(out: Path, feedback: str, results: ClassResults, hold_sol
     present = {path.name for path in (out / FEEDBACK).glob("*")}
     for entry in results.grades:
         if hold_solutions or entry.student.id in changed:
-            for other in ("html", "md", "pdf"):
+            for other in FEEDBACK_FORMATS:
                 name = feedback_name(entry.student.id, other)
                 if name in present and (other != feedback or entry.score is None):
                     (out / FEEDBACK / name).unlink()

@@ -11,9 +11,8 @@ from annexam.course.sheet import Solution
 from annexam.course.student import Student
 from annexam.course.variants import sample_givens
 from annexam.errors import AnnexamError
+from annexam.formats import DOCUMENT_FORMATS
 from annexam.writers.files import write_atomic
-
-FORMATS = ("md", "tex", "html", "pdf", "json")
 
 
 def solve(problem: str | Path, seed: int = 0, decimals: int = DEFAULT_DECIMALS) -> Solution:
@@ -33,10 +32,9 @@ def render(
     templates: str | Path | None = None,
 ) -> bytes:
     """The worked solution, or with `sheet` the problem alone. With `out`, it and its figures are also saved there."""
-    if format not in FORMATS or (sheet and format == "json"):
-        raise AnnexamError(
-            f"{format} is not a format for this.", f"Use one of {', '.join(FORMATS[: 4 if sheet else 5])}."
-        )
+    usable = [name for name in DOCUMENT_FORMATS if not (sheet and name == "json")]
+    if format not in usable:
+        raise AnnexamError(f"{format} is not a format for this.", f"Use one of {', '.join(usable)}.")
     forms = None
     if exact:
         from annexam.calculation.symbolic import exact_forms

@@ -1,25 +1,13 @@
 """Single cases, mostly on the course's own backpropagation example, whose values are published."""
 
 import pytest
-from helpers import sample_key, solved
+from helpers import COURSE, sample_key, solved
 
 from annexam.calculation.printing import print_given, print_value
 from annexam.marking.tolerance import Tolerance
 from annexam.readers.answers import AnswerFile
 from annexam.workflows.mark_class import MarkedClass
 
-COURSE = {
-    "kind": "backprop",
-    "layers": [2, 2, 1],
-    "activations": ["sigmoid", "sigmoid"],
-    "given": {
-        "x": [0, 1],
-        "t": [1],
-        "rate": 0.25,
-        "W": [[[0.6, -0.1], [-0.3, 0.4]], [[0.4, 0.1]]],
-        "b": [[0.3, 0.5], [-0.2]],
-    },
-}
 SOFTMAX = {"kind": "softmax", "given": {"z": [2, 1, 0.1], "t": [1, 0, 0]}}
 
 
