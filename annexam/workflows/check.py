@@ -99,7 +99,7 @@ def check_problem(
         return mark(calculation, givens, answers, problem.decimals, tolerances)
 
     def by_method(marks: Marks) -> Mask:
-        return (marks.mistake != NONE) & (marks.mistake < len(calculation.mistakes))
+        return np.asarray((marks.mistake != NONE) & (marks.mistake < len(calculation.mistakes)))
 
     honest_lost = (marked(students.answers()).verdict != Verdict.CORRECT).any(axis=0)
     mistakes = []
