@@ -98,7 +98,9 @@ class Tex(Dialect):
         return written + "".join(f"{m}{{{self.math(s)}}}" for m, s in (("_", below), ("^", above)) if s.parts)
 
     def _lines(self, node: Node) -> str:
-        return r" \\ {}".join(" & ".join(line) for line in self.cells(node))
+        lines = (" & ".join(line) for line in self.cells(node))
+        # A line break would take [ or * as its argument. Braces before a minus would space it as a subtraction.
+        return r" \\ ".join(f"{{}}{line}" if line.lstrip().startswith(("[", "*")) else line for line in lines)
 
     def write_matrix(self, node: Node) -> str:
         columns = "r" * max(len(line.parts) for line in node.parts)
