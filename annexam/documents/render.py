@@ -32,6 +32,10 @@ _CARRIED = (
 )
 
 
+def precision_rule(decimals: int) -> str:
+    return f"Give at least {counted(decimals, 'decimal')}; you may round or truncate as you go."
+
+
 class Pictures:
     """The figures of one document that stand beside it as SVG files, named after `stem`."""
 
@@ -89,7 +93,7 @@ class Renderer:
             own = part.problem.decimals
             precision = f"In this problem, give at least {counted(own, 'decimal')}." if own != decimals else ""
             problems.append({**_problem(number, part, layout, texts), "answers": answers, "precision": precision})
-        precision = f"Give at least {counted(decimals, 'decimal')}; you may round or truncate as you go."
+        precision = precision_rule(decimals)
         notes = [line for line in sheet.heading.instructions.splitlines() if line.strip()]
         notes.append(f"{precision} {_HANDING_IN}" if sheet.code else precision)
         return {**self._context(sheet, problems, notes), "grammar": GRAMMAR_JSON}

@@ -45,6 +45,11 @@ def apart(a: Bounds, b: Bounds) -> Mask:
     return np.asarray(np.minimum(a[0] + b[1], a[1] + b[0]) < -TIE)
 
 
+def stacked(calculation: Calculation, bounds: Mapping[str, Bounds]) -> Bounds:
+    """The asked steps' intervals as one, whose ends each have a row for each step."""
+    return np.stack([bounds[name] for name in calculation.asked], axis=1)
+
+
 def rounded(bounds: Bounds, scale: Array | float) -> Bounds:
     """Widened to hold what rounding or truncating gives, to the decimals of `scale` or to more."""
     scaled = bounds * scale

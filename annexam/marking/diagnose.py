@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from annexam.calculation.floats import TIE, Array, Mask
-from annexam.marking.bounds import Bounds, Rounding, apart, middle, rounded, width
+from annexam.marking.bounds import Bounds, Rounding, apart, middle, rounded, stacked, width
 from annexam.marking.follow import OwnWork, is_idle
 from annexam.marking.shapes import decisions
 from annexam.marking.verdicts import NONE, Codes
@@ -26,9 +26,9 @@ def diagnose(work: OwnWork, key: Bounds, wrong: Mask, coarse: Mask, typed_scale:
     calculation, holds = work.calculation, work.rounding.holds
     row_of = {name: row for row, name in enumerate(calculation.asked)}
     answers = np.array(list(work.written.values()))
-    expected = np.stack([work.expected[name] for name in calculation.asked], axis=1)
+    expected = stacked(calculation, work.expected)
     follows = holds(expected, answers)
-    idle = np.array([is_idle(calculation.steps[name], work) for name in calculation.asked])
+    idle = np.array([is_idle(step, work) for step in calculation.asked_steps])
     shows_work = (follows & ~idle).any(axis=0)
     mistakes = calculation.mistakes
     # The last two planes never match, so that there is always a best and a second best.

@@ -28,8 +28,8 @@ class OwnWork(msgspec.Struct, frozen=True):
     expected: dict[str, Bounds]
     carried: dict[str, Bounds]
 
-    def of(self, students: Mask, decimals: int | None = None) -> OwnWork:
-        rounding = Rounding(decimals or self.rounding.decimals, int(students.sum()))
+    def of(self, students: Mask, decimals: int) -> OwnWork:
+        rounding = Rounding(decimals, int(students.sum()))
         tables = (take(table, students) for table in (self.written, self.expected, self.carried))
         return OwnWork(self.calculation, rounding, *tables)
 

@@ -18,7 +18,7 @@ from annexam.course.problem import Problem
 from annexam.course.sheet import Part
 from annexam.course.variants import sample_givens
 from annexam.marking.bounds import Bounds, Rounding, apart, width
-from annexam.marking.mark import around
+from annexam.marking.mark import accepted
 from annexam.marking.screen import results_under
 from annexam.marking.shapes import starting_points
 from annexam.writers.lms.quiz import Blank, Item, Quiz, Range
@@ -29,7 +29,7 @@ _GUESSABLE = 0.35
 
 def is_open(problem: Problem) -> bool:
     """Many answers are right, so no range of numbers can mark it."""
-    return any(problem.calculation.steps[name].free for name in problem.calculation.asked)
+    return any(step.free for step in problem.calculation.asked_steps)
 
 
 def quiz_of(key: Key) -> Quiz:
@@ -66,7 +66,7 @@ def _most_telling(problem: Problem) -> Step:
         guessed = max([commonest, *(float(np.mean(np.abs(column - start) < TIE)) for start in starts)])
         return -max(guessed, _GUESSABLE), len(behind[step.name])
 
-    return max((calculation.steps[name] for name in reversed(calculation.asked)), key=rank)
+    return max(reversed(calculation.asked_steps), key=rank)
 
 
 def _items(cohort: Cohort) -> Iterator[Item]:
@@ -75,12 +75,12 @@ def _items(cohort: Cohort) -> Iterator[Item]:
     rounding = Rounding(problem.decimals, len(cohort.members))
     reach = rounding.key(calculation, values)
     tolerances = cohort.question.tolerances[cohort.choice]
-    right = {n: around(values[n], tolerances[n]) if n in tolerances else reach[n] for n in calculation.asked}
+    right = accepted(reach, values, tolerances)
     wrong: dict[str, dict[Mistake, Bounds]] = {name: {} for name in calculation.asked}
     for mistake in calculation.mistakes:
         for name, (bounds, _) in results_under(mistake, calculation, rounding.branch(), reach).items():
             wrong[name][mistake] = bounds
-    steps = [calculation.steps[name] for name in calculation.asked]
+    steps = calculation.asked_steps
     columns = [list(_blanks(step, right[step.name], wrong[step.name], problem.decimals)) for step in steps]
     for member, blanks in enumerate(zip(*columns, strict=True)):
         own = {name: float(column[member]) for name, column in values.items()}

@@ -18,11 +18,13 @@ def grade_changes(earlier: Path, grades: list[Grade]) -> list[GradeChange]:
         return []
     with earlier.open(encoding="utf-8-sig", errors="replace", newline="") as file:
         before = {row.get("id"): row.get("score") or row.get("status") for row in csv.DictReader(file)}
+    if before.keys() == {None}:
+        return []  # it has no id column, so there is nothing to compare with
     changes = []
     for entry in grades:
         old = before.get(str(as_text(entry.student.id)))
         new = entry.status if entry.score is None else print_given(entry.score)
-        if (old or "missing") != new and before.keys() != {None}:
+        if (old or "missing") != new:
             changes.append(GradeChange(entry.student, old or "missing", new))
     return changes
 

@@ -7,8 +7,7 @@ import re
 
 from annexam.calculation.notation import Node
 from annexam.course.sheet import Part
-from annexam.documents.plain import counted
-from annexam.documents.render import Pictures, Renderer
+from annexam.documents.render import Pictures, Renderer, precision_rule
 from annexam.documents.tex import Markdown
 from annexam.writers.lms.packing import TEMPLATES
 
@@ -48,4 +47,4 @@ class Fragments(Renderer):
 
 
 def precision(part: Part) -> str:
-    return f"Give at least {counted(part.problem.decimals, 'decimal')}; you may round or truncate as you go."
+    return precision_rule(part.problem.decimals)
