@@ -84,13 +84,14 @@ def generate(
 
     rewrite = (out / _STALE).exists()
     if rewrite:
-        solutions = out / "private" / "solutions" / safe_name(key.records[0].student.id)
-        formats = [name for name in DOCUMENT_FORMATS if name in formats or Path(f"{solutions}.{name}").exists()]
+        formats = [name for name in DOCUMENT_FORMATS if name in formats or _has_solution(out, key.records[0], name)]
+    # A new format, or a run that was cut short, leaves work to do for the earlier students too.
+    only_added = before and not rewrite and all(_has_solution(out, before[-1], name) for name in formats)
     seconds = sum(_SECONDS[name] for name in formats) + 0.0002
     writer = partial(_Writer, out=out, formats=list(dict.fromkeys(formats)), templates=templates, rewrite=rewrite)
     batches = in_batches(key.records, max(1, int(0.3 / seconds)))
     with progress("Writing", len(key.records)) as advance:
-        for done in share_out(writer, key, batches, jobs, seconds * (len(key.records) if rewrite else len(added))):
+        for done in share_out(writer, key, batches, jobs, seconds * len(added if only_added else key.records)):
             advance(done)
     write_atomic(out / CLASS_PAGE, class_page(map(key.sheet, key.records), templates))
     codes = {record.student.id: record.code for record in key.records}
@@ -130,6 +131,10 @@ def _open_release(out: Path, edited: Assignment, source: Path) -> tuple[Key, obj
         error.file = source
         raise
     return key, printed
+
+
+def _has_solution(out: Path, record: Record, format: str) -> bool:
+    return (out / "private" / "solutions" / f"{safe_name(record.student.id)}.{format}").exists()
 
 
 def _wording(assignment: Assignment) -> object:
