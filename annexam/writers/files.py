@@ -1,4 +1,4 @@
-"""Write a file so that it is either whole or not changed at all."""
+"""Write a file so that it is either whole or not changed at all, and a folder so that one run writes it at a time."""
 
 from __future__ import annotations
 
@@ -11,6 +11,7 @@ from typing import BinaryIO
 from annexam.errors import AnnexamError
 
 _NEW_FILE = os.O_WRONLY | os.O_CREAT | os.O_EXCL | getattr(os, "O_BINARY", 0)
+LOCK_FILE = ".annexam.lock"
 
 
 def write_atomic(
@@ -44,6 +45,30 @@ def atomic_file(path: str | os.PathLike[str], *, durable: bool = False, private:
         if isinstance(error, OSError):
             raise _cannot_write(target, error) from error
         raise
+
+
+@contextmanager
+def locked_folder(folder: str | os.PathLike[str]) -> Iterator[None]:
+    """Make `folder` if need be, and keep other runs out of it until the block ends.
+
+    The system holds the lock, so a killed run leaves none. The empty file that stays behind means nothing.
+    """
+    from filelock import FileLock, Timeout
+
+    path = os.path.join(folder, LOCK_FILE)
+    lock = FileLock(path, timeout=0)
+    try:
+        os.makedirs(folder, exist_ok=True)
+        lock.acquire()
+    except Timeout:
+        cause = "Another annexam command is writing into this folder."
+        raise AnnexamError(cause, "Let it finish, then run this command again.", folder) from None
+    except OSError as error:
+        raise _cannot_write(path, error) from error
+    try:
+        yield
+    finally:
+        lock.release()
 
 
 def _create(path: str, mode: int) -> int:

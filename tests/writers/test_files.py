@@ -1,6 +1,8 @@
 import errno
 import os
 import re
+import subprocess
+import sys
 
 import pytest
 from hypothesis import given, settings
@@ -8,7 +10,7 @@ from hypothesis import strategies as st
 
 from annexam.course.file_names import safe_name
 from annexam.errors import AnnexamError
-from annexam.writers.files import atomic_file, write_atomic
+from annexam.writers.files import atomic_file, locked_folder, write_atomic
 
 
 def test_makes_folders_and_clears_what_a_killed_run_left(tmp_path):
@@ -37,6 +39,22 @@ def test_an_interruption_leaves_nothing(tmp_path):
         stream.write(b"half")
         raise KeyboardInterrupt
     assert not list(tmp_path.iterdir())
+
+
+def test_a_folder_is_locked_for_as_long_as_the_other_run_lives(tmp_path):
+    script = (
+        "import sys; from annexam.writers.files import locked_folder\n"
+        "with locked_folder(sys.argv[1]): print(flush=True); input()"
+    )
+    folder = tmp_path / "new"
+    with subprocess.Popen([sys.executable, "-c", script, folder], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as run:
+        run.stdout.readline()
+        with pytest.raises(AnnexamError, match="Another annexam command"), locked_folder(folder):
+            pass
+        run.kill()
+    for _ in range(2):
+        with locked_folder(folder):
+            pass
 
 
 def test_safe_names():
