@@ -8,27 +8,24 @@ from pathlib import Path
 
 import numpy as np
 
-from annexam.course.assignment import Assignment
 from annexam.course.key import Key
 from annexam.course.key_file import read_key
 from annexam.course.results import ClassResults, Grade, ProblemResults
-from annexam.course.student import Student
 from annexam.documents.report import class_report
 from annexam.errors import AnnexamError
 from annexam.formats import FEEDBACK_FORMATS
 from annexam.readers.answers import AnswerFile, AnswerNames
-from annexam.readers.outputs import FEEDBACK, FEEDBACK_ZIP, GRADES, INPUTS, OVERRIDES, REPORT, RESULTS, UPLOAD
+from annexam.readers.outputs import FEEDBACK, GRADES, INPUTS, OVERRIDES, REPORT, RESULTS, UPLOAD
 from annexam.readers.overrides import Override
 from annexam.readers.submissions import Collected, collect
 from annexam.workflows.copy_check import Handed, find_copies
-from annexam.workflows.grade_batch import BatchGrader, Tables, Work, feedback_name
+from annexam.workflows.grade_batch import BatchGrader, Tables, Work
 from annexam.workflows.overrides import covers_sheet, load_overrides
 from annexam.workflows.progress import Progress, silent
 from annexam.workflows.regrading import clear_old_feedback, grade_changes
+from annexam.workflows.uploads import check_gradebook, write_uploads
 from annexam.workflows.workers import in_batches, share_out
-from annexam.writers.feedback_zip import write_feedback_zip
 from annexam.writers.files import atomic_file, write_atomic
-from annexam.writers.gradebook import FilledGradebook, fill_gradebook
 from annexam.writers.results import grades_csv
 from annexam.writers.spreadsheet import csv_bytes
 
@@ -65,7 +62,7 @@ def grade(
     overrides_file = Path(overrides) if overrides else out / OVERRIDES
     set_by_hand = load_overrides(overrides_file, key) if overrides or overrides_file.exists() else {}
     if gradebook:
-        _filled(gradebook, column, assignment, students, {})  # an unusable sheet stops the run before the long part
+        check_gradebook(gradebook, column, assignment, students)
 
     paths = [Path(submissions)] if isinstance(submissions, str | Path) else list(map(Path, submissions))
     ours = [out / name for name in (GRADES, RESULTS, INPUTS, REPORT, UPLOAD, FEEDBACK)]
@@ -87,10 +84,8 @@ def grade(
     unplaced = [(i.source, i.reason) for i in collected.inputs if i.outcome == "needs-attention" and not i.student]
     changes = grade_changes(out / GRADES, grades)
     results = ClassResults(assignment, grades, problems, unplaced, find_copies(key, handed), changes, warnings)
-    _write_gradebook(out, gradebook, column, results, collected)
     clear_old_feedback(out, feedback, results, hold_solutions)
-    if feedback != "none":
-        _pack_feedback(out, feedback, collected)
+    write_uploads(out, gradebook, column, feedback, results, collected)
     inputs = ([i.source, i.student, i.outcome, i.reason] for i in collected.inputs)
     write_atomic(out / INPUTS, csv_bytes([["input", "student", "outcome", "reason"], *inputs]))
     write_atomic(out / REPORT, class_report(results, templates))
@@ -160,37 +155,3 @@ def _join(
         problems.append(ProblemResults(question, question.pool[choice], verdict, mistake, credit, totals))
         handed[number, choice] = Handed(positions, values, verdict)
     return problems, handed
-
-
-def _filled(
-    gradebook: Path, column: str | None, assignment: Assignment, students: list[Student], scores: dict[str, float]
-) -> FilledGradebook:
-    title, most = assignment.heading.title, assignment.max_score
-    return fill_gradebook(gradebook, students, scores, title=title, max_score=most, column=column)
-
-
-def _write_gradebook(
-    out: Path, gradebook: Path | None, column: str | None, results: ClassResults, collected: Collected
-) -> None:
-    warn = results.warnings.append
-    if not gradebook:
-        if results.changes and any(path.suffix != ".zip" for path in (out / UPLOAD).glob("*")):
-            warn(f"The gradebook in {out / UPLOAD} has the old grades. Grade with --gradebook to renew it.")
-        return
-    scores = {entry.student.id: entry.score for entry in results.grades if entry.score is not None}
-    if collected.is_gradebook_stale:
-        scores = {}
-        warn(
-            f"{gradebook} has other participant numbers than the download, so the upload holds no grades. "
-            "Download this assignment's own worksheet, and grade again."
-        )
-    filled = _filled(gradebook, column, results.assignment, [entry.student for entry in results.grades], scores)
-    write_atomic(out / UPLOAD / filled.file_name, filled.data, durable=True)
-    results.warnings.extend(filled.warnings)
-
-
-def _pack_feedback(out: Path, feedback: str, collected: Collected) -> None:
-    # Only those whom an LMS takes feedback for, which spares a large class a path each.
-    returnable = [(student, work) for student, work in collected.work.items() if work.feedback_prefix]
-    files = ((work, out / FEEDBACK / feedback_name(student, feedback)) for student, work in returnable)
-    write_feedback_zip(out / FEEDBACK_ZIP, files)
