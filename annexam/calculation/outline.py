@@ -103,3 +103,15 @@ class Phase(msgspec.Struct):
 
     title: str
     blocks: list[Block] = []
+
+
+class Outline(msgspec.Struct, eq=False):
+    """The sheet shows the statement and the conventions, which are prose. The solution adds the phases."""
+
+    statement: list[Block] = []
+    conventions: list[str] = []
+    phases: list[Phase] = []
+
+    @property
+    def blocks(self) -> list[Block]:
+        return [*self.statement, *(block for phase in self.phases for block in phase.blocks)]

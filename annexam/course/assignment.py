@@ -56,13 +56,26 @@ class _File(Heading, kw_only=True):
 class Question(msgspec.Struct, frozen=True, eq=False):
     """A numbered place on the sheet. Each student gets one problem of its pool, which is usually of one.
 
-    `tolerances` has, for each problem of the pool, the steps whose tolerance the instructor has set.
+    `tolerances` has, for each problem of the pool, the steps whose tolerance the instructor has set. `weights` has, for
+    each, every asked step's relative share of the points. Left out, they are the steps' own.
     """
 
     id: str
     points: float
     pool: list[Problem]
     tolerances: list[dict[str, Tolerance]]
+    weights: list[dict[str, float]] = []
+
+    def __post_init__(self) -> None:
+        if not self.weights:
+            own = [{step.name: step.weight for step in problem.calculation.asked_steps} for problem in self.pool]
+            msgspec.structs.force_setattr(self, "weights", own)
+
+    def step_points(self, problem: Problem) -> dict[str, float]:
+        """What each asked step of a problem in the pool is worth, in the order asked. They add up to `points`."""
+        weights = self.weights[self.pool.index(problem)]
+        whole = math.fsum(weights.values())
+        return {name: self.points * weights[name] / whole for name in problem.calculation.asked}
 
 
 class Assignment(msgspec.Struct, frozen=True, eq=False):

@@ -47,7 +47,7 @@ class _File(_Version):
 def encode_key(key: Key) -> bytes:
     def stored(problem: Problem, tolerances: dict[str, Tolerance]) -> _Problem:
         givens = problem.calculation.givens
-        return _Problem(problem.source, problem.request, problem.decimals, problem.table(), givens, tolerances)
+        return _Problem(problem.source, problem.request, problem.decimals, problem.settings, givens, tolerances)
 
     questions = [_Question(q.id, q.points, list(map(stored, q.pool, q.tolerances))) for q in key.assignment.questions]
     return msgspec.json.encode(_File(FORMAT, key.secret, key.assignment.heading, questions, key.records)) + b"\n"
@@ -94,4 +94,4 @@ def _rebuilt(stored: _Problem) -> Problem:
     problem = build_problem(stored.source, stored.settings, stored.decimals)
     if problem.calculation.givens != stored.givens:
         raise AnnexamError(f"The key is damaged: the givens of {stored.source} do not fit its settings.", _RESTORE)
-    return Problem(stored.source, problem.settings, problem.calculation, stored.decimals, stored.request)
+    return msgspec.structs.replace(problem, decimals=stored.decimals, request=stored.request)

@@ -11,6 +11,7 @@ import msgspec
 
 from annexam.calculation.model import Calculation
 from annexam.calculation.notation import check_prose
+from annexam.calculation.outline import Outline
 from annexam.course.bank import read_problem
 from annexam.course.toml_files import convert
 from annexam.errors import AnnexamError
@@ -24,23 +25,26 @@ MOST_DECIMALS = 10
 class Problem(msgspec.Struct, frozen=True, eq=False):
     """`source` is the bank id or path by which it was asked for.
 
+    `settings` has every setting, defaults included, so that a later change of default cannot alter a stored problem.
+    With `figures`, values too small for the decimals are asked to that many significant figures.
     For a bank entry, `request` is all that the assignment said about it. It tells an edit from an upgrade.
     """
 
     source: str
-    settings: Settings
+    settings: dict[str, Any]
     calculation: Calculation
+    outline: Outline
     decimals: int
     request: dict[str, Any] | None = None
+    figures: int = 0
 
     @property
     def title(self) -> str:
-        return self.settings.title or self.settings.kind.replace("-", " ").capitalize()
+        return str(self.settings["title"] or self.settings["kind"].replace("-", " ").capitalize())
 
-    def table(self) -> dict[str, Any]:
-        """Every setting, defaults included, so that a later change of default cannot alter a stored problem."""
-        table: dict[str, Any] = msgspec.to_builtins(self.settings)
-        return {**table, "ask": self.calculation.asked}
+    @property
+    def text(self) -> str:
+        return str(self.settings["text"])
 
 
 def build_problem(
@@ -56,12 +60,14 @@ def build_problem(
     decimals = max(decimals, settings.decimals or 0)
     if decimals > MOST_DECIMALS:
         raise AnnexamError(f"decimals is {decimals}.", f"Ask for at most {MOST_DECIMALS}.")
-    calculation = settings.calculation()
+    built = settings.built()
+    calculation = built.calculation
     try:
         check_prose(settings.text, calculation.givens)
     except AnnexamError as error:
         raise AnnexamError(f"text: {error.cause}", error.mend) from None
-    return Problem(source, settings, calculation, decimals)
+    table = {**msgspec.to_builtins(settings), "ask": calculation.asked}
+    return Problem(source, table, calculation, built.outline, decimals)
 
 
 def load_problem(

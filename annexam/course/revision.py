@@ -28,19 +28,20 @@ def revised(released: Assignment, edited: Assignment) -> Assignment:
 def _revised_question(released: Question, edited: Question) -> Question:
     if len(released.pool) != len(edited.pool):
         raise AnnexamError(f"The pool of {released.id} has changed size since it was released.", _WAY_FORWARD)
-    pool = []
-    for old, new in zip(released.pool, edited.pool, strict=True):
+    pool, weights = [], []
+    for choice, (old, new) in enumerate(zip(released.pool, edited.pool, strict=True)):
         changed = _differences(_substance(old), _substance(new))
         only_the_bank = old.source == new.source and None not in (old.request, new.request)
         if changed and not (only_the_bank and not _differences(old.request or {}, new.request or {})):
             cause = f"This would change the released sheets: {released.id} differs in {', '.join(changed)}."
             raise AnnexamError(cause, _WAY_FORWARD)
         pool.append(old if changed else new)
-    return replace(edited, pool=pool)
+        weights.append((released if changed else edited).weights[choice])
+    return replace(edited, pool=pool, weights=weights)
 
 
 def _substance(problem: Problem) -> dict[str, Any]:
-    table = problem.table()
+    table = problem.settings
     # The order of the givens is that of every student's stored values.
     return {**table, "decimals": problem.decimals, "given": (table["given"], problem.calculation.givens)}
 

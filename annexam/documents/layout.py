@@ -106,14 +106,14 @@ class Layout:
     def statement(self) -> Slotted:
         """The statement and conventions. Its slots are givens and figures only."""
         givens = self._calculation.givens
-        conventions = [self.prose(convention, givens) for convention in self._calculation.conventions]
+        conventions = [self.prose(convention, givens) for convention in self.problem.outline.conventions]
         listed = self._templates.block("conventions", conventions) if conventions else ""
-        return Slotted(self._blocks(self._calculation.statement, givens) + listed)
+        return Slotted(self._blocks(self.problem.outline.statement, givens) + listed)
 
     @cached_property
     def working(self) -> Slotted:
         names = self._calculation.symbols
-        phases = [phase for phase in self._calculation.phases if phase.blocks]
+        phases = [phase for phase in self.problem.outline.phases if phase.blocks]
         return Slotted(
             "".join(
                 self._templates.block("phase", self.prose(phase.title, names), self._blocks(phase.blocks, names))

@@ -115,8 +115,7 @@ class _ProblemReport:
 
     def _network(self) -> dict[str, Any] | None:
         calculation = self._problem.calculation
-        blocks = [*calculation.statement, *(block for phase in calculation.phases for block in phase.blocks)]
-        network = next((block for block in blocks if isinstance(block, Network)), None)
+        network = next((block for block in self._problem.outline.blocks if isinstance(block, Network)), None)
         if network is None:
             return None
         pieces: list[Unit | Link] = [*(unit for layer in network.layers for unit in layer), *network.links]

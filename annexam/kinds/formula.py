@@ -10,8 +10,9 @@ from typing import Annotated, Any
 
 import msgspec
 
+from annexam.calculation.builder import Builder, Group
 from annexam.calculation.expr import Expr, either, equal, largest
-from annexam.calculation.model import Calculation, Mistake
+from annexam.calculation.model import Mistake
 from annexam.calculation.notation import COMMANDS, check_math, check_prose
 from annexam.calculation.outline import Text, Values
 from annexam.calculation.parser import check_name, parse_formula
@@ -88,22 +89,22 @@ class Formula(Settings, kw_only=True):
     symbol: dict[str, str] = msgspec.field(default_factory=dict)
     allow_ties: bool = False
 
-    def build(self, calculation: Calculation, givens: Givens) -> None:
+    def build(self, builder: Builder, givens: Givens) -> None:
         if not self.given:
             raise AnnexamError("The problem has no givens.", "Add a [given] table with at least one number or range.")
         if not self.step:
             raise AnnexamError("The problem has no steps.", "Add a [[step]] with a name and a formula.")
-        calculation.allow_ties = self.allow_ties
-        self._add_givens(calculation, givens)
+        builder.calculation.allow_ties = self.allow_ties
+        self._add_givens(builder, givens)
         mistakes: dict[str, Mistake] = {}
         for step in self.step:
             with _at(f"step {step.name:.40}"):
-                _add_step(calculation, step, mistakes)
+                _add_step(builder, step, mistakes)
         for number, condition in enumerate(self.require, 1):
             with _at(f"require {number}"):
-                calculation.require(parse_formula(condition, calculation.symbols), condition)
+                builder.require(parse_formula(condition, builder.calculation.symbols), condition)
 
-    def _add_givens(self, calculation: Calculation, givens: Givens) -> None:
+    def _add_givens(self, builder: Builder, givens: Givens) -> None:
         for key, spec in self.given.items():
             with _at(f"given.{key:.40}"):
                 check_name(key)
@@ -111,11 +112,11 @@ class Formula(Settings, kw_only=True):
             givens.nested(key, shape, None)
         for key, symbol in self.symbol.items():
             with _at(f"symbol.{key:.40}"):
-                if key not in calculation.givens:
+                if key not in builder.calculation.givens:
                     raise AnnexamError("There is no such given.", "A step's symbol goes in its own [[step]].")
                 check_math(symbol, ())
-        if unstated := [given for given in calculation.givens if f"[[{given}]]" not in self.text]:
-            calculation.statement.append(Values("Given", unstated))
+        if unstated := [given for given in builder.calculation.givens if f"[[{given}]]" not in self.text]:
+            builder.state(Values("Given", unstated))
 
     def _shape(self, key: str, spec: Any, levels: int = 2) -> Shape:
         """A list `x` gives `x1`, `x2` and so on, and a list of lists `W` gives `W1_1`, `W1_2` and so on."""
@@ -128,8 +129,8 @@ class Formula(Settings, kw_only=True):
         return [self._shape(f"{key}{joint}{k}", entry, levels - 1) for k, entry in enumerate(sample, 1)]
 
 
-def _add_step(calculation: Calculation, step: FormulaStep, mistakes: dict[str, Mistake]) -> None:
-    known = calculation.symbols
+def _add_step(builder: Builder, step: FormulaStep, mistakes: dict[str, Mistake]) -> None:
+    known = builder.calculation.symbols
     with _at("name"):
         check_name(step.name)
     with _at("formula"):
@@ -156,28 +157,30 @@ def _add_step(calculation: Calculation, step: FormulaStep, mistakes: dict[str, M
                 raise AnnexamError("It repeats an id of this step, or its right formula.", "Change or remove it.")
             wrong[mistake] = instead
 
-    if step.phase or not calculation.phases:
-        calculation.phase(step.phase or "Steps")
+    if step.phase or not builder.outline.phases:
+        builder.phase(step.phase or "Steps")
     if step.sentence:
-        calculation.show(Text(step.sentence))
-    added = calculation.step(
+        builder.show(Text(step.sentence))
+    added = builder.step(
         step.name,
         step.symbol or symbol_for(step.name),
         either(formula, *routes) if routes else formula,
-        group=step.group or step.name,
-        asked=step.asked,
-        printed=not step.choices,
+        Group(
+            step.group or step.name,
+            asked=step.asked,
+            printed=not step.choices,
+            whole=step.whole,
+            choices=step.choices,
+            possible=possible,
+            worked=step.worked,
+        ),
+        wrong,
         label=step.label,
-        wrong=wrong,
-        whole=step.whole,
-        choices=step.choices,
-        possible=possible,
-        worked=step.worked,
     )
     if step.choices:
-        calculation.show(Values(step.label or "So", [step.name]))
+        builder.show(Values(step.label or "So", [step.name]))
         picks = largest(equal(added, position) for position in range(len(step.choices)))
-        calculation.require(picks, f"{step.name} is the position of one of its choices, counting from 0")
+        builder.require(picks, f"{step.name} is the position of one of its choices, counting from 0")
 
 
 def _check_choices(choices: tuple[str, ...]) -> None:

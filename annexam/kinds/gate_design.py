@@ -7,8 +7,9 @@ from collections.abc import Sequence
 from functools import cache
 from typing import NamedTuple
 
+from annexam.calculation.builder import Builder, Group
 from annexam.calculation.expr import Expr, Operand, equal, lift, smallest, total
-from annexam.calculation.model import Calculation, Goal
+from annexam.calculation.model import Role
 from annexam.calculation.outline import Text, Values
 from annexam.errors import AnnexamError
 from annexam.kinds.gate_network import GateNetwork
@@ -66,7 +67,7 @@ class GateDesign(GateNetwork, kw_only=True):
     # Whether the sheet fixes each bias or threshold. If not, the student chooses them too.
     offset_given: bool = True
 
-    def build(self, calculation: Calculation, givens: Givens) -> None:
+    def build(self, builder: Builder, givens: Givens) -> None:
         possible = self._designs()
         tables = dict.fromkeys(design.outputs for design in possible)
         t = givens.nested("t", leaves("t", 2**self.inputs), one_of(*map(list, tables)))
@@ -74,9 +75,9 @@ class GateDesign(GateNetwork, kw_only=True):
         if self.offset_given:
             offsets = givens.nested("c", self.hidden_offset_leaves, _OFFSETS) if self.hidden else []
             offsets.append(givens.nested("b", self.offset_leaf, _OFFSETS))
-        *hidden, output = self._model_answer(calculation, possible, t, offsets)
-        self._state(calculation, hidden, output, t, offsets)
-        *units, (nets, y) = self.work(calculation, hidden, output, asked=False)
+        *hidden, output = self._model_answer(builder, possible, t, offsets)
+        self._state(builder, hidden, output, t, offsets)
+        *units, (nets, y) = self.work(builder, hidden, output, asked=False)
         for k, row in enumerate(table_rows(self.inputs, self.coding)):
             inputs = ", ".join(f"$x_{i} = {x}$" for i, x in enumerate(row, 1))
             states = "".join(f"$h_{j} = [[{h[k].value}]]$, " for j, (_, h) in enumerate(units, 1))
@@ -84,9 +85,9 @@ class GateDesign(GateNetwork, kw_only=True):
                 f"Row {k + 1} fails. With {inputs}, your weights give {states}a net input of $[[{nets[k].value}]]$ "
                 f"and an output of $[[{y[k].value}]]$, but the table has $[[{t[k].value}]]$."
             )
-            calculation.goals.append(Goal(equal(y[k], t[k]), failure))
+            builder.goal(equal(y[k], t[k]), failure)
         given = f" with the given {self.offset_word}, which must not be 0" if offsets else ""
-        calculation.require(smallest(map(equal, y, t)), f"some weights give the table{given}")
+        builder.require(smallest(map(equal, y, t)), f"some weights give the table{given}")
 
     def _designs(self) -> list[Design]:
         if self.offset == "none":
@@ -110,18 +111,18 @@ class GateDesign(GateNetwork, kw_only=True):
         return [d for d in every if (d.outputs in tables if tables else _uses_every_input(d.outputs, self.inputs))]
 
     def _model_answer(
-        self, calculation: Calculation, possible: list[Design], t: list[Expr], offsets: list[Expr]
+        self, builder: Builder, possible: list[Design], t: list[Expr], offsets: list[Expr]
     ) -> list[Weights]:
         """Free steps whose formulas look up the design for the student's table and scale it to their offsets."""
         sign = 1 if self.offset == "bias" else -1
-        calculation.phase(
+        builder.phase(
             "Weights" if offsets else self.weights_in_words.capitalize(),
             "Each row is an inequality: the net input must be above 0 where the output is 1, and below 0 elsewhere. "
             + ("Each hidden unit draws one line, and the output unit combines the sides. " if self.hidden else "")
             + "Any values that meet them all are right. Here is one choice, and then its check.",
         )
         flags = [*(equal(target, 1) for target in t), *(sign * offset > 0 for offset in offsets)]
-        case = calculation.scaffold("case_number", "case", _bits(flags))
+        case = builder.scaffold("case_number", "case", _bits(flags), Role.DECISION)
         cases: dict[int, Design] = {}
         for design in possible:
             values = (*design.outputs, *(design.biases if offsets else ()))
@@ -130,7 +131,7 @@ class GateDesign(GateNetwork, kw_only=True):
         def choose(leaf: tuple[str, str], values: list[float], scale: Expr | None) -> Expr:
             found = total(value * equal(case, number) for number, value in zip(cases, values, strict=True) if value)
             formula = found if scale is None else found * abs(scale)
-            return calculation.step(*leaf, formula, group="weights", free=True, printed=False)
+            return builder.step(*leaf, formula, Group("weights", free=True, printed=False))
 
         units = []
         shapes = [*self.hidden_weight_leaves, leaves("w", self.hidden or self.inputs)]
@@ -139,24 +140,24 @@ class GateDesign(GateNetwork, kw_only=True):
             w = [choose(part, [d.weights[j][i] for d in cases.values()], given) for i, part in enumerate(shape)]
             units.append(Weights(w, given or choose(leaf, [sign * d.biases[j] for d in cases.values()], None)))
             into = f"h_{{{j + 1}}}" if j < self.hidden else self.output_symbol
-            calculation.show(Values(f"Into ${into}$", names(units[-1].all)))
+            builder.show(Values(f"Into ${into}$", names(units[-1].all)))
         return units
 
     def _state(
-        self, calculation: Calculation, hidden: list[Weights], output: Weights, t: list[Expr], offsets: list[Expr]
+        self, builder: Builder, hidden: list[Weights], output: Weights, t: list[Expr], offsets: list[Expr]
     ) -> None:
         subject = "this network of threshold units" if hidden else "a threshold unit"
         gate = f"{self.gates[0]}, as in the table" if len(self.gates) == 1 and "t" not in self.given else "this table"
         plural = {"bias": "biases", "threshold": "thresholds"}[self.offset_word]
         wanted = "weights" if offsets else f"weights and {plural if hidden else f'a {self.offset_word}'}"
-        calculation.statement += [
+        builder.state(
             Text(f"Find {wanted} with which {subject} computes {gate}. Any values that work earn full marks."),
             truth_table(self.inputs, self.coding, (self.output_symbol, t)),
-            self.network(calculation, hidden, output),
-        ]
+            self.network(builder, hidden, output),
+        )
         if hidden:
             symbol, (a, b) = self.offset_leaf[1], self.link_indices("i", "j")
-            calculation.statement.append(
+            builder.state(
                 Text(
                     f"$v_{{{a} {b}}}$ is the weight from $x_i$ to $h_j$, "
                     f"and $w_j$ from $h_j$ to ${self.output_symbol}$. "
@@ -165,7 +166,5 @@ class GateDesign(GateNetwork, kw_only=True):
                 )
             )
         if offsets:
-            calculation.statement.append(
-                Values(f"Use {f'these {plural}' if hidden else f'this {self.offset_word}'}", names(offsets))
-            )
-        self.state_conventions(calculation, self.step_function)
+            builder.state(Values(f"Use {f'these {plural}' if hidden else f'this {self.offset_word}'}", names(offsets)))
+        self.state_conventions(builder, self.step_function)

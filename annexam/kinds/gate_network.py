@@ -7,8 +7,9 @@ from typing import Annotated
 
 import msgspec
 
+from annexam.calculation.builder import Builder, Group
 from annexam.calculation.expr import Expr, Operand
-from annexam.calculation.model import Calculation
+from annexam.calculation.model import Role
 from annexam.calculation.outline import Text
 from annexam.kinds.labels import indexed, leaves
 from annexam.kinds.net_input import BIAS_AFTER_ACTIVATION, offset_afterwards
@@ -37,37 +38,37 @@ class GateNetwork(ThresholdUnits, kw_only=True):
     def hidden_offset_leaves(self) -> list[tuple[str, str]]:
         return leaves(self.offset_leaf[0], self.hidden, self.offset_leaf[1])
 
-    def work(self, calculation: Calculation, hidden: list[Weights], output: Weights, *, asked: bool) -> list[Worked]:
+    def work(self, builder: Builder, hidden: list[Weights], output: Weights, *, asked: bool) -> list[Worked]:
         """Add the steps of each unit, the output unit last."""
         rows = table_rows(self.inputs, self.coding)
         units: list[Worked] = []
         columns: list[tuple[str, Sequence[Operand]]] = []
         for j, unit in enumerate(hidden, 1):
-            calculation.phase(f"Hidden unit {j}", f"Unit $h_{{{j}}}$ weighs the inputs of each row.")
+            builder.phase(f"Hidden unit {j}", f"Unit $h_{{{j}}}$ weighs the inputs of each row.")
             symbols = (f"net_{{h{j}}}", f"h_{{{j}}}")
-            units.append(self._work_unit(calculation, unit, rows, f"h{j}", symbols, asked))
-            calculation.show(truth_table(self.inputs, self.coding, *zip(symbols, units[-1], strict=True)))
+            units.append(self._work_unit(builder, unit, rows, f"h{j}", symbols, asked))
+            builder.show(truth_table(self.inputs, self.coding, *zip(symbols, units[-1], strict=True)))
             columns.append((symbols[1], units[-1][1]))
         if hidden:
-            calculation.phase("Output unit", "The output unit weighs the outputs of the hidden units.")
+            builder.phase("Output unit", "The output unit weighs the outputs of the hidden units.")
         else:
-            calculation.phase("Truth table", "Put the inputs of each row into the weighted sum.")
+            builder.phase("Truth table", "Put the inputs of each row into the weighted sum.")
         seen = list(zip(*(outputs for _, outputs in columns), strict=True)) or rows
         symbols = (self.net_symbol, self.output_symbol)
-        units.append(self._work_unit(calculation, output, seen, "", symbols, asked))
-        tie = " A net input of exactly 0 follows the stated rule." * calculation.allow_ties
-        calculation.show(Text(f"The sign of each net input decides the output.{tie}"))
-        calculation.show(truth_table(self.inputs, self.coding, *columns, *zip(symbols, units[-1], strict=True)))
+        units.append(self._work_unit(builder, output, seen, "", symbols, asked))
+        tie = " A net input of exactly 0 follows the stated rule." * builder.calculation.allow_ties
+        builder.show(Text(f"The sign of each net input decides the output.{tie}"))
+        builder.show(truth_table(self.inputs, self.coding, *columns, *zip(symbols, units[-1], strict=True)))
         if self.inputs == 2:
             lines = "each line, a hidden unit's" if hidden else "the line, the"
-            calculation.show(Text(f"Along {lines} net input is 0. The filled points give an output of 1."))
+            builder.show(Text(f"Along {lines} net input is 0. The filled points give an output of 1."))
             points: list[Sequence[Operand]] = [(*row, y) for row, y in zip(rows, units[-1][1], strict=True)]
-            calculation.show(self.plane(calculation, points, hidden or [output]))
+            builder.show(self.plane(builder, points, hidden or [output]))
         return units
 
     def _work_unit(
         self,
-        calculation: Calculation,
+        builder: Builder,
         unit: Weights,
         rows: Sequence[Sequence[Operand]],
         hidden_name: str,
@@ -82,14 +83,13 @@ class GateNetwork(ThresholdUnits, kw_only=True):
             if hidden_name or not self.hidden:
                 wrong[INPUT_CODING] = self.net(unit, [1 if x == 1 else -1 - step.low for x in row])[0]
             nets.append(
-                calculation.step(
+                builder.step(
                     f"net{hidden_name}_{k}",
                     indexed(symbols[0], k),
                     formula,
-                    group=f"{prefix}nets" if asked else "",
-                    asked=asked,
+                    Group(f"{prefix}nets" if asked else "", asked=asked),
+                    wrong if asked else {},
                     label=f"row {k}",
-                    wrong=wrong if asked else {},
                 )
             )
         for k, (net, row) in enumerate(zip(nets, rows, strict=True), 1):
@@ -98,16 +98,13 @@ class GateNetwork(ThresholdUnits, kw_only=True):
                 weighted, _ = self.net(Weights(unit.w, None), row)
                 wrong[BIAS_AFTER_ACTIVATION] = offset_afterwards(step(weighted), self.offset, unit.offset)
             outputs.append(
-                calculation.step(
+                builder.step(
                     f"{hidden_name or 'y'}_{k}",
                     indexed(symbols[1], k),
                     step(net),
-                    group=f"{prefix}outputs" if asked else "",
-                    asked=asked,
+                    Group(f"{prefix}outputs" if asked else "", Role.DECISION, asked=asked, whole=True, printed=False),
+                    wrong if asked else {},
                     label=f"row {k}",
-                    wrong=wrong if asked else {},
-                    whole=True,
-                    printed=False,
                 )
             )
         return nets, outputs

@@ -6,8 +6,8 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+from annexam.calculation.builder import Builder
 from annexam.calculation.expr import Expr, as_fraction
-from annexam.calculation.model import Calculation
 from annexam.errors import AnnexamError
 
 MOST_OPTIONS = 100_000
@@ -33,17 +33,17 @@ def first_option(spec: Any) -> Any:
     return options[0] if isinstance(options, list) and options else spec
 
 
-def values_of(calculation: Calculation, given: Expr) -> set[float]:
+def values_of(builder: Builder, given: Expr) -> set[float]:
     """Every value that a given can be drawn with. The set is empty for anything that is not a given."""
-    draws = (draw for draw in calculation.draws if given.value in draw.names)
+    draws = (draw for draw in builder.calculation.draws if given.value in draw.names)
     return {row[draw.names.index(given.value)] for draw in draws for row in draw.options}
 
 
 class Givens:
     """Adds a problem's givens to its calculation, as the file fixes them or else as the kind would draw them."""
 
-    def __init__(self, calculation: Calculation, table: Mapping[str, Any]) -> None:
-        self._calculation = calculation
+    def __init__(self, builder: Builder, table: Mapping[str, Any]) -> None:
+        self._calculation = builder
         self._table = table
         self._known: list[str] = []
 

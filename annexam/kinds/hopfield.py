@@ -8,8 +8,9 @@ from typing import Annotated
 
 import msgspec
 
+from annexam.calculation.builder import Builder, Group
 from annexam.calculation.expr import Expr, Operand, all_different, equal, largest, smallest, total, unequal, when
-from annexam.calculation.model import Calculation, Mistake
+from annexam.calculation.model import Mistake, Role
 from annexam.calculation.outline import Equation, Matrix, Table, Text
 from annexam.errors import AnnexamError
 from annexam.kinds.givens import Givens, one_of, values_of
@@ -49,7 +50,7 @@ class Hopfield(Settings, kw_only=True):
     coding: Coding = "bipolar"
     allow_ties: bool = False
 
-    def build(self, calculation: Calculation, givens: Givens) -> None:
+    def build(self, builder: Builder, givens: Givens) -> None:
         units = range(1, self.units + 1)
         order = self.order or list(units)
         if not set(order) <= set(units):
@@ -59,48 +60,46 @@ class Hopfield(Settings, kw_only=True):
         stored = givens.nested("S", shape, one_of(low, 1))
         start = givens.nested("x", leaves("x", self.units), one_of(low, 1))
         for key, rows in (("S", stored), ("x", [start])):
-            if any(values_of(calculation, state) - {low, 1} for row in rows for state in row):
+            if any(values_of(builder, state) - {low, 1} for row in rows for state in row):
                 raise AnnexamError(
                     f"given.{key} has a state that is neither {low} nor 1.", "Correct it, or change coding."
                 )
-        calculation.allow_ties = self.allow_ties
-        self._state(calculation, stored, start, order)
-        w = self._store(calculation, stored)
-        end = self._recall(calculation, w, start, order)
-        calculation.phase("Energy", "No update can raise the energy, which is why recall comes to rest.")
+        builder.calculation.allow_ties = self.allow_ties
+        self._state(builder, stored, start, order)
+        w = self._store(builder, stored)
+        end = self._recall(builder, w, start, order)
+        builder.phase("Energy", "No update can raise the energy, which is why recall comes to rest.")
         for word, state in (("start", start), ("end", end)):
             summed = total(w[i, j] * state[i] * state[j] for i, j in combinations(range(self.units), 2))
             wrong = {PAIRS_TWICE: -2 * summed, ENERGY_SIGN: summed}
-            calculation.step(f"energy_{word}", f"E_{{{word}}}", -summed, group="energy", whole=True, wrong=wrong)
+            builder.step(f"energy_{word}", f"E_{{{word}}}", -summed, Group("energy", whole=True), wrong)
 
-        calculation.prefer(all_different(stored), "the stored patterns differ")
-        calculation.prefer(largest(map(unequal, start, end)), "recall changes the state")
+        builder.prefer(all_different(stored), "the stored patterns differ")
+        builder.prefer(largest(map(unequal, start, end)), "recall changes the state")
         recalled = (smallest(map(equal, end, pattern)) for pattern in stored)
-        calculation.prefer(largest(recalled), "recall ends at a stored pattern")
+        builder.prefer(largest(recalled), "recall ends at a stored pattern")
 
-    def _state(
-        self, calculation: Calculation, stored: list[list[Expr]], start: list[Expr], order: Sequence[int]
-    ) -> None:
+    def _state(self, builder: Builder, stored: list[list[Expr]], start: list[Expr], order: Sequence[int]) -> None:
         rows = [[f"Pattern $s^{{({p})}}$", *map(cell, pattern)] for p, pattern in enumerate(stored, 1)]
-        calculation.statement += [
+        builder.state(
             Text(f"A Hopfield network of {self.units} units stores the patterns below, and starts in the state $x$."),
             Table(["Unit", *map(str, range(1, self.units + 1))], [*rows, ["Start $x$", *map(cell, start)]]),
             Text(
                 f"Find the weights. Update the units one at a time in the order {', '.join(map(str, order))}, "
                 "finding each one's net input and new state. Then find the energy at the start and at the end."
             ),
-        ]
+        )
         term = "s_i s_j" if self.coding == "bipolar" else "(2 s_i - 1)(2 s_j - 1)"
-        calculation.conventions += [
+        builder.convention(
             f"$w_{{i j}} = w_{{j i}}$ is the sum of ${term}$ over the patterns, and $w_{{i i}} = 0$.",
             rf"Unit $i$ has the net input $\sum_j w_{{i j}} y_j$, where $y$ is the current state. It becomes $1$ if "
             f"that is above 0 and ${low_value(self.coding)}$ if it is below. At exactly 0 it keeps its state.",
             r"The energy is $E = -\sum_{i < j} w_{i j} y_i y_j$.",
-        ]
+        )
 
-    def _store(self, calculation: Calculation, stored: list[list[Expr]]) -> Links:
-        calculation.phase("Weights", "A pattern adds 1 to a weight if its two units agree, and takes 1 away if not.")
-        signed = stored if self.coding == "bipolar" else self._to_bipolar(calculation, stored)
+    def _store(self, builder: Builder, stored: list[list[Expr]]) -> Links:
+        builder.phase("Weights", "A pattern adds 1 to a weight if its two units agree, and takes 1 away if not.")
+        signed = stored if self.coding == "bipolar" else self._to_bipolar(builder, stored)
         w = {}
         for i, j in combinations(range(self.units), 2):
             formula = total(pattern[i] * pattern[j] for pattern in signed)
@@ -109,29 +108,27 @@ class Hopfield(Settings, kw_only=True):
                 WEIGHTS_AVERAGED: formula / self.units,
             }
             pair = f"{i + 1}{j + 1}"
-            w[i, j] = w[j, i] = calculation.step(
-                f"w{pair}", f"w_{{{pair}}}", formula, group="weights", whole=True, wrong=wrong
-            )
-        zero = calculation.scaffold("diagonal", "w_{i i}", 0)
+            w[i, j] = w[j, i] = builder.step(f"w{pair}", f"w_{{{pair}}}", formula, Group("weights", whole=True), wrong)
+        zero = builder.scaffold("diagonal", "w_{i i}", 0)
         rows = [names([w.get((i, j), zero) for j in range(self.units)]) for i in range(self.units)]
-        calculation.show(Equation([["W"], [Matrix(rows)]]))
+        builder.show(Equation([["W"], [Matrix(rows)]]))
         return w
 
-    def _to_bipolar(self, calculation: Calculation, stored: list[list[Expr]]) -> list[list[Expr]]:
+    def _to_bipolar(self, builder: Builder, stored: list[list[Expr]]) -> list[list[Expr]]:
         signed = [
-            [calculation.scaffold(f"u{p}_{i}", f"u_{{{i}}}^{{({p})}}", 2 * s - 1) for i, s in enumerate(pattern, 1)]
+            [builder.scaffold(f"u{p}_{i}", f"u_{{{i}}}^{{({p})}}", 2 * s - 1) for i, s in enumerate(pattern, 1)]
             for p, pattern in enumerate(stored, 1)
         ]
         rows = [[f"$u^{{({p})}}$", *map(cell, pattern)] for p, pattern in enumerate(signed, 1)]
-        calculation.show(Text("First write the patterns with $-1$ for $0$, as $u_i = 2 s_i - 1$."))
-        calculation.show(Table(["Unit", *map(str, range(1, self.units + 1))], rows))
+        builder.show(Text("First write the patterns with $-1$ for $0$, as $u_i = 2 s_i - 1$."))
+        builder.show(Table(["Unit", *map(str, range(1, self.units + 1))], rows))
         return signed
 
-    def _recall(self, calculation: Calculation, w: Links, start: list[Expr], order: Sequence[int]) -> list[Expr]:
+    def _recall(self, builder: Builder, w: Links, start: list[Expr], order: Sequence[int]) -> list[Expr]:
         def weighted(i: int, state: Sequence[Expr]) -> Expr:
             return total(w[i, j] * y for j, y in enumerate(state) if j != i)
 
-        calculation.phase("Recall", "Each update sees the states that the updates before it have left.")
+        builder.phase("Recall", "Each update sees the states that the updates before it have left.")
         state = list(start)
         rows = [["Start", "", "", *map(cell, state)]]
         for number, unit in enumerate(order, 1):
@@ -141,18 +138,17 @@ class Hopfield(Settings, kw_only=True):
                 ALL_AT_ONCE: weighted(i, start),
                 SELF_CONNECTION: formula + self.patterns * state[i],
             }
-            net = calculation.step(
-                f"net_{number}", f"net^{{({number})}}", formula, group="nets", label=label, whole=True, wrong=wrong
+            net = builder.step(
+                f"net_{number}", f"net^{{({number})}}", formula, Group("nets", whole=True), wrong, label=label
             )
-            state[i] = calculation.step(
+            state[i] = builder.step(
                 f"y_{number}",
                 f"y_{{{unit}}}^{{({number})}}",
                 when(net > 0, 1, when(net < 0, low_value(self.coding), state[i])),
-                group="states",
+                Group("states", Role.DECISION, whole=True, printed=False),
                 label=label,
-                whole=True,
-                printed=False,
+                old=[state[i]],
             )
             rows.append([str(number), str(unit), cell(net), *map(cell, state)])
-        calculation.show(Table(["Update", "Unit", "$net$", *(f"${s}$" for _, s in leaves("y", self.units))], rows))
+        builder.show(Table(["Update", "Unit", "$net$", *(f"${s}$" for _, s in leaves("y", self.units))], rows))
         return state

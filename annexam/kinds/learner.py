@@ -6,8 +6,9 @@ from typing import Annotated, Any, NamedTuple
 
 import msgspec
 
+from annexam.calculation.builder import Builder, Group
 from annexam.calculation.expr import Expr, all_different, product, varies
-from annexam.calculation.model import Calculation
+from annexam.calculation.model import Role
 from annexam.calculation.outline import Table, Text, Values
 from annexam.errors import AnnexamError
 from annexam.kinds.givens import Givens, one_of, values_of
@@ -40,7 +41,7 @@ class Learner(ThresholdUnits, kw_only=True):
     def replaced(self, unit: Weights, learned: list[Expr]) -> Weights:
         return Weights(learned[: self.inputs], learned[-1] if self.offset_learns else unit.offset)
 
-    def draw_patterns(self, calculation: Calculation, givens: Givens, x: Any, targets: Coding) -> list[Pattern]:
+    def draw_patterns(self, builder: Builder, givens: Givens, x: Any, targets: Coding) -> list[Pattern]:
         """`x` is the default for each input, where the patterns are not a gate's."""
         count, t = self.patterns, one_of(low_value(targets), 1)
         if self.gates:
@@ -52,28 +53,28 @@ class Learner(ThresholdUnits, kw_only=True):
             count, t = len(x), one_of(*(list(gate_outputs(gate, self.inputs, targets)) for gate in self.gates))
         shape = [[(f"x{i}_{k}", f"x_{{{i},{k}}}") for i in range(1, self.inputs + 1)] for k in range(1, count + 1)]
         rows, t_values = givens.nested("X", shape, x), givens.nested("T", leaves("t", count), t)
-        if any(values_of(calculation, target) - {low_value(targets), 1} for target in t_values):
+        if any(values_of(builder, target) - {low_value(targets), 1} for target in t_values):
             raise AnnexamError(
                 f"given.T has a target that is neither {low_value(targets)} nor 1.", "Correct it, or change coding."
             )
-        calculation.prefer(varies(t_values), "both classes occur")
-        calculation.prefer(all_different(rows), "no two patterns have the same inputs")
+        builder.prefer(varies(t_values), "both classes occur")
+        builder.prefer(all_different(rows), "no two patterns have the same inputs")
         return list(map(Pattern, rows, t_values))
 
-    def state_start(self, calculation: Calculation, rule: str, patterns: list[Pattern], unit: Weights) -> None:
-        calculation.statement += [
+    def state_start(self, builder: Builder, rule: str, patterns: list[Pattern], unit: Weights) -> None:
+        builder.state(
             Text(f"A threshold unit learns these patterns by {rule}. It takes them in order, and updates after each."),
             Table(
                 ["Pattern", *(f"${symbol}$" for _, symbol in leaves("x", self.inputs)), "$t$"],
                 [[str(k), *map(cell, (*x, t))] for k, (x, t) in enumerate(patterns, 1)],
             ),
             Values(f"Starting {self.weights_in_words}", names(unit.all)),
-        ]
+        )
 
-    def add_figure(self, calculation: Calculation, start: Weights) -> None:
+    def add_figure(self, builder: Builder, start: Weights) -> None:
         """Put the unit after its patterns. The figure lists the steps of each link, so it is made last."""
-        table = next(k for k, block in enumerate(calculation.statement) if isinstance(block, Table))
-        calculation.statement.insert(table + 1, self.network(calculation, [], start))
+        table = next(k for k, block in enumerate(builder.outline.statement) if isinstance(block, Table))
+        builder.outline.statement.insert(table + 1, self.network(builder, [], start))
 
     def stated_update(self, factor: str) -> str:
         """`factor` is the math that multiplies the input."""
@@ -87,7 +88,7 @@ class Learner(ThresholdUnits, kw_only=True):
 
     def update(
         self,
-        calculation: Calculation,
+        builder: Builder,
         unit: Weights,
         x: list[Expr],
         rate: Expr | None,
@@ -97,7 +98,7 @@ class Learner(ThresholdUnits, kw_only=True):
         in_full: bool,
     ) -> Weights:
         """Add the weights after presentation `number`. Steps that are not `in_full` are neither asked nor printed."""
-        if rate is not None and values_of(calculation, rate) == {1}:
+        if rate is not None and values_of(builder, rate) == {1}:
             rate = None
         scaled = signal if rate is None else rate * signal
         new = []
@@ -111,21 +112,20 @@ class Learner(ThresholdUnits, kw_only=True):
             if rate is not None:
                 wrong[RATE_LEFT_OUT] = old + plain
             if not is_bias:
-                wrong |= input_rules(formula, old + scaled, x[i], values_of(calculation, x[i]))
+                wrong |= input_rules(formula, old + scaled, x[i], values_of(builder, x[i]))
             new.append(
-                calculation.step(
+                builder.step(
                     f"{stem}_{number}",
                     f"{symbol}^{{({number})}}",
                     formula,
-                    group="weights",
-                    asked=in_full,
-                    printed=in_full,
-                    wrong=wrong,
+                    Group("weights", Role.UPDATE, asked=in_full, printed=in_full),
+                    wrong,
+                    old=[old],
                 )
             )
         return self.replaced(unit, new)
 
-    def show_line(self, calculation: Calculation, patterns: list[Pattern], unit: Weights) -> None:
+    def show_line(self, builder: Builder, patterns: list[Pattern], unit: Weights) -> None:
         if self.inputs == 2:
-            calculation.show(Text("This is the decision line at the end. The filled points have a target of 1."))
-            calculation.show(self.plane(calculation, [(*x, t) for x, t in patterns], [unit]))
+            builder.show(Text("This is the decision line at the end. The filled points have a target of 1."))
+            builder.show(self.plane(builder, [(*x, t) for x, t in patterns], [unit]))

@@ -6,8 +6,9 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, field
 
+from annexam.calculation.builder import Builder, Group
 from annexam.calculation.expr import Expr, Operand, product
-from annexam.calculation.model import Calculation, Mistake
+from annexam.calculation.model import Mistake, Role
 from annexam.calculation.outline import Link, Network, Text, Unit, Values
 from annexam.errors import AnnexamError
 from annexam.kinds import net_input
@@ -42,7 +43,7 @@ class Neuron(Settings, kw_only=True):
     offset: Offset = "bias"
     step_at_zero: StepAtZero = "low"
 
-    def build(self, calculation: Calculation, givens: Givens) -> None:
+    def build(self, builder: Builder, givens: Givens) -> None:
         self._refuse_conflicts()
         numbers = range(1, givens.length(["x", "w"], range(1, MOST_INPUTS + 1), self.inputs) + 1)
         x_labels, w_labels = ([Label(f"{letter}{k}", letter, str(k)) for k in numbers] for letter in "xw")
@@ -52,27 +53,27 @@ class Neuron(Settings, kw_only=True):
         b = None if self.offset == "none" else givens.nested("b", b_label.pair, span(-0.9, 0.9, 0.05, least=0.1))
         steepness = givens.scalar("steepness", r"\lambda", one_of(0.5, 1.5, 2, 2.5)) if self.steepness else None
 
-        calculation.conventions.append(net_input.stated(self.offset))
-        calculation.phase("Net input", "The net input, or pre-activation, gathers the weighted inputs.")
+        builder.convention(net_input.stated(self.offset))
+        builder.phase("Net input", "The net input, or pre-activation, gathers the weighted inputs.")
         formula, wrong = net_input.net_input(w, x, self.offset, b)
-        net = calculation.step("net", "net", formula, group="net", wrong=wrong)
-        calculation.phase("Output", "The output, or post-activation, is the activation function of the net input.")
+        net = builder.step("net", "net", formula, "net", wrong)
+        builder.phase("Output", "The output, or post-activation, is the activation function of the net input.")
         unbiased = None if b is None else (net_input.net_input(w, x, "none", None)[0], b)
-        outputs = {function: self._output(calculation, function, net, unbiased, steepness) for function in self._used}
+        outputs = {function: self._output(builder, function, net, unbiased, steepness) for function in self._used}
         if self.derivatives != "none":
-            calculation.phase("Derivative", "The derivative needs no new exponential: it follows from what is known.")
+            builder.phase("Derivative", "The derivative needs no new exponential: it follows from what is known.")
             slopes = [
-                self._slope(calculation, function, net, y, steepness)
+                self._slope(builder, function, net, y, steepness)
                 for function, y in outputs.items()
                 if function in ACTIVATIONS
             ]
             if self.derivatives == "all":
                 pairs = [*zip(w_labels, x, w, strict=True), *zip(x_labels, w, x, strict=True)]
-                self._chain_rule(calculation, slopes[0], pairs, b and b_label)
+                self._chain_rule(builder, slopes[0], pairs, b and b_label)
 
-        unit = Unit("y", list(calculation.steps), b and b.value)
+        unit = Unit("y", list(builder.calculation.steps), b and b.value)
         links = [Link((0, k), (1, 0), label.name) for k, label in enumerate(w_labels)]
-        calculation.statement += [
+        builder.state(
             Text("A neuron has these inputs and weights."),
             Network([[Unit(label.symbol) for label in x_labels], [unit]], links),
             Values("Inputs", [label.name for label in x_labels]),
@@ -80,7 +81,7 @@ class Neuron(Settings, kw_only=True):
             *([Values("Bias" if self.offset == "bias" else "Threshold", [b.value])] if b else []),
             *([Values("Steepness", [steepness.value])] if steepness else []),
             Text(self._task()),
-        ]
+        )
 
     @property
     def _used(self) -> list[Function]:
@@ -110,7 +111,7 @@ class Neuron(Settings, kw_only=True):
 
     def _output(
         self,
-        calculation: Calculation,
+        builder: Builder,
         function: Function,
         net: Expr,
         unbiased: tuple[Expr, Expr] | None,
@@ -119,14 +120,14 @@ class Neuron(Settings, kw_only=True):
         label, words = self._label(function), function.replace("-", " ")
         if function not in ACTIVATIONS:
             step = StepFunction("binary" if function == "binary-step" else "bipolar", self.step_at_zero)
-            calculation.conventions.append(f"The {words} gives {step.stated(output=label.symbol)}")
-            return calculation.step(
-                *label.pair, step(net), group="output", label=words, whole=True, wrong=step.wrong(net)
+            builder.convention(f"The {words} gives {step.stated(output=label.symbol)}")
+            return builder.step(
+                *label.pair, step(net), Group("output", Role.DECISION, whole=True), step.wrong(net), label=words
             )
         activation = ACTIVATIONS[function]
         steep = steepness if function in _SIGMOIDS else None
         argument = r"\lambda \cdot net" if steep else "net"
-        calculation.conventions.append(
+        builder.convention(
             f"With {activation.words}, ${label.symbol} = {activation.symbol}({argument})$, where {activation.stated()}."
             + " Its derivative at 0 is 0." * (function == "relu" and self.derivatives != "none")
         )
@@ -141,16 +142,15 @@ class Neuron(Settings, kw_only=True):
             wrong[net_input.BIAS_AFTER_ACTIVATION] = net_input.offset_afterwards(
                 activation.value(scaled(unbiased[0])), self.offset, unbiased[1]
             )
-        return calculation.step(
+        return builder.step(
             *label.pair,
             activation.value(scaled(net)),
-            group="output",
+            Group("output", possible=activation.bounds),
+            wrong,
             label=activation.words.removeprefix("the "),
-            wrong=wrong,
-            possible=activation.bounds,
         )
 
-    def _slope(self, calculation: Calculation, function: Function, net: Expr, y: Expr, steepness: Expr | None) -> Expr:
+    def _slope(self, builder: Builder, function: Function, net: Expr, y: Expr, steepness: Expr | None) -> Expr:
         activation, label = ACTIVATIONS[function], self._label(function)
         factors = [steepness] if steepness and function in _SIGMOIDS else []
         wrong: dict[Mistake, Operand] = {
@@ -158,21 +158,21 @@ class Neuron(Settings, kw_only=True):
         }
         if factors:
             wrong[STEEPNESS_LEFT_OUT] = activation.times_slope([], net, y)
-        return calculation.step(
+        return builder.step(
             label.name.replace("y", "slope", 1),
             rf"\partial {label.symbol}/\partial net",
             activation.times_slope(factors, net, y),
-            group="derivative",
-            wrong=wrong,
+            Group("derivative", Role.DECISION if function in ("relu", "linear") else Role.VALUE),
+            wrong,
         )
 
     def _chain_rule(
-        self, calculation: Calculation, slope: Expr, pairs: list[tuple[Label, Expr, Expr]], offset: Label | None
+        self, builder: Builder, slope: Expr, pairs: list[tuple[Label, Expr, Expr]], offset: Label | None
     ) -> None:
         """`pairs` has each weight's or input's label, the factor that it meets in the net input, and itself."""
-        calculation.phase("Chain rule", "Each derivative is that slope times the derivative of the net input.")
+        builder.phase("Chain rule", "Each derivative is that slope times the derivative of the net input.")
         for label, partner, itself in pairs:
             wrong = {WEIGHT_FOR_INPUT: slope * itself}
-            calculation.step(*label.gradient("y").pair, slope * partner, group="gradient", wrong=wrong)
+            builder.step(*label.gradient("y").pair, slope * partner, "gradient", wrong)
         if offset:
-            calculation.step(*offset.gradient("y").pair, slope if self.offset == "bias" else -slope, group="gradient")
+            builder.step(*offset.gradient("y").pair, slope if self.offset == "bias" else -slope, "gradient")

@@ -6,8 +6,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from annexam.calculation.builder import Builder, Group
 from annexam.calculation.expr import Expr, Operand, either, lift, product, total
-from annexam.calculation.model import Calculation, Mistake
+from annexam.calculation.model import Mistake, Role
 from annexam.calculation.outline import Values
 from annexam.kinds import update_rules
 from annexam.kinds.givens import Givens, one_of, values_of
@@ -65,12 +66,10 @@ class DescentSettings(Settings, kw_only=True):
         strength = givens.nested("lambda", ("lam", r"\lambda"), one_of(0.04, 0.05, 0.08, 0.1, 0.2))
         return Penalty(self.penalty, self.l2_term, strength)
 
-    def draw_optimiser(
-        self, calculation: Calculation, givens: Givens, rates: Any, penalty: Penalty | None
-    ) -> Optimiser:
+    def draw_optimiser(self, builder: Builder, givens: Givens, rates: Any, penalty: Penalty | None) -> Optimiser:
         rate = givens.scalar("rate", r"\eta", rates)
         alpha = givens.scalar("alpha", r"\alpha", one_of(0.6, 0.7, 0.8, 0.9)) if self.momentum else None
-        rate_is_one = values_of(calculation, rate) == {1}
+        rate_is_one = values_of(builder, rate) == {1}
         return Optimiser(rate, rate_is_one, alpha, self.momentum_form == "scaled", penalty)
 
 
@@ -95,7 +94,7 @@ class Optimiser:
         return rf"$\Delta w^{{(n)}} = {descent} + \alpha \Delta w^{{(n-1)}}$, starting from $\Delta w^{{(0)}} = 0$"
 
     def gradients(
-        self, calculation: Calculation, state: State, slopes: Mapping[Label, Slope], tag: Tag, *, printed: bool = True
+        self, builder: Builder, state: State, slopes: Mapping[Label, Slope], tag: Tag, *, printed: bool = True
     ) -> dict[Label, Slope]:
         """Add a step for each weight's gradient, penalty included."""
         found = {}
@@ -104,16 +103,14 @@ class Optimiser:
                 -size if slope.negated else size for size in (slope.size, *map(lift, slope.wrong.values()))
             )
             pull, wrong_pulls = (
-                self.penalty.pulls(calculation, state.weights[label], tag, is_bias=slope.is_bias)
+                self.penalty.pulls(builder, state.weights[label], tag, is_bias=slope.is_bias)
                 if self.penalty
                 else ([], {})
             )
             formula = sum(pull, data)
             wrong = {mistake: sum(pull, other) for mistake, other in zip(slope.wrong, wrong_data, strict=True)}
             wrong.update({mistake: data + other for mistake, other in wrong_pulls.items()})
-            step = calculation.step(
-                *(label.gradient() + tag).pair, formula, group="gradient", wrong=wrong, printed=printed
-            )
+            step = builder.step(*(label.gradient() + tag).pair, formula, Group("gradient", printed=printed), wrong)
             parts = slope.size.args if slope.size.op == "sum" else [slope.size]
             terms = [*(-part if slope.negated else part for part in parts), *pull]
             found[label] = Slope(step, is_bias=slope.is_bias, terms=terms)
@@ -124,7 +121,7 @@ class Optimiser:
 
     def update(
         self,
-        calculation: Calculation,
+        builder: Builder,
         state: State,
         slopes: Mapping[Label, Slope],
         tags: tuple[Tag, Tag],
@@ -133,13 +130,11 @@ class Optimiser:
     ) -> State:
         """Add each weight's change, then each new weight. `tags` mark the one and the other."""
         changes = {
-            label: calculation.step(
+            label: builder.step(
                 *(label.change() + tags[0]).pair,
                 self._with_momentum(self._by_any_route(slope), state, label),
-                group="changes",
-                asked=bool(self.alpha),
-                printed=printed,
-                wrong=self._wrong_changes(state, label, slope),
+                Group("changes", asked=bool(self.alpha), printed=printed),
+                self._wrong_changes(state, label, slope),
             )
             for label, slope in slopes.items()
         }
@@ -148,8 +143,12 @@ class Optimiser:
             formula, wrong = update_rules.new_weight(
                 weights[label], changes[label], None if self.rate_is_one else self.rate, is_bias=slope.is_bias
             )
-            weights[label] = calculation.step(
-                *(label + tags[1]).pair, formula, group="weights", printed=printed, wrong=wrong
+            weights[label] = builder.step(
+                *(label + tags[1]).pair,
+                formula,
+                Group("weights", Role.UPDATE, printed=printed),
+                wrong,
+                old=[weights[label]],
             )
         if not self.alpha:
             return State(weights)

@@ -7,8 +7,9 @@ from dataclasses import dataclass
 from typing import Literal
 
 from annexam.calculation import expr
+from annexam.calculation.builder import Builder, Group
 from annexam.calculation.expr import Expr, Operand, either, total
-from annexam.calculation.model import POSITIVE, Calculation, Mistake
+from annexam.calculation.model import POSITIVE, Mistake, Role
 from annexam.calculation.outline import Values
 from annexam.kinds.labels import LOSS, Label, Tag
 from annexam.kinds.settings import L2Term
@@ -53,27 +54,25 @@ class Penalty:
         return f"$E = E_{{data}} + R$. The penalty $R = {term}$ covers every weight, and no bias or threshold.{note}"
 
     def add_to_loss(
-        self, calculation: Calculation, data_loss: Expr, weights: Sequence[Expr], biases: Sequence[Expr], tag: Tag
+        self, builder: Builder, data_loss: Expr, weights: Sequence[Expr], biases: Sequence[Expr], tag: Tag
     ) -> Expr:
         wrong: dict[Mistake, Operand] = {
             mistake: other._term(weights) for mistake, other in self._confused_with().items()
         }
         wrong[BIASES_PENALISED] = self._term([*weights, *biases])
-        term = calculation.step(
-            *(_PENALTY + tag).pair, self._term(weights), group="loss", wrong=wrong, possible=POSITIVE
-        )
-        return calculation.step(*(LOSS + tag).pair, data_loss + term, group="loss", possible=POSITIVE)
+        term = builder.step(*(_PENALTY + tag).pair, self._term(weights), Group("loss", possible=POSITIVE), wrong)
+        return builder.step(*(LOSS + tag).pair, data_loss + term, Group("loss", possible=POSITIVE))
 
     def pulls(
-        self, calculation: Calculation, weight: Expr, tag: Tag, *, is_bias: bool
+        self, builder: Builder, weight: Expr, tag: Tag, *, is_bias: bool
     ) -> tuple[list[Expr], dict[Mistake, Expr]]:
         """The term, if any, that the penalty adds to one weight's gradient, and the wrong terms."""
         sign = expr.sign(weight)
         if is_bias:
             return [], {BIASES_PENALISED: self._pull(weight, sign)}
         if self.norm == "l1":
-            name, symbol = f"sign_{weight.value}{tag.ending}", f"sgn({calculation.symbols[weight.value]})"
-            sign = calculation.scaffold(name, symbol, sign, whole=True)
+            name, symbol = f"sign_{weight.value}{tag.ending}", f"sgn({builder.calculation.symbols[weight.value]})"
+            sign = builder.scaffold(name, symbol, sign, Role.DECISION, whole=True)
         wrong = {mistake: other._pull(weight, sign) for mistake, other in self._confused_with().items()}
         return [self._pull(weight, sign)], {**wrong, PENALTY_SIGN: -self._pull(weight, sign)}
 

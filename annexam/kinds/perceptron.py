@@ -8,8 +8,9 @@ from typing import Annotated, NamedTuple
 
 import msgspec
 
+from annexam.calculation.builder import Builder, Group
 from annexam.calculation.expr import Expr, Operand, equal, total, unequal, when
-from annexam.calculation.model import Calculation, Mistake
+from annexam.calculation.model import Mistake, Role
 from annexam.calculation.outline import Table, Text, Values
 from annexam.errors import AnnexamError
 from annexam.kinds.givens import Givens, one_of, span, values_of
@@ -49,87 +50,93 @@ class Perceptron(Learner, kw_only=True):
     converge: bool = False
     allow_ties: bool = False
 
-    def build(self, calculation: Calculation, givens: Givens) -> None:
+    def build(self, builder: Builder, givens: Givens) -> None:
         if self.converge and self.epochs < 2:
             raise AnnexamError("converge needs the most epochs that a variant may take.", "Set epochs = 6, say.")
-        calculation.allow_ties = self.allow_ties
+        builder.calculation.allow_ties = self.allow_ties
         # A target of 0 would never change a weight under rate x target x input.
         targets: Coding = "bipolar" if self.perceptron_change == "target" else self.coding
-        patterns = self.draw_patterns(calculation, givens, span(-3, 3, 1, least=1), targets)
+        patterns = self.draw_patterns(builder, givens, span(-3, 3, 1, least=1), targets)
         unit = self.draw_unit(givens, self.inputs, _WEIGHT, _WEIGHT)
         rate = givens.scalar("rate", r"\eta", one_of(0.1, 0.2, 0.3, 0.4))
-        self.state_start(calculation, "the perceptron rule", patterns, unit)
-        calculation.statement.append(Values("Learning rate", [rate.value]))
-        step = self._draw_step(calculation, givens, targets)
-        self._state_task(calculation, step)
+        self.state_start(builder, "the perceptron rule", patterns, unit)
+        builder.state(Values("Learning rate", [rate.value]))
+        step = self._draw_step(builder, givens, targets)
+        self._state_task(builder, step)
 
         def train(unit: Weights, number: int) -> Epoch:
             rows, misses = [], []
             for k, pattern in enumerate(patterns, 1):
                 n = (number - 1) * len(patterns) + k
                 if not self.converge:
-                    calculation.phase(f"Step {n}")
-                net, y, signal = self._respond(calculation, step, unit, pattern, n)
-                unit = self.update(calculation, unit, pattern.x, rate, signal, n, in_full=not self.converge)
+                    builder.phase(f"Step {n}")
+                net, y, signal = self._respond(builder, step, unit, pattern, n)
+                unit = self.update(builder, unit, pattern.x, rate, signal, n, in_full=not self.converge)
                 misses.append(unequal(y, pattern.t))
                 label = "" if k > 1 else str(number)
                 rows.append([label, *map(cell, (*pattern.x, pattern.t, net, y, *self.learned(unit)))])
-            return Epoch(unit, calculation.scaffold(f"errors_{number}", f"errors_{{{number}}}", total(misses)), rows)
+            return Epoch(
+                unit, builder.scaffold(f"errors_{number}", f"errors_{{{number}}}", total(misses), Role.COUNT), rows
+            )
 
-        end = (self._converge if self.converge else self._run)(calculation, train, unit)
-        self.show_line(calculation, patterns, end)
-        self.add_figure(calculation, unit)
+        end = (self._converge if self.converge else self._run)(builder, train, unit)
+        self.show_line(builder, patterns, end)
+        self.add_figure(builder, unit)
 
-    def _run(self, calculation: Calculation, train: Train, unit: Weights) -> Weights:
+    def _run(self, builder: Builder, train: Train, unit: Weights) -> Weights:
         epochs = [train(unit, 1)]
         for number in range(2, self.epochs + 1):
             epochs.append(train(epochs[-1].unit, number))
-        calculation.phase("As a table", _TABLE_NOTE)
-        calculation.show(self._table([row for epoch in epochs for row in epoch.rows]))
-        calculation.prefer(2 * epochs[0].errors >= len(epochs[0].rows), "at least half the patterns cause an update")
+        builder.phase("As a table", _TABLE_NOTE)
+        builder.show(self._table([row for epoch in epochs for row in epoch.rows]))
+        builder.prefer(2 * epochs[0].errors >= len(epochs[0].rows), "at least half the patterns cause an update")
         return epochs[-1].unit
 
-    def _converge(self, calculation: Calculation, train: Train, unit: Weights) -> Weights:
-        calculation.phase("After the first epoch", _TABLE_NOTE)
+    def _converge(self, builder: Builder, train: Train, unit: Weights) -> Weights:
+        builder.phase("After the first epoch", _TABLE_NOTE)
         epochs = [train(unit, 1)]
-        calculation.show(self._table(epochs[0].rows))
+        builder.show(self._table(epochs[0].rows))
         # Later epochs start from the values that the student gives, so that they follow through.
-        unit = self._report(calculation, epochs[0].unit, "first")
-        count = calculation.step(
-            "errors_first", "errors^{first}", epochs[0].errors, group="first", whole=True, printed=False
+        unit = after_first = self._report(builder, unit, epochs[0].unit, "first")
+        count = builder.step(
+            "errors_first", "errors^{first}", epochs[0].errors, Group("first", Role.COUNT, printed=False)
         )
-        calculation.show(Values("In this epoch", [count.value]))
-        calculation.phase("At the end", "Training goes on until an epoch changes nothing.")
-        early = len(calculation.steps)
+        builder.show(Values("In this epoch", [count.value]))
+        builder.phase("At the end", "Training goes on until an epoch changes nothing.")
+        early = len(builder.calculation.steps)
         # After a slip, a student's own run may be longer than any variant's.
         for number in range(2, 2 * self.epochs + 1):
             epochs.append(train(unit, number))
             unit = epochs[-1].unit
         # A mistake is named from the first epoch. Tracing each through every epoch would make screening slow.
-        for later in list(calculation.steps.values())[early:]:
-            calculation.steps[later.name] = msgspec.structs.replace(later, wrong={})
+        for later in list(builder.calculation.steps.values())[early:]:
+            builder.calculation.steps[later.name] = msgspec.structs.replace(later, wrong={})
         shown = [(row, before.errors.value) for before, epoch in pairwise(epochs[: self.epochs]) for row in epoch.rows]
-        calculation.show(self._table(*zip(*shown, strict=True)))
-        unit = self._report(calculation, unit, "final")
+        builder.show(self._table(*zip(*shown, strict=True)))
+        unit = self._report(builder, after_first, unit, "final")
 
         errors = [count, *(epoch.errors for epoch in epochs[1:])]
         with_errors = total(unequal(made, 0) for made in errors)
-        calculation.step("errors_final", "errors^{final}", total(errors), group="counts", whole=True, printed=False)
+        builder.step("errors_final", "errors^{final}", total(errors), Group("counts", Role.COUNT, printed=False))
         wrong = {CLEAN_EPOCH_LEFT_OUT: with_errors}
-        calculation.step("epochs", "epochs", with_errors + 1, group="counts", whole=True, printed=False, wrong=wrong)
-        calculation.show(
+        builder.step("epochs", "epochs", with_errors + 1, Group("counts", Role.COUNT, printed=False), wrong)
+        builder.show(
             Text("Epoch [[epochs]] is the first with no error. The errors before it add up to [[errors_final]].")
         )
-        calculation.require(equal(errors[self.epochs - 1], 0), f"training ends within epochs = {self.epochs}")
-        calculation.prefer(unequal(errors[1], 0), "training takes at least three epochs")
+        builder.require(equal(errors[self.epochs - 1], 0), f"training ends within epochs = {self.epochs}")
+        builder.prefer(unequal(errors[1], 0), "training takes at least three epochs")
         return unit
 
-    def _report(self, calculation: Calculation, unit: Weights, word: str) -> Weights:
+    def _report(self, builder: Builder, start: Weights, unit: Weights, word: str) -> Weights:
         steps = [
-            calculation.step(f"{stem}_{word}", f"{symbol}^{{{word}}}", value, group=word, printed=False)
-            for (stem, symbol), value in zip(self.weight_leaves(), self.learned(unit), strict=True)
+            builder.step(
+                f"{stem}_{word}", f"{symbol}^{{{word}}}", value, Group(word, Role.UPDATE, printed=False), old=[old]
+            )
+            for (stem, symbol), old, value in zip(
+                self.weight_leaves(), self.learned(start), self.learned(unit), strict=True
+            )
         ]
-        calculation.show(Values("From the last row", names(steps)))
+        builder.show(Values("From the last row", names(steps)))
         return self.replaced(unit, steps)
 
     def _table(self, rows: Sequence[list[str]], only_if: Sequence[str] = ()) -> Table:
@@ -137,17 +144,17 @@ class Perceptron(Learner, kw_only=True):
         symbols = [*inputs, "t", self.net_symbol, self.output_symbol, *learned]
         return Table(["Epoch", *(f"${symbol}$" for symbol in symbols)], rows, only_if)
 
-    def _draw_step(self, calculation: Calculation, givens: Givens, targets: Coding) -> StepFunction:
+    def _draw_step(self, builder: Builder, givens: Givens, targets: Coding) -> StepFunction:
         if self.step_at_zero != "dead-zone" or targets == "binary":
             return StepFunction(targets, self.step_at_zero)
         symbol = r"\theta" if self.offset in ("bias", "none") else "d"
         zone = givens.scalar("zone", symbol, one_of(0.15, 0.25))
-        if min(values_of(calculation, zone)) < 0:
+        if min(values_of(builder, zone)) < 0:
             raise AnnexamError("given.zone is negative.", "It is the distance from 0 to each edge of the dead zone.")
-        calculation.statement.append(Values("Edge of the dead zone", [zone.value]))
+        builder.state(Values("Edge of the dead zone", [zone.value]))
         return StepFunction(targets, "dead-zone", zone, symbol)
 
-    def _state_task(self, calculation: Calculation, step: StepFunction) -> None:
+    def _state_task(self, builder: Builder, step: StepFunction) -> None:
         learned = self.weights_in_words if self.offset_learns else "weights"
         if self.converge:
             task = (
@@ -160,43 +167,39 @@ class Perceptron(Learner, kw_only=True):
                 f"Train it for {'one epoch' if self.epochs == 1 else f'{self.epochs} epochs'}. At each step find the "
                 f"net input, the output and the new {learned}. $w_i^{{(n)}}$ is $w_i$ after step $n$."
             )
-        calculation.statement.append(Text(task))
-        self.state_conventions(calculation, step)
+        builder.state(Text(task))
+        self.state_conventions(builder, step)
         y = self.output_symbol
         if self.perceptron_change == "error":
-            calculation.conventions.append(self.stated_update(rf"\eta (t - {y})"))
+            builder.convention(self.stated_update(rf"\eta (t - {y})"))
         else:
             update = self.stated_update(r"\eta t")
-            calculation.conventions.append(rf"Nothing changes if ${y} = t$. Otherwise {update}")
+            builder.convention(rf"Nothing changes if ${y} = t$. Otherwise {update}")
 
     def _respond(
-        self, calculation: Calculation, step: StepFunction, unit: Weights, pattern: Pattern, number: int
+        self, builder: Builder, step: StepFunction, unit: Weights, pattern: Pattern, number: int
     ) -> tuple[Expr, Expr, Expr]:
         """The net input, the output, and the signal that the update multiplies."""
         in_full = not self.converge
         formula, wrong = self.net(unit, pattern.x)
         symbol = indexed(self.net_symbol, number)
-        net = calculation.step(
-            f"net_{number}",
-            symbol,
-            formula,
-            group="nets",
-            asked=in_full,
-            printed=in_full,
-            wrong=wrong,
-        )
-        y = self.decide(calculation, step, net, number, asked=in_full)
+        net = builder.step(f"net_{number}", symbol, formula, Group("nets", asked=in_full, printed=in_full), wrong)
+        y = self.decide(builder, step, net, number, asked=in_full)
         by_error, by_target = pattern.t - y, when(equal(y, pattern.t), 0, pattern.t)
         right, other = (by_error, by_target) if self.perceptron_change == "error" else (by_target, by_error)
         rules: Mapping[Mistake, Operand] = {OTHER_CHANGE: other} if step.low else {}
-        signal = calculation.step(
-            f"e_{number}", f"e_{{{number}}}", right, group="errors", asked=False, printed=False, wrong=rules, whole=True
+        signal = builder.step(
+            f"e_{number}",
+            f"e_{{{number}}}",
+            right,
+            Group("errors", Role.DECISION, asked=False, printed=False, whole=True),
+            rules,
         )
         if in_full:
             meaning = f"t - {self.output_symbol} = " if right is by_error else ""
-            calculation.show(
+            builder.show(
                 Text(
-                    f"The output is ${calculation.symbols[y.value]} = [[{y.value}]]$ and the target is "
+                    f"The output is ${builder.calculation.symbols[y.value]} = [[{y.value}]]$ and the target is "
                     f"$[[{pattern.t.value}]]$, so the update uses $e_{{{number}}} = {meaning}[[{signal.value}]]$."
                 )
             )

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
 import msgspec
 
+from annexam.calculation.builder import Builder
 from annexam.calculation.model import Calculation
 from annexam.calculation.outline import Text
 from annexam.errors import AnnexamError
@@ -45,6 +46,9 @@ class Conventions(msgspec.Struct, forbid_unknown_fields=True, omit_defaults=True
 class Settings(msgspec.Struct, forbid_unknown_fields=True, kw_only=True):
     """A problem file. A kind is a subclass that adds its own settings and a `build`."""
 
+    # The weight of each step of a group in the problem's points. Other steps weigh 1, and decisions a third.
+    GROUP_WEIGHTS: ClassVar[dict[str, float]] = {}
+
     kind: str
     title: str = ""
     topic: str = ""
@@ -57,22 +61,22 @@ class Settings(msgspec.Struct, forbid_unknown_fields=True, kw_only=True):
     decimals: int | None = None
     given: dict[str, Any] = {}
 
-    def build(self, calculation: Calculation, givens: Givens) -> None:
+    def build(self, builder: Builder, givens: Givens) -> None:
         """Add the givens, statement, conventions and steps."""
         raise NotImplementedError
 
-    def calculation(self) -> Calculation:
-        calculation = Calculation()
+    def built(self) -> Builder:
+        builder = Builder(self.GROUP_WEIGHTS)
         if self.text:
-            calculation.statement += [Text(part.strip()) for part in self.text.split("\n\n") if part.strip()]
-        givens = Givens(calculation, self.given)
-        self.build(calculation, givens)
+            builder.state(*([Text(part.strip()) for part in self.text.split("\n\n") if part.strip()]))
+        givens = Givens(builder, self.given)
+        self.build(builder, givens)
         givens.refuse_unknown()
         if self.ask is not None:
-            calculation.asked = _pick(calculation, self.ask)
-        if not calculation.asked:
+            builder.calculation.asked = _pick(builder.calculation, self.ask)
+        if not builder.calculation.asked:
             raise AnnexamError("The problem asks for nothing.", "Name at least one step in ask.")
-        return calculation
+        return builder
 
 
 def _pick(calculation: Calculation, ask: list[str] | str) -> list[str]:
@@ -81,9 +85,10 @@ def _pick(calculation: Calculation, ask: list[str] | str) -> list[str]:
     groups = list(dict.fromkeys(step.group for step in steps if step.group))
     wanted = groups if ask == "all" else ask
     for word in wanted:
-        if word not in groups and word not in calculation.steps:
+        if not (word and calculation.steps_called(word)):
             raise AnnexamError(
                 f"ask names {word!r}, which is not in this problem.",
                 f"Use the name of a step, such as {next(iter(calculation.steps))}, or a group: {', '.join(groups)}.",
             )
-    return [step.name for step in steps if step.group in wanted or step.name in wanted or step.free]
+    picked = {name for word in wanted for name in calculation.steps_called(word)}
+    return [step.name for step in steps if step.name in picked or step.free]

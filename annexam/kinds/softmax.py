@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from typing import Annotated
+from typing import Annotated, ClassVar
 
 import msgspec
 
+from annexam.calculation.builder import Builder, Group
 from annexam.calculation.expr import Expr, Operand, either, equal, exp, product, total
-from annexam.calculation.model import POSITIVE, Calculation, Mistake
+from annexam.calculation.model import POSITIVE, Mistake
 from annexam.calculation.outline import Text, Values
 from annexam.kinds import losses
 from annexam.kinds.givens import Givens, one_of, span
@@ -65,49 +66,49 @@ def through_jacobian(
 
 
 class Softmax(Settings, kw_only=True):
+    GROUP_WEIGHTS: ClassVar[dict[str, float]] = {"exponentials": 1 / 2, "sum": 1 / 2}
+
     loss: Loss = "cross-entropy"
     # Where z is not listed in full.
     classes: Annotated[int, msgspec.Meta(ge=2, le=MOST_CLASSES)] = 3
 
-    def build(self, calculation: Calculation, givens: Givens) -> None:
+    def build(self, builder: Builder, givens: Givens) -> None:
         classes = givens.length(["z", "t"], range(2, MOST_CLASSES + 1), self.classes)
         z = givens.nested("z", leaves("z", classes), span(-1.5, 2.5, 0.1, least=0.1))
         t = givens.nested("t", leaves("t", classes), one_of(*one_hot_rows(classes)))
-        calculation.require(equal(total(t), 1), "the targets add up to 1")
-        calculation.statement += [
+        builder.require(equal(total(t), 1), "the targets add up to 1")
+        builder.state(
             Text(f"A classifier turns its scores for {classes} classes into probabilities with softmax."),
             Values("Scores", names(z)),
             Values("Targets", names(t)),
             Text("Find the probabilities, the loss $E$, and the gradient of the loss with respect to each score."),
-        ]
-        calculation.conventions += [
+        )
+        builder.convention(
             r"$p_k = \frac{e^{z_k}}{S}$, where $S = \sum_k e^{z_k}$.",
             "The loss is $E = " + losses.stated(self.loss, classes, "p_k", "t_k", r"\sum_k") + "$.",
-        ]
-        p = _probabilities(calculation, z)
+        )
+        p = _probabilities(builder, z)
 
-        calculation.phase("Loss", "The loss measures how far the probabilities are from the targets.")
+        builder.phase("Loss", "The loss measures how far the probabilities are from the targets.")
         entropy = self.loss == "cross-entropy"
         loss, wrong = losses.cross_entropy(p, t) if entropy else losses.squared_error(self.loss, p, t)
-        calculation.step("loss", "E", loss, group="loss", wrong=wrong, possible=POSITIVE)
+        builder.step("loss", "E", loss, Group("loss", possible=POSITIVE), wrong)
         if entropy:
-            _cross_entropy_gradient(calculation, p, t)
+            _cross_entropy_gradient(builder, p, t)
         else:
-            _squared_error_gradient(calculation, self.loss, p, t)
+            _squared_error_gradient(builder, self.loss, p, t)
 
 
-def _probabilities(calculation: Calculation, z: list[Expr]) -> list[Expr]:
-    calculation.phase("Exponentials", "Exponentials make every score positive and keep their order.")
+def _probabilities(builder: Builder, z: list[Expr]) -> list[Expr]:
+    builder.phase("Exponentials", "Exponentials make every score positive and keep their order.")
     powers = [
-        calculation.step(
-            f"exp{k}", f"e^{{z_{{{k}}}}}", exp(score), group="exponentials", wrong={NO_EXPONENTIALS: score}
-        )
+        builder.step(f"exp{k}", f"e^{{z_{{{k}}}}}", exp(score), "exponentials", {NO_EXPONENTIALS: score})
         for k, score in enumerate(z, 1)
     ]
-    summed = calculation.step("sum", "S", total(powers), group="sum", possible=POSITIVE)
-    calculation.phase("Probabilities", "Dividing by the sum makes them add up to 1.")
+    summed = builder.step("sum", "S", total(powers), Group("sum", possible=POSITIVE))
+    builder.phase("Probabilities", "Dividing by the sum makes them add up to 1.")
     return [
-        calculation.step(f"p{k}", f"p_{{{k}}}", formula, group="probabilities", possible=(0, 1), wrong=wrong)
+        builder.step(f"p{k}", f"p_{{{k}}}", formula, Group("probabilities", possible=(0, 1)), wrong)
         for k, (formula, wrong) in enumerate(normalised(z, powers, summed), 1)
     ]
 
@@ -116,40 +117,37 @@ def _gradient_symbol(k: int) -> str:
     return rf"\partial E/\partial z_{{{k}}}"
 
 
-def _cross_entropy_gradient(calculation: Calculation, p: list[Expr], t: list[Expr]) -> None:
-    calculation.phase(
-        "Gradient", "With cross-entropy, the chain rule through softmax reduces to probability minus target."
-    )
+def _cross_entropy_gradient(builder: Builder, p: list[Expr], t: list[Expr]) -> None:
+    builder.phase("Gradient", "With cross-entropy, the chain rule through softmax reduces to probability minus target.")
     for k, (probability, target) in enumerate(zip(p, t, strict=True), 1):
         wrong = {GRADIENT_REVERSED: target - probability}
-        calculation.step(f"grad{k}", _gradient_symbol(k), probability - target, group="gradient", wrong=wrong)
+        builder.step(f"grad{k}", _gradient_symbol(k), probability - target, "gradient", wrong)
 
 
-def _squared_error_gradient(calculation: Calculation, loss: Loss, p: list[Expr], t: list[Expr]) -> None:
+def _squared_error_gradient(builder: Builder, loss: Loss, p: list[Expr], t: list[Expr]) -> None:
     def scaled(error: Expr) -> Expr:
         return product(losses.scaled(losses.slope_factor(loss, len(p)), error))
 
-    calculation.phase(
+    builder.phase(
         "Gradient",
         r"First find $d_k = \partial E/\partial p_k$. Every probability depends on every score, so the full Jacobian "
         r"is needed. It gives $\partial E/\partial z_k = p_k (d_k - m)$, where $m = \sum_j p_j d_j$.",
     )
     slopes = [
-        calculation.step(
+        builder.step(
             f"d{k + 1}",
             f"d_{{{k + 1}}}",
             scaled(p[k] - t[k]),
-            group="slopes",
-            asked=False,
-            label=rf"$\partial E/\partial p_{{{k + 1}}}$",
-            wrong={
+            Group("slopes", asked=False),
+            {
                 GRADIENT_REVERSED: scaled(t[k] - p[k]),
                 GRADIENT_FACTOR: 2 * (p[k] - t[k]) if loss == "half-sse" else p[k] - t[k],
             },
+            label=rf"$\partial E/\partial p_{{{k + 1}}}$",
         )
         for k in range(len(p))
     ]
     shares = [probability * slope for probability, slope in zip(p, slopes, strict=True)]
-    mean = calculation.step("m", "m", total(shares), group="slopes", asked=False, label=r"$\sum_j p_j d_j$")
+    mean = builder.step("m", "m", total(shares), Group("slopes", asked=False), label=r"$\sum_j p_j d_j$")
     for k, (formula, wrong) in enumerate(through_jacobian(p, slopes, mean), 1):
-        calculation.step(f"grad{k}", _gradient_symbol(k), formula, group="gradient", wrong=wrong)
+        builder.step(f"grad{k}", _gradient_symbol(k), formula, "gradient", wrong)

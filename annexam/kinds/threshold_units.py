@@ -8,8 +8,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from annexam.calculation.builder import Builder, Group
 from annexam.calculation.expr import Expr, Operand, lift
-from annexam.calculation.model import Calculation, Mistake
+from annexam.calculation.model import Mistake, Role
 from annexam.calculation.outline import Link, Network, Plane, Table, Unit
 from annexam.kinds import net_input
 from annexam.kinds.givens import Givens
@@ -99,9 +100,9 @@ class ThresholdUnits(Settings, kw_only=True):
     def weights_in_words(self) -> str:
         return "weights" if self.offset == "none" else f"weights and {self.offset_word}"
 
-    def state_conventions(self, calculation: Calculation, step_function: StepFunction) -> None:
+    def state_conventions(self, builder: Builder, step_function: StepFunction) -> None:
         rule = step_function.stated(self.net_symbol, self.output_symbol)
-        calculation.conventions += [net_input.stated(self.offset, self.net_symbol), f"A unit's output is {rule}"]
+        builder.convention(net_input.stated(self.offset, self.net_symbol), f"A unit's output is {rule}")
 
     def net(self, unit: Weights, inputs: Sequence[Operand]) -> tuple[Expr, dict[Mistake, Operand]]:
         return net_input.net_input(unit.w, [lift(x) for x in inputs], self.offset, unit.offset)
@@ -115,42 +116,39 @@ class ThresholdUnits(Settings, kw_only=True):
         return Weights(w, givens.nested("b", self.offset_leaf, offset))
 
     def decide(
-        self, calculation: Calculation, step: StepFunction, net: Expr, k: int, label: str = "", *, asked: bool = True
+        self, builder: Builder, step: StepFunction, net: Expr, k: int, label: str = "", *, asked: bool = True
     ) -> Expr:
         """Add the output for net input number `k`."""
         symbol, wrong = indexed(self.output_symbol, k), step.wrong(net)
-        return calculation.step(
+        return builder.step(
             f"y_{k}",
             symbol,
             step(net),
-            group="outputs",
-            asked=asked,
+            Group("outputs", Role.DECISION, asked=asked, whole=True, printed=False),
+            wrong,
             label=label,
-            wrong=wrong,
-            whole=True,
-            printed=False,
         )
 
-    def plane(self, calculation: Calculation, points: Sequence[Sequence[Operand]], units: Sequence[Weights]) -> Plane:
+    def plane(self, builder: Builder, points: Sequence[Sequence[Operand]], units: Sequence[Weights]) -> Plane:
         """Points (x1, x2, class), and the decision line of each unit."""
         lines: list[Any] = []
         for unit in units:
             constant: str | float = 0 if unit.offset is None else unit.offset.value
             if unit.offset is not None and self.offset != "bias":
-                symbol = f"-{calculation.symbols[unit.offset.value]}"
-                constant = calculation.scaffold(f"minus_{constant}", symbol, -unit.offset).value
+                symbol = f"-{builder.calculation.symbols[unit.offset.value]}"
+                constant = builder.scaffold(f"minus_{constant}", symbol, -unit.offset).value
             lines.append((*names(unit.w), constant))
         entries: list[Any] = [tuple(x.value if isinstance(x, Expr) else x for x in point) for point in points]
         return Plane(entries, lines)
 
-    def network(self, calculation: Calculation, hidden: Sequence[Weights], output: Weights) -> Network:
+    def network(self, builder: Builder, hidden: Sequence[Weights], output: Weights) -> Network:
         """The figure, once the steps exist. Givens label it, and steps only shade it in the class report."""
 
         def label(weight: Expr | None) -> str | None:
-            return weight.value if weight is not None and weight.value in calculation.givens else None
+            return weight.value if weight is not None and weight.value in builder.calculation.givens else None
 
         def steps(pattern: str) -> list[str]:
-            return [name for name in calculation.steps if re.fullmatch(pattern, name)]
+            return [name for name in builder.calculation.steps if re.fullmatch(pattern, name)]
 
         def circle(symbol: str, unit: Weights, pattern: str) -> Unit:
             learned = steps(rf"{unit.offset.value}_\w+") if unit.offset is not None else []

@@ -139,7 +139,7 @@ def _has_solution(out: Path, record: Record, format: str) -> bool:
 
 def _wording(assignment: Assignment) -> object:
     """All that may change in a release and that shows on a sheet."""
-    problems = [[(problem.title, problem.settings.text) for problem in q.pool] for q in assignment.questions]
+    problems = [[(problem.title, problem.text) for problem in q.pool] for q in assignment.questions]
     return assignment.heading, [question.points for question in assignment.questions], problems
 
 

@@ -5,6 +5,7 @@ from functools import reduce
 import pytest
 from helpers import sample_solution
 
+from annexam.calculation.builder import Builder
 from annexam.calculation.expr import exp, name, sqrt, total, when
 from annexam.calculation.outline import Table, Text
 from annexam.documents.render import Renderer
@@ -13,12 +14,12 @@ from annexam.errors import AnnexamError
 
 def with_working(*blocks, steps=()):
     solution = sample_solution("softmax/cross-entropy")
-    calculation = solution.sheet.parts[0].problem.calculation
-    calculation.phase("More")
-    for block in blocks:
-        calculation.show(block)
+    problem, builder = solution.sheet.parts[0].problem, Builder()
+    builder.calculation, builder.outline = calculation, _ = problem.calculation, problem.outline
+    builder.phase("More")
+    builder.show(*blocks)
     for number, formula in enumerate(steps):
-        calculation.step(f"more{number}", f"m_{number}", formula, group="more")
+        builder.step(f"more{number}", f"m_{number}", formula, "more")
     solution.values[0].update(dict.fromkeys(calculation.steps, -123456.78912), t1=0, t2=1)
     return solution
 
@@ -54,7 +55,7 @@ def test_only_if_hides_rows_and_paragraphs(format, printed):
 
 def test_a_statement_cannot_show_a_step():
     sheet = sample_solution("softmax/cross-entropy").sheet
-    sheet.parts[0].problem.calculation.statement.append(Text("The loss is [[loss]]."))
+    sheet.parts[0].problem.outline.statement.append(Text("The loss is [[loss]]."))
     with pytest.raises(AnnexamError, match=r"\[\[loss\]\] names nothing"):
         Renderer("md").sheet(sheet)
 

@@ -18,8 +18,9 @@ def layers(*sizes):
 
 
 def drawn(use, shade=None):
-    calculation = as_problem(use).calculation
-    network = next(block for block in calculation.statement if isinstance(block, Network))
+    problem = as_problem(use)
+    calculation = problem.calculation
+    network = next(block for block in problem.outline.statement if isinstance(block, Network))
     return network, draw_network(network, calculation, Ruler(calculation, 4, 1), shade)
 
 

@@ -7,8 +7,8 @@ import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
+from annexam.calculation.builder import Builder, Group
 from annexam.calculation.expr import HALF, Expr, either, exp, lift, log, name, names_in, sigmoid, smallest, when
-from annexam.calculation.model import Calculation
 from annexam.calculation.printing import python_formula
 from annexam.course.problem import Problem
 from annexam.documents.render import Renderer
@@ -19,11 +19,11 @@ TEXT = Renderer("txt")
 
 
 def worked(formula, value=1.0, symbols="abc", renderer=TEXT, **options):
-    calculation = Calculation()
-    calculation.draw(dict(zip(GIVENS, symbols, strict=True)), [tuple(GIVENS.values())])
-    calculation.phase("Working")
-    calculation.step("y", "y", formula, group="y", **options)
-    return str(renderer.step(Problem("test", None, calculation, 4), "y", {**GIVENS, "y": value}))
+    builder = Builder()
+    builder.draw(dict(zip(GIVENS, symbols, strict=True)), [tuple(GIVENS.values())])
+    builder.phase("Working")
+    builder.step("y", "y", formula, Group("y", **options))
+    return str(renderer.step(Problem("test", {}, builder.calculation, builder.outline, 4), "y", {**GIVENS, "y": value}))
 
 
 @pytest.mark.parametrize(

@@ -88,7 +88,7 @@ def test_vectors_matrices_and_conditions():
 
 
 def test_the_sheet_shows_every_given_once():
-    *_, listed = as_problem(problem(text="Double [[x]].", given={"x": 1, "z": 2})).calculation.statement
+    *_, listed = as_problem(problem(text="Double [[x]].", given={"x": 1, "z": 2})).outline.statement
     assert listed.names == ["z"]
 
 

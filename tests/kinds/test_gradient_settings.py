@@ -74,7 +74,7 @@ def test_offsets_that_do_not_learn_are_not_asked_for(change):
 )
 def test_every_convention_is_stated(change):
     table = {**NET, "patterns": 2, "epochs": 2, "momentum": True, "penalty": "l2"}
-    assert as_problem({**table, **change}).calculation.conventions != as_problem(table).calculation.conventions
+    assert as_problem({**table, **change}).outline.conventions != as_problem(table).outline.conventions
 
 
 def test_a_bank_entry_can_do_without_biases():
@@ -82,8 +82,9 @@ def test_a_bank_entry_can_do_without_biases():
 
 
 def test_the_figure_holds_every_answer_but_the_loss():
-    calculation = as_problem({**NET, "patterns": 2, "descent": "both", "skip": True}).calculation
-    (figure,) = (block for block in calculation.statement if isinstance(block, Network))
+    problem = as_problem({**NET, "patterns": 2, "descent": "both", "skip": True})
+    calculation = problem.calculation
+    (figure,) = (block for block in problem.outline.statement if isinstance(block, Network))
     placed = {step for part in itertools.chain(*figure.layers, figure.links) for step in part.steps}
     assert set(calculation.asked) - placed == {"loss_step1", "loss_step2", "loss_batch"}
 

@@ -260,7 +260,7 @@ def test_prediction_and_confidence():
 )
 def test_settings_survive_the_key(use):
     problem = load_problem(use)
-    again = build_problem(use, json.loads(json.dumps(problem.table(), allow_nan=False)))
+    again = build_problem(use, json.loads(json.dumps(problem.settings, allow_nan=False)))
     assert (again.calculation.steps, again.calculation.asked) == (problem.calculation.steps, problem.calculation.asked)
 
 
@@ -289,8 +289,9 @@ def test_settings_that_cannot_work_are_explained(table, words):
 
 @pytest.mark.parametrize("entry", ["hebb", "one-epoch", "learn-a-gate"])
 def test_a_learning_unit_is_drawn_with_its_first_weights(entry):
-    calculation = load_problem(f"perceptron/{entry}").calculation
-    (figure,) = (block for block in calculation.statement if isinstance(block, Network))
+    problem = load_problem(f"perceptron/{entry}")
+    calculation = problem.calculation
+    (figure,) = (block for block in problem.outline.statement if isinstance(block, Network))
     assert all(link.weight in calculation.givens and set(link.steps) & set(calculation.asked) for link in figure.links)
 
 

@@ -6,8 +6,9 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from fractions import Fraction
 
+from annexam.calculation.builder import Group
 from annexam.calculation.expr import Expr, Operand, either, lift, product, substitute, total, when
-from annexam.calculation.model import Mistake
+from annexam.calculation.model import Mistake, Role
 from annexam.kinds import losses, softmax
 from annexam.kinds.activations import ACTIVATIONS, LINEAR, Activation, Factors
 from annexam.kinds.backprop.forward import Pass
@@ -68,7 +69,7 @@ ONE_SHARE = Mistake(
 
 def _add_delta(one: Pass, unit: Place, formula: Expr, wrong: Mapping[Mistake, Operand]) -> None:
     label = one.network.names.delta(unit) + one.tag
-    one.deltas[unit] = one.calculation.step(*label.pair, formula, group="deltas", wrong=wrong, printed=one.printed)
+    one.deltas[unit] = one.builder.step(*label.pair, formula, Group("deltas", printed=one.printed), wrong)
 
 
 def _error(one: Pass, unit: Place) -> Expr:
@@ -97,8 +98,8 @@ def _through(
     net, output = one.nets[unit], one.outputs[unit]
     if activation is ACTIVATIONS["relu"]:
         # A step of its own prints as f'(net) and then as 0 or 1, in place of two cases inside a product.
-        symbol, on = f"f'({one.calculation.symbols[net.value]})", activation.times_slope([], net, output)
-        named = one.calculation.scaffold(f"slope_{net.value}", symbol, on, whole=True)
+        symbol, on = f"f'({one.builder.calculation.symbols[net.value]})", activation.times_slope([], net, output)
+        named = one.builder.scaffold(f"slope_{net.value}", symbol, on, Role.DECISION, whole=True)
         activation = replace(activation, slopes=lambda net, output: [[named]])
     wrong: dict[Mistake, Operand] = {
         mistake: activation.times_slope(other, net, output) for mistake, other in wrong_signals.items()
@@ -134,17 +135,16 @@ def add_output_deltas(one: Pass, squares: int) -> None:
 def _add_softmax_deltas(one: Pass, factor: Fraction, squares: int) -> None:
     units = one.network.layers[-1]
     slopes = [
-        one.calculation.step(
+        one.builder.step(
             *(Label(f"d{unit[1] + 1}", "d", str(unit[1] + 1)) + one.tag).pair,
             product(losses.scaled(factor, _error(one, unit))),
-            group="slopes",
-            asked=False,
-            wrong={mistake: product(factors) for mistake, factors in _wrong_errors(one, unit, squares).items()},
+            Group("slopes", asked=False),
+            {mistake: product(factors) for mistake, factors in _wrong_errors(one, unit, squares).items()},
         )
         for unit in units
     ]
     shares = total(y * slope for y, slope in zip(one.results, slopes, strict=True))
-    mean = one.calculation.step(*(Label("m", "m") + one.tag).pair, shares, group="slopes", asked=False)
+    mean = one.builder.step(*(Label("m", "m") + one.tag).pair, shares, Group("slopes", asked=False))
     for unit, rules in zip(units, softmax.through_jacobian(one.results, slopes, mean), strict=True):
         _add_delta(one, unit, *rules)
 
@@ -157,7 +157,7 @@ def add_hidden_deltas(one: Pass, layer: int, updated: Callable[[Place, Place], E
     deltas = [one.deltas[target] for target in above]
     raw = [_error(one, target) for target in above] if layer + 1 == network.last else []
     # Where an output's delta is its error, sending back the error is right.
-    if raw and raw[0] is one.calculation.steps[deltas[0].value].formula:
+    if raw and raw[0] is one.builder.calculation.steps[deltas[0].value].formula:
         raw = []
     for unit in network.layers[layer]:
         weights = [one.weights[network.links[unit, target]] for target in above]
@@ -176,13 +176,8 @@ def add_hidden_deltas(one: Pass, layer: int, updated: Callable[[Place, Place], E
             continue
         label = network.names.delta(unit)
         label = replace(label, name=label.name.replace("delta", "delta_in"), subscript=f"in,{label.subscript}")
-        summed = one.calculation.step(
-            *(label + one.tag).pair,
-            total(shares),
-            group="delta-sums",
-            asked=False,
-            printed=one.printed,
-            wrong=wrong_sums,
+        summed = one.builder.step(
+            *(label + one.tag).pair, total(shares), Group("delta-sums", asked=False, printed=one.printed), wrong_sums
         )
         # One honest route passes the sum by, so the delta needs the sum's wrong rules as well.
         formula, wrong = _through(activation, one, unit, [summed], signals)

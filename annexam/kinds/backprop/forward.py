@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
+from annexam.calculation.builder import Builder, Group
 from annexam.calculation.expr import Expr, Operand, exp, substitute, total
-from annexam.calculation.model import POSITIVE, Calculation, Mistake
+from annexam.calculation.model import POSITIVE, Mistake
 from annexam.kinds import losses, softmax
 from annexam.kinds.activations import ACTIVATIONS
 from annexam.kinds.backprop.names import Place
@@ -22,7 +23,7 @@ Weights = Mapping[Label, Expr]
 class Pass:
     """One pattern's way through the network and back. A linear unit's net input and output are one step."""
 
-    calculation: Calculation
+    builder: Builder
     network: Network
     pattern: Pattern
     weights: Weights
@@ -76,13 +77,11 @@ class Pass:
         return formula, {**wrong, **self.with_other_weights(formula)}
 
     def _net(self, unit: Place, formula: Expr, wrong: Mapping[Mistake, Operand]) -> Expr:
-        self.nets[unit] = self.calculation.step(
+        self.nets[unit] = self.builder.step(
             *(self.network.names.net(unit) + self.tag).pair,
             formula,
-            group="recheck-working" if self.rechecks else "nets",
-            asked=not self.rechecks,
-            printed=self.printed,
-            wrong=wrong,
+            Group("recheck-working" if self.rechecks else "nets", asked=not self.rechecks, printed=self.printed),
+            wrong,
         )
         return self.nets[unit]
 
@@ -90,14 +89,16 @@ class Pass:
         self, unit: Place, formula: Expr, wrong: Mapping[Mistake, Operand], bounds: tuple[float, float] | None
     ) -> Expr:
         hidden = unit[0] < self.network.last
-        self.outputs[unit] = self.calculation.step(
+        self.outputs[unit] = self.builder.step(
             *(self.network.names.output(unit) + self.tag).pair,
             formula,
-            group=("recheck-working" if hidden else "recheck") if self.rechecks else "activations",
-            asked=not (self.rechecks and hidden),
-            printed=self.printed,
-            wrong=wrong,
-            possible=bounds,
+            Group(
+                ("recheck-working" if hidden else "recheck") if self.rechecks else "activations",
+                asked=not (self.rechecks and hidden),
+                printed=self.printed,
+                possible=bounds,
+            ),
+            wrong,
         )
         return self.outputs[unit]
 
@@ -120,23 +121,18 @@ class Pass:
     def _softmax_layer(self, units: Sequence[Place]) -> None:
         nets = [self._net(unit, *self._net_rules(unit)) for unit in units]
         powers = [
-            self.calculation.step(
+            self.builder.step(
                 f"exp{k}{self.tag.ending}",
-                f"e^{{{self.calculation.symbols[net.value]}}}",
+                f"e^{{{self.builder.calculation.symbols[net.value]}}}",
                 exp(net),
-                group="exponentials",
-                asked=False,
-                printed=self.printed,
+                Group("exponentials", asked=False, printed=self.printed),
             )
             for k, net in enumerate(nets, 1)
         ]
-        summed = self.calculation.step(
+        summed = self.builder.step(
             *(Label("sum", "Z") + self.tag).pair,
             total(powers),
-            group="exponentials",
-            asked=False,
-            printed=self.printed,
-            possible=POSITIVE,
+            Group("exponentials", asked=False, printed=self.printed, possible=POSITIVE),
         )
         for unit, (formula, wrong) in zip(units, softmax.normalised(nets, powers, summed), strict=True):
             self._output(unit, formula, wrong, (0, 1))
@@ -145,7 +141,7 @@ class Pass:
 def add_loss(passes: Sequence[Pass], tag: Tag) -> Expr:
     """The loss of these passes together, with any penalty."""
     first = passes[0]
-    calculation, network = first.calculation, first.network
+    builder, network = first.builder, first.network
     outputs = [output for each in passes for output in each.results]
     targets = [target for each in passes for target in each.pattern.targets]
     if network.settings.loss != "cross-entropy":
@@ -156,8 +152,8 @@ def add_loss(passes: Sequence[Pass], tag: Tag) -> Expr:
         formula, wrong = losses.binary_cross_entropy(outputs, targets)
     label = (DATA_LOSS if network.penalty else LOSS) + tag
     group = "recheck" if first.rechecks else "loss"
-    loss = calculation.step(*label.pair, formula, group=group, wrong=wrong, possible=POSITIVE)
+    loss = builder.step(*label.pair, formula, Group(group, possible=POSITIVE), wrong)
     if not network.penalty:
         return loss
     weights, biases = ([first.weights[label] for label in part.values()] for part in (network.links, network.biases))
-    return network.penalty.add_to_loss(calculation, loss, weights, biases, tag)
+    return network.penalty.add_to_loss(builder, loss, weights, biases, tag)

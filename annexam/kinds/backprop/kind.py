@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from annexam.calculation.model import Calculation
+from typing import ClassVar
+
+from annexam.calculation.builder import Builder
 from annexam.errors import AnnexamError
 from annexam.kinds.backprop import statement
 from annexam.kinds.backprop.network import Network
@@ -17,27 +19,29 @@ _BATCH = Tag("_batch", "B")
 
 
 class Backprop(BackpropSettings, kw_only=True):
-    def build(self, calculation: Calculation, givens: Givens) -> None:
+    GROUP_WEIGHTS: ClassVar[dict[str, float]] = {"deltas": 3}
+
+    def build(self, builder: Builder, givens: Givens) -> None:
         self.refuse_conflicts()
-        network = Network(self, calculation, givens)
+        network = Network(self, builder, givens)
         self._refuse_too_few_updates(len(network.patterns))
         optimiser = None
         if self.learns:
             # An unbounded output has no small derivative to damp its steps.
             rates = (0.1, 0.2) if self.functions[-1] in ("linear", "relu") else (0.4, 0.5, 0.6, 0.8)
-            optimiser = self.draw_optimiser(calculation, givens, one_of(*rates), network.penalty)
+            optimiser = self.draw_optimiser(builder, givens, one_of(*rates), network.penalty)
         if optimiser and self.epochs:
-            self._work_by_hand(Working(calculation, network), optimiser)
+            self._work_by_hand(Working(builder, network), optimiser)
         elif not self.trains:
-            Working(calculation, network).evaluate(network.first_weights)
-        calculation.conventions += statement.conventions(network, optimiser)
-        opening = len(calculation.statement)
+            Working(builder, network).evaluate(network.first_weights)
+        builder.convention(*(statement.conventions(network, optimiser)))
+        opening = len(builder.outline.statement)
         if optimiser and self.train_for:
-            Training(calculation, network, optimiser).for_epochs(self.train_for)
+            Training(builder, network, optimiser).for_epochs(self.train_for)
         elif optimiser and self.train_until:
-            Training(calculation, network, optimiser).until_under(givens)
+            Training(builder, network, optimiser).until_under(givens)
         # The figure lists the steps of each unit and link, so it is made last.
-        calculation.statement[opening:opening] = statement.statement(calculation, network, optimiser)
+        builder.outline.statement[opening:opening] = statement.statement(builder, network, optimiser)
 
     def _refuse_too_few_updates(self, patterns: int) -> None:
         if self.descent == "both" and patterns == 1:

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from annexam.calculation.builder import Builder
 from annexam.calculation.expr import Expr, equal, total
-from annexam.calculation.model import Calculation
 from annexam.errors import AnnexamError
 from annexam.kinds.backprop.names import STYLES, Place
 from annexam.kinds.backprop.settings import MOST_PATTERNS, BackpropSettings
@@ -35,7 +35,7 @@ def _is_table(spec: Any) -> bool:
 
 
 class Network:
-    def __init__(self, settings: BackpropSettings, calculation: Calculation, givens: Givens) -> None:
+    def __init__(self, settings: BackpropSettings, builder: Builder, givens: Givens) -> None:
         self.settings = settings
         self.names = STYLES[settings.symbols](settings.layers, "threshold" in settings.offset)
         self.layers = [[(layer, k) for k in range(size)] for layer, size in enumerate(settings.layers)]
@@ -50,12 +50,12 @@ class Network:
         }
         biased = [] if settings.offset == "none" else self.layers[1:]
         self.biases = {unit: self.names.bias(unit) for layer in biased for unit in layer}
-        self.patterns = self._draw_patterns(calculation, givens)
+        self.patterns = self._draw_patterns(builder, givens)
         self.first_weights = self._draw_weights(givens)
         self.penalty = settings.draw_penalty(givens)
         # What each input and target can be, which decides the mistakes that can be seen.
         self.values = {
-            given: values_of(calculation, given) for each in self.patterns for given in (*each.inputs, *each.targets)
+            given: values_of(builder, given) for each in self.patterns for given in (*each.inputs, *each.targets)
         }
 
     def sources(self, unit: Place) -> list[Place]:
@@ -82,7 +82,7 @@ class Network:
             givens.do_without("b")
         return {label: Expr("name", value=label.name) for label in (*self.links.values(), *self.biases.values())}
 
-    def _draw_patterns(self, calculation: Calculation, givens: Givens) -> list[Pattern]:
+    def _draw_patterns(self, builder: Builder, givens: Givens) -> list[Pattern]:
         settings = self.settings
         listed = _is_table(settings.given.get("x"))
         count = len(first_option(settings.given["x"])) if listed else settings.patterns
@@ -111,5 +111,5 @@ class Network:
             targets = draw("t", [self.names.target(unit) for unit in self.layers[-1]], usual)
         if function == "softmax" and settings.loss == "cross-entropy":
             for row in filter(None, targets):
-                calculation.require(equal(total(row), 1), "the targets add up to 1")
+                builder.require(equal(total(row), 1), "the targets add up to 1")
         return [Pattern(*parts) for parts in zip(tags, inputs, targets, strict=True)]

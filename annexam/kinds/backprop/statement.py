@@ -6,7 +6,7 @@ import re
 from collections.abc import Sequence
 
 from annexam.calculation import outline
-from annexam.calculation.model import Calculation
+from annexam.calculation.builder import Builder
 from annexam.calculation.outline import Block, Equation, Matrix, Table, Text, Values
 from annexam.kinds import losses, net_input
 from annexam.kinds.activations import ACTIVATIONS
@@ -18,7 +18,7 @@ from annexam.kinds.optimiser import Optimiser
 _BEFORE_THE_UPDATE = {"nets", "activations", "loss", "deltas"}
 
 
-def statement(calculation: Calculation, network: Network, optimiser: Optimiser | None) -> list[Block]:
+def statement(builder: Builder, network: Network, optimiser: Optimiser | None) -> list[Block]:
     settings = network.settings
     shape = "-".join(map(str, settings.layers))
     if settings.autoencoder:
@@ -31,7 +31,7 @@ def statement(calculation: Calculation, network: Network, optimiser: Optimiser |
     constants = optimiser or network.penalty
     return [
         Text(opening + skip),
-        _figure(calculation, network),
+        _figure(builder, network),
         *(_weight_matrices(network) if settings.notation == "matrix" else _weight_lists(network)),
         *_patterns(network),
         *(constants.statement() if constants else []),
@@ -39,10 +39,10 @@ def statement(calculation: Calculation, network: Network, optimiser: Optimiser |
     ]
 
 
-def _figure(calculation: Calculation, network: Network) -> outline.Network:
+def _figure(builder: Builder, network: Network) -> outline.Network:
     names = network.names
     untagged: dict[str, list[str]] = {}
-    for step in calculation.steps:
+    for step in builder.calculation.steps:
         untagged.setdefault(re.sub(r"(_p\d+|_step\d+|_new|_batch|_trained)+$", "", step), []).append(step)
 
     def steps_of(*labels: Label) -> list[str]:

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from annexam.calculation.builder import Builder, Group
 from annexam.calculation.expr import Expr, largest, name, when
-from annexam.calculation.model import Calculation
+from annexam.calculation.model import Role
 from annexam.calculation.outline import Curve, Table, Text, Values
 from annexam.calculation.runs import COUNT, LongRun
 from annexam.errors import AnnexamError
@@ -24,10 +25,10 @@ _BY_PROGRAM = "Use a program for the long run. Keep its full precision throughou
 
 
 class Training:
-    def __init__(self, calculation: Calculation, network: Network, optimiser: Optimiser) -> None:
-        self.calculation, self.network = calculation, network
-        self.epoch = Calculation()
-        self.epoch.draw(dict.fromkeys(calculation.givens, ""), [])
+    def __init__(self, builder: Builder, network: Network, optimiser: Optimiser) -> None:
+        self.builder, self.network = builder, network
+        self.epoch = Builder()
+        self.epoch.draw(dict.fromkeys(builder.calculation.givens, ""), [])
         self.measured = Working(self.epoch, network).evaluate(network.first_weights, _TRAINED)
         learning = [*network.links.values(), *(network.biases.values() if network.settings.biases_learn else ())]
         last_changes = {
@@ -38,12 +39,12 @@ class Training:
         self.carried = {label.name: after.weights[label].value for label in learning}
         self.carried.update({change.value: after.changes[label].value for label, change in last_changes.items()})
         self.learning = learning
-        self.steps = {step.name: step.formula for step in self.epoch.steps.values()}
-        calculation.conventions.append(_BY_PROGRAM)
+        self.steps = {step.name: step.formula for step in self.epoch.calculation.steps.values()}
+        builder.convention(_BY_PROGRAM)
 
     def for_epochs(self, epochs: Sequence[int]) -> None:
         """Report the loss after each of these numbers of epochs, and the network after the last."""
-        calculation, reported = self.calculation, sorted(set(epochs))
+        builder, reported = self.builder, sorted(set(epochs))
         curve = sorted({reported[-1] * point // _CURVE_POINTS for point in range(_CURVE_POINTS + 1)})
         loss = (LOSS + _TRAINED).name
         run = self._long_run([loss], sorted({*reported, *curve}))
@@ -53,18 +54,18 @@ class Training:
         self._set_task(
             f"for {reported[-1]} epochs. Find the loss{whole} after {listed} epochs, and the {shown}{each} at the end."
         )
-        calculation.phase("Training", "Each epoch repeats the same steps. The loss is measured between epochs.")
+        builder.phase("Training", "Each epoch repeats the same steps. The loss is measured between epochs.")
         for stop in run.stops:
             label = LOSS + Tag(f"_after{stop}", rf"after\ {stop}")
             group = "training" if stop in reported else ""
-            calculation.step(*label.pair, run.result(loss, stop), group=group, asked=bool(group), printed=False)
-        calculation.show(Table(["Epochs", "$E$"], [[str(stop), f"$[[loss_after{stop}]]$"] for stop in (0, *reported)]))
-        calculation.show(Curve([(stop, f"loss_after{stop}") for stop in curve], y_label="loss"))
+            builder.step(*label.pair, run.result(loss, stop), Group(group, asked=bool(group), printed=False))
+        builder.show(Table(["Epochs", "$E$"], [[str(stop), f"$[[loss_after{stop}]]$"] for stop in (0, *reported)]))
+        builder.show(Curve([(stop, f"loss_after{stop}") for stop in curve], y_label="loss"))
         self._trained_network(run)
 
     def until_under(self, givens: Givens) -> None:
         """Count the epochs until the loss, or the largest error, is under a bound."""
-        calculation, network = self.calculation, self.network
+        builder, network = self.builder, self.network
         by_loss = network.settings.train_until == "loss"
         bound = givens.scalar("bound", r"\epsilon", one_of(0.01, 0.02) if by_loss else one_of(0.05, 0.1))
         errors = [abs(t - y) for one in self.measured for t, y in zip(one.pattern.targets, one.results, strict=True)]
@@ -74,49 +75,46 @@ class Training:
         run = self._long_run(["measure", "last_measure", "done"], [MOST_COUNTED], "done")
         symbol = "E" if by_loss else "|t - y|" if len(errors) == 1 else "max |t - y|"
         self._set_task(rf"until ${symbol} < \epsilon = [[bound]]$. How many epochs $N$ does that take?")
-        calculation.conventions.append("The bound is tested after each epoch, and $N$ counts the completed epochs.")
-        calculation.phase("Training", "Each epoch repeats the same steps, until the bound is first met.")
+        builder.convention("The bound is tested after each epoch, and $N$ counts the completed epochs.")
+        builder.phase("Training", "Each epoch repeats the same steps, until the bound is first met.")
 
         def result(step: str, step_symbol: str, watched: str, group: str = "") -> Expr:
-            formula = run.result(watched)
-            return calculation.step(
-                step, step_symbol, formula, group=group, asked=bool(group), printed=False, whole=watched == COUNT
-            )
+            formula, role = run.result(watched), Role.COUNT if watched == COUNT else Role.VALUE
+            return builder.step(step, step_symbol, formula, Group(group, role, asked=bool(group), printed=False))
 
         count = result("epochs", "N", COUNT, "training")
-        calculation.scaffold("epochs_before", "N - 1", count - 1, whole=True)
+        builder.scaffold("epochs_before", "N - 1", count - 1, Role.COUNT)
         result("measure_before", symbol, "last_measure")
         result("measure", symbol, "measure")
-        calculation.require(run.result("done"), f"the bound is met within {MOST_COUNTED:,} epochs")
-        calculation.require(count >= 1, "the bound is not met before training starts")
+        builder.require(run.result("done"), f"the bound is met within {MOST_COUNTED:,} epochs")
+        builder.require(count >= 1, "the bound is not met before training starts")
         rows = [["$[[epochs_before]]$", "$[[measure_before]]$", "no"], ["$[[epochs]]$", "$[[measure]]$", "yes"]]
-        calculation.show(Table(["Epochs", f"${symbol}$", "Under the bound, before rounding"], rows))
-        calculation.show(Text("So $N = [[epochs]]$."))
+        builder.show(Table(["Epochs", f"${symbol}$", "Under the bound, before rounding"], rows))
+        builder.show(Text("So $N = [[epochs]]$."))
         self._curve_to_bound(count, "loss" if by_loss else "error")
         self._trained_network(run)
 
     def _curve_to_bound(self, count: Expr, y_label: str) -> None:
         """Each student's run has its own length, so a second run keeps the measure at each tenth of the first."""
-        calculation, made, measure = self.calculation, name("made"), name("measure")
+        builder, made, measure = self.builder, name("made"), name("measure")
         steps, carried = {**self.steps, "made_next": made + 1}, {**self.carried, "made": "made_next"}
         marks = {
-            percent: calculation.scaffold(f"epoch_at{percent}", "n", count * percent / 100)
-            for percent in range(0, 101, 10)
+            percent: builder.scaffold(f"epoch_at{percent}", "n", count * percent / 100) for percent in range(0, 101, 10)
         }
         for percent, mark in marks.items():
             steps[f"keep{percent}"] = when(made <= mark, measure, name(f"kept{percent}"))
             carried[f"kept{percent}"] = f"keep{percent}"
-        inputs = (*calculation.givens, *(mark.value for mark in marks.values()))
+        inputs = (*builder.calculation.givens, *(mark.value for mark in marks.values()))
         run = LongRun(inputs, steps, carried, [f"keep{percent}" for percent in marks], [MOST_COUNTED], "done")
         points = [
-            (percent, calculation.scaffold(f"measure_at{percent}", "E", run.result(f"keep{percent}")).value)
+            (percent, builder.scaffold(f"measure_at{percent}", "E", run.result(f"keep{percent}")).value)
             for percent in marks
         ]
-        calculation.show(Curve(points, "per cent of the N epochs", y_label))
+        builder.show(Curve(points, "per cent of the N epochs", y_label))
 
     def _set_task(self, ending: str) -> None:
         opening = "Then start again from the first weights, and train" if self.network.settings.epochs else "Train"
-        self.calculation.statement.append(Text(f"{opening} {ending}"))
+        self.builder.state(Text(f"{opening} {ending}"))
 
     def _shown_units(self) -> list[tuple[int, int]]:
         """The outputs, or an autoencoder's code."""
@@ -132,21 +130,28 @@ class Training:
         outputs = [one.outputs[unit].value for one in self.measured for unit in self._shown_units()]
         weights = [label.name for label in self.learning]
         run = LongRun(
-            tuple(self.calculation.givens), self.steps, self.carried, [*watched, *outputs, *weights], stops, until
+            tuple(self.builder.calculation.givens),
+            self.steps,
+            self.carried,
+            [*watched, *outputs, *weights],
+            stops,
+            until,
         )
-        self.calculation.require(run.is_steady(weights), "training is steady enough for any two programs to agree")
+        self.builder.require(run.is_steady(weights), "training is steady enough for any two programs to agree")
         return run
 
     def _trained_network(self, run: LongRun) -> None:
-        calculation, network = self.calculation, self.network
+        builder, network = self.builder, self.network
 
         def result(label: Label, watched: str, group: str, asked: bool) -> str:
-            calculation.step(*label.pair, run.result(watched), group=group, asked=asked, printed=False)
+            old = [name(watched)] if watched in builder.calculation.givens else []
+            role = Role.UPDATE if old else Role.VALUE
+            builder.step(*label.pair, run.result(watched), Group(group, role, asked=asked, printed=False), old=old)
             return label.name
 
-        calculation.phase("The trained network")
+        builder.phase("The trained network")
         weights = [result(label + _TRAINED, label.name, "trained-weights", False) for label in self.learning]
-        calculation.show(Values("Weights", weights))
+        builder.show(Values("Weights", weights))
         labels = [network.names.output(unit) for unit in self._shown_units()]
         # With one output, the last error would be all but the bound.
         asked = not network.settings.train_until or len(labels) * len(self.measured) > 1
@@ -156,8 +161,8 @@ class Training:
         ]
         words = "Code" if network.settings.autoencoder else "Output" + "s" * (len(labels) > 1)
         if len(rows) == 1:
-            calculation.show(Values(words, rows[0]))
+            builder.show(Values(words, rows[0]))
             return
-        calculation.show(Text(f"{words} for each pattern:"))
+        builder.show(Text(f"{words} for each pattern:"))
         cells = [[str(number), *(f"$[[{step}]]$" for step in row)] for number, row in enumerate(rows, 1)]
-        calculation.show(Table(["Pattern", *(f"${label.symbol}$" for label in labels)], cells))
+        builder.show(Table(["Pattern", *(f"${label.symbol}$" for label in labels)], cells))

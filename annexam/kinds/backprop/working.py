@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
+from annexam.calculation.builder import Builder
 from annexam.calculation.expr import Expr
-from annexam.calculation.model import Calculation, Mistake
+from annexam.calculation.model import Mistake
 from annexam.calculation.outline import Block, Text
 from annexam.kinds.backprop import deltas, matrices
 from annexam.kinds.backprop.forward import Pass, Weights, add_loss
@@ -29,7 +30,7 @@ BATCH_FOR_INCREMENTAL = Mistake(
 
 @dataclass
 class Working:
-    calculation: Calculation
+    builder: Builder
     network: Network
     # Within one of several updates, stages are paragraphs and not phases.
     _inside_update: bool = False
@@ -43,7 +44,7 @@ class Working:
         else:
             self._forward_stage()
         passes = [
-            self._forward(Pass(self.calculation, self.network, each, weights, each.tag + tag, rechecks=rechecks), True)
+            self._forward(Pass(self.builder, self.network, each, weights, each.tag + tag, rechecks=rechecks), True)
             for each in self.network.patterns
         ]
         if passes[0].pattern.targets:
@@ -67,7 +68,7 @@ class Working:
                     else (tag, NEW if tag == UNTAGGED else tag)
                 )
                 if self._inside_update:
-                    self.calculation.phase(_title(number, epochs * len(groups), position, len(groups), len(group)))
+                    self.builder.phase(_title(number, epochs * len(groups), position, len(groups), len(group)))
                 stale = {BATCH_FOR_INCREMENTAL: first_weights} if position else {}
                 state = self._update(optimiser, state, group, tags, stale)
         return state
@@ -80,15 +81,13 @@ class Working:
         tags: tuple[Tag, Tag],
         stale: Mapping[Mistake, Weights],
     ) -> State:
-        calculation, network, batch = self.calculation, self.network, len(group) > 1
+        builder, network, batch = self.builder, self.network, len(group) > 1
         passes: list[Pass] = []
         for number, pattern in enumerate(group, 1):
             if batch and not self._inside_update:
-                calculation.phase(f"Pattern {number}")
+                builder.phase(f"Pattern {number}")
             other = {INCREMENTAL_FOR_BATCH: _moved(optimiser, state, passes)} if passes else stale
-            one = Pass(
-                calculation, network, pattern, state.weights, tags[0] + (pattern.tag if batch else UNTAGGED), other
-            )
+            one = Pass(builder, network, pattern, state.weights, tags[0] + (pattern.tag if batch else UNTAGGED), other)
             passes.append(one)
             self._forward_stage(batch)
             self._forward(one, batch and self._inside_update)
@@ -103,16 +102,16 @@ class Working:
             add_loss(passes, tags[0])
         if batch or network.penalty:
             self._stage("Gradient", _gradient_sentence(network, batch))
-            slopes = optimiser.gradients(calculation, state, slopes, tags[0], printed=scalar)
+            slopes = optimiser.gradients(builder, state, slopes, tags[0], printed=scalar)
             self._show(matrices.gradients(passes, tags[0]))
         self._stage("Update", "Each weight takes a step down the gradient: first the changes, then the new weights.")
-        after = optimiser.update(calculation, state, slopes, tags, printed=scalar)
+        after = optimiser.update(builder, state, slopes, tags, printed=scalar)
         self._show(matrices.update(passes, optimiser, state, tags))
         return after
 
     def _forward(self, one: Pass, headed: bool) -> Pass:
         if headed and one.pattern.tag != UNTAGGED:
-            self.calculation.show(Text(f"Pattern {self.network.patterns.index(one.pattern) + 1}:"))
+            self.builder.show(Text(f"Pattern {self.network.patterns.index(one.pattern) + 1}:"))
         one.go_forward()
         self._show(matrices.forward(one))
         return one
@@ -156,15 +155,15 @@ class Working:
 
     def _stage(self, title: str, sentence: str, within_phase: bool = False) -> None:
         if not (self._inside_update or within_phase):
-            self.calculation.phase(title)
+            self.builder.phase(title)
         if sentence not in self._said:
             self._said.add(sentence)
-            self.calculation.show(Text(sentence))
+            self.builder.show(Text(sentence))
 
     def _show(self, blocks: Iterable[Block]) -> None:
         if self.network.settings.notation == "matrix":
             for block in blocks:
-                self.calculation.show(block)
+                self.builder.show(block)
 
 
 def _moved(optimiser: Optimiser, state: State, passes: Sequence[Pass]) -> Weights:
