@@ -91,6 +91,11 @@ class CopyFlag(msgspec.Struct, frozen=True):
     source: Student
     evidence: list[tuple[str, str, str, str]]
 
+    @property
+    def summary(self) -> str:
+        """One line that follows the student's id."""
+        return f"{len(self.evidence)} answers fit the sheet of {self.source.id}"
+
 
 class GradeChange(msgspec.Struct, frozen=True):
     """`before` and `after` are a score or a status."""
