@@ -111,9 +111,11 @@ class Builder:
         """Add a step that belongs to no group, is not asked, and has no line of its own."""
         return self.step(step_name, symbol, formula, Group("", role, asked=False, printed=False, whole=whole))
 
-    def tensor(self, tensor_name: str, symbol: str, shape: Sequence[int], entries: Iterable[Expr]) -> Tensor:
+    def tensor(
+        self, tensor_name: str, symbol: str, shape: Sequence[int], entries: Iterable[Expr], *, column: bool = False
+    ) -> Tensor:
         """Declare that givens or steps, listed in row-major order, are one vector or matrix."""
-        tensor = Tensor(symbol, tuple(shape), tuple(entry.value for entry in entries))
+        tensor = Tensor(symbol, tuple(shape), tuple(entry.value for entry in entries), column)
         if len(tensor.names) != math.prod(shape) or not self.calculation.symbols.keys() >= set(tensor.names):
             raise ValueError(f"The entries of {tensor_name} are not givens or steps in the shape {tensor.shape}.")
         if tensor_name in self.calculation.tensors:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from enum import Enum
 from functools import cached_property
 
@@ -98,6 +98,8 @@ class Tensor(msgspec.Struct, frozen=True):
     symbol: str
     shape: tuple[int, ...]
     names: tuple[str, ...]
+    # Whether a vector is printed as a column, not a row.
+    column: bool = False
 
 
 class Calculation(msgspec.Struct, eq=False, dict=True, weakref=True):
@@ -124,6 +126,11 @@ class Calculation(msgspec.Struct, eq=False, dict=True, weakref=True):
     @property
     def mistakes(self) -> list[Mistake]:
         return list(dict.fromkeys(mistake for step in self.steps.values() for mistake in step.wrong))
+
+    def with_tensors(self, names: Collection[str]) -> set[str]:
+        """These names, and each tensor whose entries are all among them."""
+        entries = set(names)
+        return entries | {name for name, tensor in self.tensors.items() if entries.issuperset(tensor.names)}
 
     def steps_called(self, word: str) -> list[str]:
         """The steps that an instructor means by a word: one step, a group, or the entries of a tensor."""

@@ -63,7 +63,7 @@ def build_problem(
     built = settings.built()
     calculation = built.calculation
     try:
-        check_prose(settings.text, calculation.givens)
+        check_prose(settings.text, calculation.with_tensors(calculation.givens))
     except AnnexamError as error:
         raise AnnexamError(f"text: {error.cause}", error.mend) from None
     table = {**msgspec.to_builtins(settings), "ask": calculation.asked}

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from annexam.calculation.builder import Builder
-from annexam.calculation.outline import Text
+from annexam.calculation.outline import Text, Values
 from annexam.kinds import net_input
 from annexam.kinds.givens import Givens, one_of
 from annexam.kinds.labels import indexed
@@ -19,21 +19,23 @@ class Hebb(Learner, kw_only=True):
         patterns = self.draw_patterns(builder, givens, one_of(low_value(self.coding), 1), "bipolar")
         unit = self.draw_unit(givens, self.inputs, 0, 0 if self.offset_learns else one_of(-1.5, -0.5, 0.5, 1.5))
         start = unit
+        rate = givens.scalar("rate", r"\eta", 1) if "rate" in self.given else None
         self.state_start(builder, "Hebb's rule", patterns, unit)
+        if rate is not None:
+            builder.state(Values("Learning rate", [rate.value]))
         builder.state(
             Text(
                 "Make one pass, and give the new values after each pattern: $w_i^{(n)}$ is $w_i$ after pattern $n$. "
                 "Then test the trained unit by finding its net input for each pattern."
             )
         )
-        builder.convention(
-            f"For every pattern, {self.stated_update('t')}",
-            net_input.stated(self.offset, self.net_symbol),
-        )
+        update = self.stated_update("t" if rate is None else r"\eta t")
+        builder.convention(f"For every pattern, {update}", net_input.stated(self.offset, self.net_symbol))
+        scaled = "" if rate is None else ", times the learning rate"
         for k, (x, t) in enumerate(patterns, 1):
-            first = "Hebb's rule never looks at the output. Each weight gains its input times the target."
+            first = f"Hebb's rule never looks at the output. Each weight gains its input times the target{scaled}."
             builder.phase(f"Pattern {k}", first if k == 1 else "")
-            unit = self.update(builder, unit, x, None, t, k, in_full=True)
+            unit = self.update(builder, unit, x, rate, t, k, in_full=True)
         builder.phase("Test", "The unit has learned a pattern if the net input has the sign of the target.")
         for k, (x, _) in enumerate(patterns, 1):
             formula, wrong = self.net(unit, x)

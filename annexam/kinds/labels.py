@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from annexam.calculation.expr import Expr, Operand, lift
+from annexam.calculation.outline import Table
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,7 @@ UPDATE_NOTE = (
     "A superscript $(n)$ marks update $n$. On a weight it means the value after that update. "
     "Everything else is found from the weights before it."
 )
+PATTERN_NOTE = "A superscript $(p)$ marks pattern $p$."
 
 
 def update_tag(number: int) -> Tag:
@@ -85,3 +87,9 @@ def cell(value: Operand) -> str:
     """Prose for a constant, or for the value of a given or step."""
     node = lift(value)
     return f"$[[{node.value}]]$" if node.op == "name" else f"${node.value}$"
+
+
+def pattern_table(symbols: Sequence[str], rows: Iterable[Iterable[Operand]]) -> Table:
+    """A numbered row of values for each pattern, under their symbols."""
+    cells = [[str(number), *map(cell, row)] for number, row in enumerate(rows, 1)]
+    return Table(["Pattern", *(f"${symbol}$" for symbol in symbols)], cells)
