@@ -1,5 +1,6 @@
 """Tests that need more than Python are skipped where their tools are missing. In CI nothing is skipped."""
 
+import importlib.util
 import os
 import shutil
 from pathlib import Path
@@ -16,7 +17,10 @@ def _can_run(marker, config):
         return shutil.which("pdflatex") and shutil.which("pdftotext")
     if marker == "browser":
         has_axe = Path(__file__).with_name("node_modules").is_dir()
-        return has_axe and shutil.which(os.environ.get("ANNEXAM_CHROMIUM", "chromium"))
+        browsers = (os.environ.get("ANNEXAM_CHROMIUM", "chromium"), os.environ.get("ANNEXAM_FIREFOX", "firefox-esr"))
+        return has_axe and all(map(shutil.which, browsers))
+    if marker == "torch":
+        return importlib.util.find_spec("torch")
     # These build a Debian system as root, which nobody should get without asking.
     return config.getoption("markexpr") == "container"
 
@@ -24,7 +28,7 @@ def _can_run(marker, config):
 def pytest_collection_modifyitems(config, items):
     if os.environ.get("ANNEXAM_EVERY_TEST"):
         return
-    for marker in ("tex", "browser", "container"):
+    for marker in ("tex", "browser", "torch", "container"):
         if not _can_run(marker, config):
             for item in items:
                 if item.get_closest_marker(marker):

@@ -18,13 +18,13 @@ from annexam.readers.class_table import heading_score, is_class_table, read_clas
 from annexam.readers.directory import Directory
 from annexam.readers.found import Found
 from annexam.readers.lms_names import Account, Known, find_account, read_receipt
-from annexam.readers.outputs import Outputs
+from annexam.readers.outputs import LOCK_FILE, Outputs
 from annexam.readers.tables import open_table, table_bytes
 from annexam.readers.text import decode
 
 _TABLES = (".csv", ".tsv", ".xlsx")
 _SYSTEM_FILES = {".ds_store", "thumbs.db", "desktop.ini", "__macosx", ".git", ".ipynb_checkpoints"}
-_SYSTEM_PREFIXES = ("._", "~$", ".~lock.")
+_SYSTEM_PREFIXES = ("._", "~$", ".~lock.", LOCK_FILE)
 _SYSTEM_FILE = "A system or editor file."
 _HEAD_BYTES = 4096
 _DEEPEST_FOLDER = 40
@@ -78,7 +78,7 @@ class Walker:
         here = _whole_path(path)
         for entry in entries:
             inner, whole = (*parts, entry.name), (*here, entry.name)
-            if self._is_skipped(entry):
+            if entry.name == LOCK_FILE or self._is_skipped(entry):
                 continue
             if reason := _SYSTEM_FILE if _is_system_file(entry.name) else self._outputs.reason(whole):
                 yield Found(entry.path, AnswerFile(), ignored=reason)

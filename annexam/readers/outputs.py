@@ -11,12 +11,13 @@ from annexam.readers.found import Found
 GRADES, RESULTS, INPUTS, REPORT, OVERRIDES = "grades.csv", "results.jsonl", "inputs.csv", "report.html", "overrides.csv"
 UPLOAD, FEEDBACK = "upload", "feedback"
 FEEDBACK_ZIP = f"{UPLOAD}/feedback.zip"
+LOCK_FILE = ".annexam.lock"
 CLASS_PAGE, BOOKLET = "class.html", "all-sheets.pdf"
 
 _PRIVATE = KEY_PATH.parent.name
 _IN_GRADES = {GRADES, RESULTS, INPUTS, REPORT, OVERRIDES, UPLOAD, FEEDBACK}
 _IN_RELEASE = {CLASS_PAGE, BOOKLET, _PRIVATE}
-_IN_PRIVATE = {KEY_PATH.name, "solutions"}
+_IN_PRIVATE = {KEY_PATH.name, "solutions", "templates", "options.json", "replaced"}
 _SHEET = re.compile(r"sheet\.(?:pdf|html|md|tex)|sheet-figure-[0-9]+\.svg")
 _DEEPEST = 40
 _OF_RELEASE = "Part of a release that annexam wrote."

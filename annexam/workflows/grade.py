@@ -6,11 +6,9 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
-import numpy as np
-
 from annexam.course.key import Key
 from annexam.course.key_file import read_key
-from annexam.course.results import ClassResults, Grade, ProblemResults
+from annexam.course.results import ClassResults, Grade
 from annexam.documents.report import class_report
 from annexam.errors import AnnexamError
 from annexam.formats import FEEDBACK_FORMATS
@@ -18,7 +16,7 @@ from annexam.readers.answers import AnswerFile, AnswerNames
 from annexam.readers.outputs import FEEDBACK, GRADES, INPUTS, OVERRIDES, REPORT, RESULTS, UPLOAD
 from annexam.readers.overrides import Override
 from annexam.readers.submissions import Collected, collect
-from annexam.workflows.copy_check import Handed, find_copies
+from annexam.workflows.findings import class_results
 from annexam.workflows.grade_batch import BatchGrader, Tables, Work
 from annexam.workflows.overrides import covers_sheet, load_overrides
 from annexam.workflows.progress import Progress, silent
@@ -80,10 +78,9 @@ def grade(
         overrides=set_by_hand,
     )
     pieces = _grade_all(grader, key, work, grades, out / RESULTS, jobs, _SECONDS[feedback], progress)
-    problems, handed = _join(key, pieces)
     unplaced = [(i.source, i.reason) for i in collected.inputs if i.outcome == "needs-attention" and not i.student]
     changes = grade_changes(out / GRADES, grades)
-    results = ClassResults(assignment, grades, problems, unplaced, find_copies(key, handed), changes, warnings)
+    results = class_results(key, grades, pieces, unplaced, changes, warnings)
     clear_old_feedback(out, feedback, results, hold_solutions)
     write_uploads(out, gradebook, column, feedback, results, collected)
     inputs = ([i.source, i.student, i.outcome, i.reason] for i in collected.inputs)
@@ -142,16 +139,3 @@ def _grade_all(
                 pieces.setdefault(problem, []).append(tables)
             advance(len(batch))
     return pieces
-
-
-def _join(
-    key: Key, pieces: dict[tuple[int, int], list[Tables]]
-) -> tuple[list[ProblemResults], dict[tuple[int, int], Handed]]:
-    problems, handed = [], {}
-    for number, choice in sorted(pieces):
-        joined = [np.concatenate(tables, axis=-1) for tables in zip(*pieces.pop((number, choice)), strict=True)]
-        positions, totals, values, verdict, mistake, credit = joined
-        question = key.assignment.questions[number]
-        problems.append(ProblemResults(question, question.pool[choice], verdict, mistake, credit, totals))
-        handed[number, choice] = Handed(positions, values, verdict)
-    return problems, handed

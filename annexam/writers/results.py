@@ -19,6 +19,7 @@ class AnswerLine(msgspec.Struct, gc=False):
     verdict: str
     mistake: str | None
     score: float
+    withheld: bool = False
 
 
 class ResultLine(msgspec.Struct, gc=False, omit_defaults=True):
