@@ -1,39 +1,18 @@
-"""The walk that every evaluation shares. Subclasses say what a value is and what each operation does to one."""
+"""The walk that every evaluation shares. Subclasses say what a value is, and ask each operation for one."""
 
 from __future__ import annotations
 
-import operator
 from collections.abc import Callable, Mapping
 from fractions import Fraction
-from functools import reduce
-from typing import Any, ClassVar, Generic, TypeVar
+from typing import Generic, TypeVar
 
-from annexam.calculation.expr import COMPARISONS, Expr
+from annexam.calculation.expr import Expr
 from annexam.calculation.model import Calculation
 
 Value = TypeVar("Value")
 
-_ORDER = (operator.lt, operator.le, operator.gt, operator.ge, operator.eq, operator.ne)
-COMPARE: dict[str, Callable[[Any, Any], Any]] = dict(zip(COMPARISONS, _ORDER, strict=True))
-
-
-def fold(combine: Callable[[Any, Any], Any]) -> Callable[..., Any]:
-    return lambda *values: reduce(combine, values)
-
-
-PLAIN_OPERATIONS: dict[str, Callable[..., Any]] = {
-    "sum": fold(operator.add),
-    "product": fold(operator.mul),
-    "negate": operator.neg,
-    "divide": operator.truediv,
-    "power": operator.pow,
-    "abs": abs,
-}
-
 
 class Arithmetic(Generic[Value]):
-    operations: ClassVar[Mapping[str, Callable[..., Any]]] = PLAIN_OPERATIONS
-
     def number(self, value: Fraction) -> Value:
         raise NotImplementedError
 
@@ -42,8 +21,7 @@ class Arithmetic(Generic[Value]):
 
     def apply(self, node: Expr, read: Callable[[Expr], Value]) -> Value:
         """The value of one operation. `read` gives the value of any part of it."""
-        result: Value = self.operations[node.op](*map(read, node.args))
-        return result
+        raise NotImplementedError
 
     def either(self, node: Expr, read: Callable[[Expr], Value]) -> Value:
         return read(node.args[0])

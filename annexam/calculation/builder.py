@@ -11,7 +11,6 @@ from annexam import limits
 from annexam.calculation.expr import Expr, Operand, lift, name, names_in
 from annexam.calculation.model import (
     ANY_VALUE,
-    POSITIVE,
     Calculation,
     Condition,
     Draw,
@@ -21,12 +20,12 @@ from annexam.calculation.model import (
     Step,
     Tensor,
 )
+from annexam.calculation.operations import OPERATIONS
 from annexam.calculation.outline import Block, Lines, Outline, Phase, Text
 from annexam.errors import AnnexamError
 
 # A decision can be guessed, and takes a glance once the value that decides it is known.
 DECISION_WEIGHT = 1 / 3
-_RANGE_OF = {"sigmoid": (0.0, 1.0), "tanh": (-1.0, 1.0), "exp": POSITIVE}
 
 
 class Group(msgspec.Struct, frozen=True):
@@ -92,7 +91,7 @@ class Builder:
             wrong=rules,
             whole=group.whole or bool(group.choices) or role is Role.COUNT,
             choices=tuple(group.choices),
-            possible=group.possible or _RANGE_OF.get(formula.op, ANY_VALUE),
+            possible=group.possible or (OPERATIONS[formula.op].possible if formula.op in OPERATIONS else ANY_VALUE),
             free=group.free,
             worked=group.worked,
             role=role,

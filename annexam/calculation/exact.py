@@ -2,52 +2,24 @@
 
 from __future__ import annotations
 
-import decimal
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from fractions import Fraction
-from typing import Any, ClassVar
 
 import numpy as np
 
-from annexam.calculation.arithmetic import COMPARE, PLAIN_OPERATIONS, Arithmetic
+from annexam.calculation.arithmetic import Arithmetic
 from annexam.calculation.expr import Expr, as_fraction
 from annexam.calculation.floats import Columns, Floats, row_count, tidied
 from annexam.calculation.model import Calculation
+from annexam.calculation.operations import OPERATIONS
+from annexam.calculation.operations.base import to_decimal
 
-_DIGITS = decimal.Context(prec=40, Emax=400, Emin=-400)
 # Repeated squaring would otherwise double a fraction's length at every step.
 _MOST_BITS = 2000
 
 
-def _to_decimal(x: Fraction) -> decimal.Decimal:
-    return _DIGITS.divide(decimal.Decimal(x.numerator), decimal.Decimal(x.denominator))
-
-
-def _exp(x: Fraction) -> Fraction:
-    return Fraction(_DIGITS.exp(_to_decimal(x)))
-
-
-def _power(base: Fraction, exponent: Fraction) -> Fraction:
-    if exponent.denominator == 1 and abs(exponent) <= 16:
-        return base ** int(exponent)
-    return Fraction(_DIGITS.power(_to_decimal(base), _to_decimal(exponent)))
-
-
 class Exact(Arithmetic[Fraction]):
-    """Rational steps are exact. Irrational ones, which can never tie, are carried to 40 digits."""
-
-    operations: ClassVar[Mapping[str, Callable[..., Any]]] = {
-        **PLAIN_OPERATIONS,
-        **COMPARE,
-        "power": _power,
-        "exp": _exp,
-        "log": lambda x: Fraction(_DIGITS.ln(_to_decimal(x))),
-        "sqrt": lambda x: Fraction(_DIGITS.sqrt(_to_decimal(x))),
-        "tanh": lambda x: 1 - 2 / (1 + _exp(2 * x)),
-        "sigmoid": lambda x: 1 / (1 + _exp(-x)),
-        "min": min,
-        "max": max,
-    }
+    """Rational steps are exact. Irrational ones, which can never tie, are carried to 15 digits or more."""
 
     def __init__(self) -> None:
         self._floats = Floats(1)
@@ -62,9 +34,9 @@ class Exact(Arithmetic[Fraction]):
         if node.op == "if":
             condition, then, otherwise = node.args
             return read(then if read(condition) else otherwise)
-        value = Fraction(super().apply(node, read))
+        value = Fraction(OPERATIONS[node.op].fractions(*map(read, node.args)))
         if max(value.denominator.bit_length(), value.numerator.bit_length()) > _MOST_BITS:
-            return Fraction(_to_decimal(value))
+            return Fraction(to_decimal(value))
         return value
 
 

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
 from fractions import Fraction
+from functools import lru_cache
 from itertools import combinations
 from typing import Any, Union
 
 Operand = Union["Expr", int, float]
 
 COMPARISONS = ("<", "<=", ">", ">=", "==", "!=")
-FUNCTIONS = ("exp", "log", "sqrt", "abs", "tanh", "sigmoid", "min", "max")
 
 
 class Expr:
@@ -22,11 +22,13 @@ class Expr:
     | name | a given's or an earlier step's name | |
     | sum, product | | two or more; `a - b` is a sum whose second term is negated |
     | negate, divide, power | | one, two, two |
-    | one of FUNCTIONS | | one; any number for min and max |
+    | a function, such as exp | | one; any number for min and max |
     | one of COMPARISONS | | two; the result is 1 or 0 |
     | if | | condition, then, otherwise |
     | either | | the form to print, then equal forms that a student might use |
     | run | (a long run, the name of one of its results) | the run's inputs |
+
+    The package `operations` says what each op does.
     """
 
     __slots__ = ("args", "op", "value")
@@ -41,6 +43,13 @@ class Expr:
             node = _nodes[key] = super().__new__(cls)
             node.op, node.args, node.value = key
         return node
+
+    def __repr__(self) -> str:
+        if self.op == "name":
+            return str(self.value)
+        if self.op == "number":
+            return str(self.value if self.value.denominator == 1 else float(self.value))
+        return f"{self.op}({', '.join(map(repr, self.args))})"
 
     def __add__(self, other: Operand) -> Expr:
         return _chain("sum", self, other)
@@ -101,7 +110,12 @@ def as_fraction(number: float) -> Fraction:
 
 
 def lift(operand: Operand) -> Expr:
-    return operand if isinstance(operand, Expr) else Expr("number", value=as_fraction(operand))
+    return operand if isinstance(operand, Expr) else _number(operand)
+
+
+@lru_cache(maxsize=1024)
+def _number(value: float) -> Expr:
+    return Expr("number", value=as_fraction(value))
 
 
 def name(of: str) -> Expr:
@@ -179,6 +193,13 @@ def all_different(vectors: Iterable[Sequence[Operand]]) -> Expr:
 def either(printed: Operand, *equal_forms: Operand) -> Expr:
     """A formula with other honest routes to the same value. They round differently, so the tolerance covers all."""
     return Expr("either", [printed, *equal_forms])
+
+
+def printed_route(formula: Expr) -> Expr:
+    """The first of a formula's equal forms."""
+    while formula.op == "either":
+        formula = formula.args[0]
+    return formula
 
 
 HALF = lift(1) / 2

@@ -5,20 +5,19 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Mapping
 from fractions import Fraction
 from functools import lru_cache
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from annexam.calculation.arithmetic import COMPARE, PLAIN_OPERATIONS, Arithmetic, fold
+from annexam.calculation.arithmetic import Arithmetic
 from annexam.calculation.expr import Expr
+from annexam.calculation.intervals import TIE as TIE
+from annexam.calculation.intervals import Array as Array
+from annexam.calculation.intervals import Mask as Mask
+from annexam.calculation.operations import OPERATIONS
+from annexam.calculation.operations.decisions import COMPARE
 
-Array = NDArray[np.float64]
-Mask = NDArray[np.bool_]
 Columns = dict[str, Array]
-
-# Far above the noise of binary floats, far below any difference that a hand calculation can show.
-TIE = 1e-11
 
 
 # Screening, marking and printing each ask for the same run, one after another.
@@ -28,18 +27,6 @@ def _results_of(long_run: Callable[[list[Array]], Columns], inputs: bytes, count
 
 
 class Floats(Arithmetic[Array]):
-    operations: ClassVar[Mapping[str, Callable[..., Any]]] = {
-        **PLAIN_OPERATIONS,
-        "exp": np.exp,
-        "log": np.log,
-        "sqrt": np.sqrt,
-        "tanh": np.tanh,
-        "sigmoid": lambda x: 1 / (1 + np.exp(-x)),
-        "min": fold(np.minimum),
-        "max": fold(np.maximum),
-        "if": lambda condition, then, otherwise: np.where(condition != 0, then, otherwise),
-    }
-
     def __init__(self, rows: int) -> None:
         self.rows = rows
         # Students for whom a comparison was too close for floats to be trusted.
@@ -54,14 +41,12 @@ class Floats(Arithmetic[Array]):
         return _results_of(long_run, np.array(inputs, dtype=float).tobytes(), len(inputs))[result]
 
     def apply(self, node: Expr, read: Callable[[Expr], Array]) -> Array:
-        if node.op not in COMPARE:
-            return super().apply(node, read)
-        left, right = map(read, node.args)
-        gap = left - right
-        tied = np.abs(gap) < TIE
-        self.close_calls |= tied & ((gap != 0) | (left != np.rint(left)))
-        outcome: Array = COMPARE[node.op](np.where(tied, 0, gap), 0).astype(float)
-        return outcome
+        operands = list(map(read, node.args))
+        if node.op in COMPARE:
+            left, gap = operands[0], operands[0] - operands[1]
+            self.close_calls |= (np.abs(gap) < TIE) & ((gap != 0) | (left != np.rint(left)))
+        result: Array = OPERATIONS[node.op].floats(*operands)
+        return result
 
     def evaluate(self, formula: Expr, values: Mapping[str, Array]) -> Array:
         with np.errstate(all="ignore"):

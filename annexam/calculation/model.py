@@ -30,11 +30,13 @@ class Mistake(msgspec.Struct, frozen=True):
     """A known wrong rule. `advice` is a sentence or two of prose for the student.
 
     A `situational` mistake shows only in special cases, such as a tie, so variants need not be drawn to expose it.
+    An `automatic` one came with an operation, not from the problem's author, so it is no fault if it cannot be seen.
     """
 
     id: str
     advice: str
     situational: bool = False
+    automatic: bool = False
 
 
 class Draw(msgspec.Struct, frozen=True):

@@ -12,7 +12,7 @@ from collections.abc import Collection
 from itertools import pairwise
 
 from annexam import limits
-from annexam.calculation.expr import COMPARISONS, FUNCTIONS, Expr, exp, largest, lift, name, smallest, walk, when
+from annexam.calculation.expr import COMPARISONS, Expr, exp, largest, lift, name, smallest, walk, when
 from annexam.calculation.floats import Floats
 from annexam.errors import AnnexamError
 
@@ -21,7 +21,10 @@ LARGEST_EXPONENT = 1000
 # The tolerance tries the groupings of a product's factors, at a cost that grows with the cube of their number.
 MOST_FACTORS = 20
 
-_FUNCTIONS = {**{function: function for function in FUNCTIONS}, "ln": "log"}
+_FUNCTIONS = {
+    **{function: function for function in ["exp", "log", "sqrt", "abs", "tanh", "sigmoid", "min", "max"]},
+    "ln": "log",
+}
 _COMPARISONS = dict(zip((ast.Lt, ast.LtE, ast.Gt, ast.GtE, ast.Eq, ast.NotEq), COMPARISONS, strict=True))
 _CHAINED = {ast.Add: Expr.__add__, ast.Sub: Expr.__sub__, ast.Mult: Expr.__mul__, ast.Div: Expr.__truediv__}
 _AS_PYTHON = str.maketrans({"^": "**", "−": "-", "–": "-", "×": "*", "·": "*", "≤": "<=", "≥": ">=", "≠": "!="})

@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 
 from annexam.calculation.arithmetic import Arithmetic
-from annexam.calculation.expr import COMPARISONS, Expr, largest, name, names_in
-from annexam.calculation.floats import Array, Columns, Floats
+from annexam.calculation.expr import Expr, largest, name, names_in
+from annexam.calculation.floats import Array, Columns
+from annexam.calculation.operations import OPERATIONS
 
 COUNT = "count"
 
@@ -27,46 +27,15 @@ _REMEMBERED = 20_000
 _NUDGE = 1e-13
 _MOST_DRIFT = 1e-7
 
-_PLAIN = {
-    **{function: getattr(math, function) for function in ("exp", "log", "sqrt", "tanh")},
-    "least": min,
-    "greatest": max,
-    "choose": lambda condition, then, otherwise: then if condition else otherwise,
-    "anyone": bool,
-}
-_NUMPY = {
-    **{function: Floats.operations[function] for function in ("exp", "log", "sqrt", "tanh")},
-    "least": Floats.operations["min"],
-    "greatest": Floats.operations["max"],
-    "choose": Floats.operations["if"],
-    "anyone": np.ndarray.any,
-}
-
-
-def _infix(sign: str) -> Callable[..., str]:
-    return lambda *parts: f"({f' {sign} '.join(parts)})"
-
-
-def _call(function: str) -> Callable[..., str]:
-    return lambda *parts: f"{function}({', '.join(parts)})"
+_PLAIN = {**{f"{op}_": operation.plain for op, operation in OPERATIONS.items()}, "anyone": bool}
+_NUMPY = {**{f"{op}_": operation.floats for op, operation in OPERATIONS.items()}, "anyone": np.ndarray.any}
 
 
 class _Source(Arithmetic[str]):
     """A value is Python source. It holds only numbers, operators and variables that are numbered here."""
 
-    operations: ClassVar[Mapping[str, Callable[..., Any]]] = {
-        "sum": lambda *parts: _infix("+")(*parts).replace("+ -", "- "),
-        "product": _infix("*"),
-        "divide": _infix("/"),
-        "power": "(({}) ** {})".format,
-        "negate": "-{}".format,
-        "sigmoid": "(1.0 / (1.0 + exp(-{})))".format,
-        **{function: _call(function) for function in ("exp", "log", "sqrt", "tanh", "abs")},
-        "min": _call("least"),
-        "max": _call("greatest"),
-        "if": _call("choose"),
-        **{sign: f"(1.0 * ({{}} {sign} {{}}))".format for sign in COMPARISONS},
-    }
+    def apply(self, node: Expr, read: Callable[[Expr], str]) -> str:
+        return OPERATIONS[node.op].source(*map(read, node.args))
 
     def number(self, value: Fraction) -> str:
         return repr(float(value))

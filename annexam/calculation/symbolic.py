@@ -4,50 +4,25 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from fractions import Fraction
-from typing import Any, ClassVar
+from typing import Any
 
 import sympy
 
-from annexam.calculation.arithmetic import COMPARE, PLAIN_OPERATIONS, Arithmetic
+from annexam.calculation.arithmetic import Arithmetic
 from annexam.calculation.expr import Expr, as_fraction
 from annexam.calculation.model import Calculation
+from annexam.calculation.operations import OPERATIONS
+from annexam.calculation.operations.algebra import longest_integer
 
 # Past this, an exact form is a page of nested exponentials that helps nobody.
 _MOST_OPERATIONS = 16
-_MOST_BITS = 200
 # Numbers are printed by way of floats, which hold integers of this length exactly.
 _FLOAT_BITS = 53
 
 
-def _bits(form: Any) -> int:
-    """The length of the longest integer in it."""
-    return max((int(max(abs(n.p), n.q)).bit_length() for n in form.atoms(sympy.Rational)), default=1)
-
-
-def _power(base: Any, exponent: Any) -> Any:
-    if exponent.is_number and _bits(base) * abs(exponent) > _MOST_BITS:
-        raise NotImplementedError
-    return base**exponent
-
-
-def _comparison(op: str) -> Callable[[Any, Any], Any]:
-    return lambda left, right: sympy.Piecewise((1, sympy.Rel(left, right, op)), (0, True))
-
-
 class Symbolic(Arithmetic[Any]):
-    operations: ClassVar[Mapping[str, Callable[..., Any]]] = {
-        **PLAIN_OPERATIONS,
-        **{op: _comparison(op) for op in COMPARE},
-        "power": _power,
-        "exp": sympy.exp,
-        "log": sympy.log,
-        "sqrt": sympy.sqrt,
-        "tanh": sympy.tanh,
-        "sigmoid": lambda x: 1 / (1 + sympy.exp(-x)),
-        "min": sympy.Min,
-        "max": sympy.Max,
-        "if": lambda condition, then, otherwise: sympy.Piecewise((then, sympy.Ne(condition, 0)), (otherwise, True)),
-    }
+    def apply(self, node: Expr, read: Callable[[Expr], Any]) -> Any:
+        return OPERATIONS[node.op].symbolic(sympy, *map(read, node.args))
 
     def number(self, value: Fraction) -> Any:
         return sympy.Rational(value.numerator, value.denominator)
@@ -91,7 +66,11 @@ def exact_forms(calculation: Calculation, values: Mapping[str, float]) -> dict[s
                 form = arithmetic.evaluate(step.formula, named)
         except NotImplementedError:
             form = sympy.Symbol(step.name)  # a long run has no closed form, and a huge power no useful one
-        short = _bits(form) <= _FLOAT_BITS and not form.has(sympy.Piecewise) and form != sympy.Symbol(step.name)
+        short = (
+            longest_integer(sympy, form) <= _FLOAT_BITS
+            and not form.has(sympy.Piecewise)
+            and form != sympy.Symbol(step.name)
+        )
         if short:
             forms[step.name] = _to_formula(form)
         exact[step.name] = form if short and not form.free_symbols else sympy.Symbol(step.name)

@@ -41,7 +41,10 @@ class Exponential(sympy.Function):
 
 
 class Opaque(Symbolic):
-    operations = Symbolic.operations | {"exp": Exponential, "sigmoid": lambda x: 1 / (1 + Exponential(-x))}
+    def apply(self, node, read):
+        if node.op == "sigmoid":
+            return 1 / (1 + Exponential(-read(node.args[0])))
+        return Exponential(read(node.args[0])) if node.op == "exp" else super().apply(node, read)
 
 
 class Proof:

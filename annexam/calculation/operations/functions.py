@@ -1,0 +1,296 @@
+"""Functions of one number. A new one is a class here and an entry in the list at the end."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Sequence
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+
+from annexam.calculation.expr import Expr, either, exp, lift, log, sigmoid, sign, sqrt, tanh, walk
+from annexam.calculation.intervals import SIGNS, TIE, Array, Bounds, Rounder, off_zero, rising, size_of
+from annexam.calculation.model import POSITIVE, Mistake
+from annexam.calculation.notation import Node, scripts
+from annexam.calculation.operations.base import ATOM, DIGITS, POWER, Form, Operation, Printer, to_decimal, usual
+
+ROOT_LEFT_OUT = usual("root-left-out", "The square root was left out.")
+LOG_BASE_10 = usual("log-base-10", "This uses logarithms to base 10. Use natural logarithms: $ln$.")
+LOG_BASE_2 = usual("log-base-2", "This uses logarithms to base 2. Use natural logarithms: $ln$.")
+EXPONENT_SIGN = usual(
+    "exponent-sign", "The minus sign in the exponent was lost. The sigmoid has $e$ raised to minus the net input."
+)
+TANH_FOR_SIGMOID = usual("tanh-for-sigmoid", "This uses $tanh$ where the sigmoid belongs, which runs from 0 to 1.")
+SIGMOID_FOR_TANH = usual("sigmoid-for-tanh", "This uses the sigmoid where $tanh$ belongs, which runs from $-1$ to 1.")
+ROUNDED_UP = usual("rounded-up", "This was rounded up. What is left over does not count, so round down.")
+DEGREES = usual("degrees", "The angle was taken in degrees. Set the calculator to radians.")
+DERIVATIVE_LEFT_OUT = usual(
+    "derivative-left-out",
+    "The derivative of the activation function was left out. The chain rule multiplies by it on the way back.",
+)
+NET_FOR_OUTPUT = usual(
+    "net-for-output", "The net input was put into the derivative. That formula is in terms of the unit's output."
+)
+ACTIVATION_TWICE = usual(
+    "activation-twice",
+    "The activation function was applied again inside the derivative. "
+    "The unit's output has already been through it, so use the output as it is.",
+)
+
+
+class Function(Operation):
+    """By default it is the function of its name in NumPy, `math` and SymPy, and it never falls."""
+
+    def floats(self, *values: Any) -> Any:
+        return getattr(np, self.name)(*values)
+
+    @property
+    def plain(self) -> Callable[..., Any]:
+        function: Callable[..., Any] = getattr(math, self.name)
+        return function
+
+    def fractions(self, *values: Any) -> Any:
+        return Fraction(self.plain(*values))
+
+    def interval(self, rounder: Rounder, *operands: Bounds) -> Bounds:
+        return rounder.round(rising(self.floats, operands[0]))
+
+    def derivative(self, place: int, args: Sequence[Expr], result: Expr) -> Expr:
+        return self.derivative_at(args[0], result)
+
+    def derivative_at(self, x: Expr, y: Expr) -> Expr:
+        """The derivative at `x`, where the function's value is `y`."""
+        raise NotImplementedError
+
+
+class Exp(Function):
+    name = "exp"
+    possible = POSITIVE
+
+    def fractions(self, *values: Any) -> Any:
+        return Fraction(DIGITS.exp(to_decimal(values[0])))
+
+    def interval(self, rounder: Rounder, *operands: Bounds) -> Bounds:
+        """By the calculator's key, or as a power of e that was itself rounded."""
+        x, (low, high) = operands[0], rounder.log_of_rounded_e
+        return rounder.round(rising(np.exp, np.clip(x * np.where(x > 0, high, low), -600, 600)))
+
+    def printed(self, printer: Printer, *args: Expr) -> Form:
+        if len(list(walk(args[0]))) > 4:
+            return super().printed(printer, *args)
+        return scripts(Node("letter", "e"), above=printer.exponent(args[0])), POWER
+
+    def derivative_at(self, x: Expr, y: Expr) -> Expr:
+        return y
+
+
+class Log(Function):
+    name = "log"
+    written = "ln([[x]])"
+
+    def fractions(self, *values: Any) -> Any:
+        return Fraction(DIGITS.ln(to_decimal(values[0])))
+
+    def interval(self, rounder: Rounder, *operands: Bounds) -> Bounds:
+        return rounder.round(np.log(off_zero(rounder, operands[0])) * SIGNS)
+
+    def derivative_at(self, x: Expr, y: Expr) -> Expr:
+        return 1 / x
+
+    def wrong(self, *args: Expr) -> dict[Mistake, Expr]:
+        # The logarithm of a constant is there to change the base.
+        return {} if args[0].op == "number" else {LOG_BASE_10: log(*args) / log(10), LOG_BASE_2: log(*args) / log(2)}
+
+
+class Sqrt(Function):
+    name = "sqrt"
+    written = r"\sqrt{[[x]]}"
+    binding = POWER
+
+    def fractions(self, *values: Any) -> Any:
+        return Fraction(DIGITS.sqrt(to_decimal(values[0])))
+
+    def interval(self, rounder: Rounder, *operands: Bounds) -> Bounds:
+        return rounder.round(rising(lambda ends: np.sqrt(np.maximum(ends, 0)), operands[0]))
+
+    def derivative_at(self, x: Expr, y: Expr) -> Expr:
+        return 1 / (2 * y)
+
+    def wrong(self, *args: Expr) -> dict[Mistake, Expr]:
+        return {ROOT_LEFT_OUT: args[0]}
+
+
+class Abs(Function):
+    name = "abs"
+    written = "|[[x]]|"
+    binding = ATOM
+
+    def floats(self, *values: Any) -> Any:
+        return abs(values[0])
+
+    @property
+    def plain(self) -> Callable[..., Any]:
+        return abs
+
+    def symbolic(self, sympy: Any, *values: Any) -> Any:
+        return abs(values[0])
+
+    def interval(self, rounder: Rounder, *operands: Bounds) -> Bounds:
+        return size_of(operands[0])
+
+    def derivative_at(self, x: Expr, y: Expr) -> Expr:
+        return sign(x)
+
+
+class _Squashing(Function):
+    """An activation whose derivative is written in terms of its output."""
+
+    def wrong_derivatives(self, place: int, args: Sequence[Expr], result: Expr) -> dict[Mistake, Expr]:
+        (x,) = args
+        return {
+            DERIVATIVE_LEFT_OUT: lift(1),
+            NET_FOR_OUTPUT: self.derivative_at(x, x),
+            ACTIVATION_TWICE: self.derivative_at(x, Expr(self.name, [result])),
+        }
+
+
+class Sigmoid(_Squashing):
+    name = "sigmoid"
+    written = r"\sigma([[x]])"
+    possible = (0.0, 1.0)
+
+    def floats(self, *values: Any) -> Any:
+        return 1 / (1 + np.exp(-values[0]))
+
+    def fractions(self, *values: Any) -> Any:
+        return 1 / (1 + EXP.fractions(-values[0]))
+
+    def symbolic(self, sympy: Any, *values: Any) -> Any:
+        return 1 / (1 + sympy.exp(-values[0]))
+
+    @property
+    def plain(self) -> Callable[..., Any]:
+        return lambda x: 1 / (1 + math.exp(-x))
+
+    def source(self, *parts: str) -> str:
+        return f"(1.0 / (1.0 + {EXP.source(f'-{parts[0]}')}))"
+
+    def routes(self, *args: Expr) -> list[Expr]:
+        (x,) = args
+        return [1 / (1 + exp(-x)), exp(x) / (1 + exp(x))]
+
+    def interval(self, rounder: Rounder, *operands: Bounds) -> Bounds:
+        (x,) = operands
+        by_minus = rising(lambda power: -1 / (1 + power), EXP.interval(rounder, x[::-1]))[::-1]
+        by_plus = rising(lambda power: power / (1 + power), EXP.interval(rounder, x))
+        return rounder.round(np.maximum(by_minus, by_plus))
+
+    def derivative_at(self, x: Expr, y: Expr) -> Expr:
+        return either(y * (1 - y), y - y**2)
+
+    def wrong(self, *args: Expr) -> dict[Mistake, Expr]:
+        return {EXPONENT_SIGN: sigmoid(-args[0]), TANH_FOR_SIGMOID: tanh(*args)}
+
+
+class Tanh(_Squashing):
+    name = "tanh"
+    possible = (-1.0, 1.0)
+
+    def fractions(self, *values: Any) -> Any:
+        return 1 - 2 / (1 + EXP.fractions(2 * values[0]))
+
+    def routes(self, *args: Expr) -> list[Expr]:
+        (x,) = args
+        up, down = exp(2 * x), exp(-(2 * x))
+        return [(exp(x) - exp(-x)) / (exp(x) + exp(-x)), (up - 1) / (up + 1), (1 - down) / (1 + down)]
+
+    def interval(self, rounder: Rounder, *operands: Bounds) -> Bounds:
+        def ratio(power: Array) -> Array:
+            return (power - 1) / (power + 1)
+
+        (x,) = operands
+        up, down, up_twice, down_twice = (EXP.interval(rounder, power) for power in (x, x[::-1], 2 * x, 2 * x[::-1]))
+        by_both = rising(ratio, up / off_zero(rounder, down)[::-1])
+        by_double = np.maximum(rising(ratio, up_twice), rising(ratio, down_twice)[::-1])
+        return rounder.round(np.fmax(by_both, by_double))
+
+    def derivative_at(self, x: Expr, y: Expr) -> Expr:
+        return either(1 - y**2, (1 + y) * (1 - y))
+
+    def wrong(self, *args: Expr) -> dict[Mistake, Expr]:
+        return {SIGMOID_FOR_TANH: sigmoid(*args)}
+
+
+class Floor(Function):
+    name = "floor"
+    written = r"\lfloor [[x]] \rfloor"
+    binding = ATOM
+
+    def floats(self, *values: Any) -> Any:
+        # In floats, 0.3 / 0.1 is just under 3.
+        return np.floor(values[0] + TIE * np.maximum(1, np.minimum(np.abs(values[0]), 1e6)))
+
+    @property
+    def plain(self) -> Callable[..., Any]:
+        return lambda x: float(self.floats(x))
+
+    def fractions(self, *values: Any) -> Any:
+        return math.floor(values[0])
+
+    def interval(self, rounder: Rounder, *operands: Bounds) -> Bounds:
+        return rising(self.floats, operands[0])
+
+    def derivative_at(self, x: Expr, y: Expr) -> Expr:
+        return lift(0)
+
+    def wrong(self, *args: Expr) -> dict[Mistake, Expr]:
+        return {ROUNDED_UP: -Expr("floor", [-args[0]])}
+
+
+class _Wave(Function):
+    # An angle at which it is 1.
+    _peak: float
+
+    def interval(self, rounder: Rounder, *operands: Bounds) -> Bounds:
+        low, high = operands[0] * SIGNS
+
+        def passes(angle: float) -> Any:
+            return np.floor((high - angle) / math.tau) >= np.ceil((low - angle) / math.tau)
+
+        at_ends = self.floats(np.array([low, high]))
+        least = np.where(passes(self._peak + math.pi), -1, at_ends.min(axis=0))
+        return rounder.round(np.array([-least, np.where(passes(self._peak), 1, at_ends.max(axis=0))]))
+
+    def wrong(self, *args: Expr) -> dict[Mistake, Expr]:
+        return {DEGREES: Expr(self.name, [args[0] / math.degrees(1)])}
+
+
+class Sin(_Wave):
+    name = "sin"
+    _peak = math.pi / 2
+
+    def derivative_at(self, x: Expr, y: Expr) -> Expr:
+        return Expr("cos", [x])
+
+
+class Cos(_Wave):
+    name = "cos"
+    _peak = 0.0
+
+    def derivative_at(self, x: Expr, y: Expr) -> Expr:
+        return -Expr("sin", [x])
+
+
+class Erf(Function):
+    name = "erf"
+
+    def floats(self, *values: Any) -> Any:
+        return np.vectorize(math.erf, otypes=[float])(*values)
+
+    def derivative_at(self, x: Expr, y: Expr) -> Expr:
+        return 2 * exp(-(x**2)) / sqrt(math.pi)
+
+
+EXP = Exp()
+OPERATIONS = [EXP, Log(), Sqrt(), Abs(), Sigmoid(), Tanh(), Floor(), Sin(), Cos(), Erf()]
