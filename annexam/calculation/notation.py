@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import string
 import unicodedata
 from collections.abc import Collection, Iterable, Iterator
 from functools import lru_cache
@@ -26,7 +27,9 @@ class Node(NamedTuple):
     | scripts | | base, subscript, superscript; a missing one is EMPTY |
     | fraction, root, bold | | two, one, one |
     | accent | its command | one |
-    | matrix, cases | | a row of cells for each line |
+    | matrix | its two brackets, if it has any | a row of cells for each line |
+    | cases | | a row of two cells for each line |
+    | captioned | | a matrix, and the math that stands under it |
     """
 
     kind: str
@@ -48,8 +51,8 @@ COMMANDS = {
     **_named(
         "symbol",
         "ΓGamma ΔDelta ΘTheta ΛLambda ΞXi ΠPi ΣSigma ΥUpsilon ΦPhi ΨPsi ΩOmega ∇nabla ∞infty ⊤intercal ⊤top ′prime "
-        "…dots …ldots ⋯cdots ¬lnot ¬neg ∀forall ∃exists {lbrace }rbrace |lvert |rvert |vert ‖lVert ‖rVert ‖Vert "
-        "⟨langle ⟩rangle ⌊lfloor ⌋rfloor ⌈lceil ⌉rceil",
+        "…dots …ldots ⋯cdots ⋮vdots ⋱ddots ¬lnot ¬neg ∀forall ∃exists {lbrace }rbrace |lvert |rvert |vert "
+        "‖lVert ‖rVert ‖Vert ⟨langle ⟩rangle ⌊lfloor ⌋rfloor ⌈lceil ⌉rceil",
     ),
     **_named("operator", "⋅cdot ×times ÷div ⊙odot ⊕oplus ⊗otimes ±pm ∓mp ∘circ ∗ast ∧land ∧wedge ∨lor ∨vee ∪cup ∩cap"),
     **_named(
@@ -65,10 +68,31 @@ PLUS, MINUS, TIMES = (Node("operator", sign) for sign in "+−×")
 EQUALS = Node("relation", "=")
 COMMA = Node("punctuation", ",")
 SLASH = Node("symbol", "/")
+# The sign that `row` puts between two numbers. It equals TIMES, and `is` tells it from one that an author wrote.
+IMPLIED_TIMES = Node("operator", "×")
+
+
+def _styled(style: str, character: str) -> str:
+    """Unicode has ℝ, ℒ and a few more under older names."""
+    described = "DIGIT ONE" if character == "1" else f"CAPITAL {character}"
+    try:
+        return unicodedata.lookup(f"MATHEMATICAL {style} {described}")
+    except KeyError:
+        return unicodedata.lookup(f"{style} {described}")
+
+
+# For each command, the character that stands for each letter in its style.
+ALPHABETS = {
+    "\\mathbb": {character: _styled("DOUBLE-STRUCK", character) for character in f"{string.ascii_uppercase}1"},
+    "\\mathcal": {character: _styled("SCRIPT", character) for character in string.ascii_uppercase},
+}
+_MATRIX_BRACKETS = {"bmatrix": "[]", "pmatrix": "()", "vmatrix": "||", "Vmatrix": "‖‖", "matrix": ""}
+_NEXT_CELL, _NEXT_LINE = "&", "\\\\"
 
 _TOKENS = {
     **{node.text: node for node in COMMANDS.values() if node.text not in "{}"},
     **{f"\\{command}": node for command, node in COMMANDS.items()},
+    **{letter: Node("symbol", letter) for alphabet in ALPHABETS.values() for letter in alphabet.values()},
     **{sign: Node("symbol", sign) for sign in "()[]/!?.%′"},
     **{f"\\{sign}": Node("symbol", sign) for sign in "{}"},
     **{f"\\{sign}": Node("text", sign) for sign in "$%&#_"},
@@ -87,7 +111,8 @@ _ACCENTS = {"\\widehat": "hat", "\\overline": "bar", **{f"\\{a}": a for a in ("h
 _OPENERS = {")": "([", "]": "[(", "}": "{", "⟩": "⟨", "⌋": "⌊", "⌉": "⌈", "|": "|", "‖": "‖"}
 _SLOT = r"\[\[[A-Za-z_]\w*\]\]"
 _TOKEN = re.compile(
-    rf"{_SLOT}|\\(?:text|textrm|mathrm|operatorname) ?\{{[^{{}}\\]*\}}|\\[A-Za-z]+|\\.|[A-Za-z]+|[0-9]+(?:\.[0-9]+)?|\S"
+    rf"{_SLOT}|\\(?:text|textrm|mathrm|operatorname|begin|end) ?\{{[^{{}}\\]*\}}"
+    r"|\\\\\[[0-9.]+(?:pt|mm|em|ex)\]|\\[A-Za-z]+|\\.|[A-Za-z]+|[0-9]+(?:\.[0-9]+)?|\S"
 )
 _PROSE = re.compile(rf"(\\\$|\$(?:\\.|[^$\\])*\$|{_SLOT}|\$)")
 # TeX gives up at 255 nested groups, and each level here may open several.
@@ -105,7 +130,7 @@ def row(*items: Node) -> Node:
         if parts:
             pair = {base_of(parts[-1]).kind.removeprefix("bracketed_"), base_of(item).kind.removeprefix("bracketed_")}
             if "slot" in pair and pair <= {"slot", "number"}:
-                parts.append(TIMES)
+                parts.append(IMPLIED_TIMES)
             elif "word" in pair and pair <= {"word", "letter", "number", "slot", "accent", "bold"}:
                 parts.append(THIN)
             before = next((part for part in reversed(parts) if part != THIN), EMPTY)
@@ -129,6 +154,18 @@ def scripts(base: Node, below: Node = EMPTY, above: Node = EMPTY) -> Node:
 
 def fence(content: Node, brackets: str = "()") -> Node:
     return Node("fence", brackets, (content,))
+
+
+def matrix(lines: Iterable[Iterable[Node]], brackets: str = "[]") -> Node:
+    return Node("matrix", brackets, tuple(Node("row", parts=tuple(line)) for line in lines))
+
+
+def _ends_cell(token: str) -> bool:
+    return token == _NEXT_CELL or token.startswith((_NEXT_LINE, "\\end{", "\\end {"))
+
+
+def _braced(token: str) -> str:
+    return token[token.index("{") + 1 : -1]
 
 
 def _open_brackets(items: list[Node]) -> list[int]:
@@ -158,18 +195,52 @@ class _Parser:
         if depth > _MOST_DEPTH:
             raise self.fail(f"is nested more than {_MOST_DEPTH} deep", "Write it in smaller pieces.")
 
-    def group(self, depth: int) -> Node:
+    def items(self, depth: int, in_cell: bool = False) -> Node:
         items: list[Node] = []
-        while self.pending and self.pending[-1] != "}":
+        while self.pending and self.pending[-1] != "}" and not (in_cell and _ends_cell(self.pending[-1])):
             inside = depth + len(_open_brackets(items))
             if self.pending[-1] in ("_", "^", "'"):
                 items.append(self.scripted(items.pop() if items else EMPTY, inside))
             else:
                 append_pairing(items, self.atom(inside))
+        return row(*items)
+
+    def group(self, depth: int) -> Node:
+        content = self.items(depth)
         if bool(self.pending) != (depth > 0):
             raise self.fail("has unbalanced braces", r"Close each { with a }, and write \{ and \} to print them.")
         del self.pending[-1:]
-        return row(*items)
+        return content
+
+    def environment(self, name: str, depth: int) -> Node:
+        if name != "cases" and name not in _MATRIX_BRACKETS:
+            known = ", ".join(_MATRIX_BRACKETS)
+            raise self.fail(rf"uses \begin{{{name}}}, which annexam cannot print", f"Use {known} or cases.")
+        lines: list[list[Node]] = [[]]
+        while True:
+            lines[-1].append(self.items(depth + 1, in_cell=True))
+            mark = self.pending.pop() if self.pending else ""
+            if mark.startswith(_NEXT_LINE):
+                lines.append([])
+            elif mark != _NEXT_CELL:
+                break
+        if mark.replace(" ", "") != rf"\end{{{name}}}":
+            raise self.fail(rf"never ends its \begin{{{name}}}", rf"Close it with \end{{{name}}}.")
+        if len(lines) > 1 and lines[-1] == [EMPTY]:
+            del lines[-1]
+        columns = max(map(len, lines))
+        if name == "cases" and columns > 2:
+            raise self.fail("has a case with more than one &", "Write each case as value & condition.")
+        full = [[*line, *[EMPTY] * ((2 if name == "cases" else columns) - len(line))] for line in lines]
+        return matrix(full, "")._replace(kind="cases") if name == "cases" else matrix(full, _MATRIX_BRACKETS[name])
+
+    def styled(self, command: str, depth: int) -> Node:
+        alphabet = ALPHABETS[command]
+        parts = row(self.argument(command, depth)).parts
+        letters = "".join(part.text for part in parts)
+        if not letters or any(part.parts for part in parts) or not set(letters) <= set(alphabet):
+            raise self.fail(f"has {command} on something other than capital letters", f"Write it as {command}{{R}}.")
+        return row(*(Node("symbol", alphabet[letter]) for letter in letters))
 
     def scripted(self, base: Node, depth: int) -> Node:
         found: dict[str, Node] = {}
@@ -210,8 +281,14 @@ class _Parser:
             return Node("root" if token == "\\sqrt" else "bold", parts=(self.argument(token, depth),))
         if token in _ACCENTS:
             return Node("accent", _ACCENTS[token], (self.argument(token, depth),))
+        if token in ALPHABETS:
+            return self.styled(token, depth)
+        if _ends_cell(token):
+            raise self.fail(f"uses {token} outside a matrix", r"It belongs between \begin{bmatrix} and \end{bmatrix}.")
         if token.endswith("}"):
-            words = token[token.index("{") + 1 : -1]
+            words = _braced(token)
+            if token.startswith("\\begin"):
+                return self.environment(words, depth)
             if words.isascii() and words.isalpha():
                 return Node("word", words)
             return row(*(_slot_or_text(piece) for piece in re.split(f"({_SLOT})", words) if piece))

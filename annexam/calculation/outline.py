@@ -2,14 +2,19 @@
 
 *Math* is a safe subset of TeX, such as `\\delta_{h1}` or `\\frac{1}{1 + e^{-x}}`. A run of letters is one upright
 word (`net`, `exp`), so a product needs a space: `w x`. *Prose* is plain text with `$math$` in it. In both, `[[name]]`
-stands for the student's value of a given or, in the working only, of a step.
+stands for the student's value of a given or, in the working only, of a step. A tensor's name stands for its matrix.
 """
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Literal
 
 import msgspec
+
+# The most room that a page has for a figure, in points.
+FIGURE_WIDTH, FIGURE_HEIGHT = 445, 560
+MOST_GRAPH_NODES = 40
 
 
 class Text(msgspec.Struct, frozen=True):
@@ -20,7 +25,7 @@ class Text(msgspec.Struct, frozen=True):
 
 
 class Values(msgspec.Struct, frozen=True):
-    """`symbol = value` for each name, after a label in prose such as "Inputs"."""
+    """`symbol = value` for each given, step or tensor, after a label in prose such as "Inputs"."""
 
     label: str
     names: Sequence[str]
@@ -35,7 +40,7 @@ class Table(msgspec.Struct, frozen=True):
 
 
 class Matrix(msgspec.Struct, frozen=True):
-    """Rows of names, printed as their values in brackets."""
+    """Rows of names, printed as their values in brackets. A cell that is no given or step is math, such as `0`."""
 
     rows: Sequence[Sequence[str]]
 
@@ -95,7 +100,29 @@ class Curve(msgspec.Struct, frozen=True):
     y_label: str = "error"
 
 
-Block = Text | Values | Table | Equation | Lines | Network | Plane | Curve
+class Picture(msgspec.Struct, frozen=True):
+    """A picture file, as kinds/pictures.py prepares it. `description` is its alternative text; sizes are in points."""
+
+    data: bytes
+    format: Literal["png", "jpeg", "svg"]
+    description: str
+    width: float
+    height: float
+
+
+class Graph(msgspec.Struct, frozen=True):
+    """A computational graph with a node for each of these givens, steps or tensors, which are in the order of the work.
+
+    Its arrows, and the operations of single steps, are read from the calculation. `operations` has the math of any
+    other node's, and `gradients` the name of a node's gradient. In a statement it shows the values of givens only.
+    """
+
+    names: Sequence[str]
+    operations: Mapping[str, str] = {}
+    gradients: Mapping[str, str] = {}
+
+
+Block = Text | Values | Table | Equation | Lines | Network | Plane | Curve | Picture | Graph
 
 
 class Phase(msgspec.Struct):

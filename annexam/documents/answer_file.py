@@ -2,30 +2,51 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from itertools import groupby
 
+from annexam.calculation.model import Step
 from annexam.calculation.notation import one_line, parse_prose
+from annexam.course.answer_rows import answer_rows
 from annexam.course.problem import Problem
 from annexam.course.sheet import Sheet
 from annexam.documents.plain import PLAIN, counted
+from annexam.documents.precision import figures_rule
 
 
 def _plain(prose: str) -> str:
     return "".join(PLAIN.math(node) for node in parse_prose(prose.replace("[[", "").replace("]]", "")))
 
 
+def _entries(steps: Iterable[Step], rows: Mapping[str, Sequence[str]]) -> Iterator[tuple[str, str]]:
+    """The name of each line, and the comment that says how to fill it in."""
+    row_of = {entry: name for name, entries in rows.items() for entry in entries}
+    for step in steps:
+        if step.choices:
+            yield step.name, f"Answer with one of: {one_line(', '.join(step.choices))}"
+        elif step.name not in row_of:
+            yield step.name, ""
+        elif step.name == (entries := rows[row_of[step.name]])[0]:
+            yield row_of[step.name], f"Give {len(entries)} values on each line, separated by spaces."
+
+
 @lru_cache(maxsize=1024)
 def _problem_lines(question_id: str, problem: Problem, usual_decimals: int) -> str:
     precision = f". Give {problem.decimals} decimals." if problem.decimals != usual_decimals else ""
     lines = ["", f"# {question_id}: {one_line(problem.title)}{precision}"]
-    asked = problem.calculation.asked_steps
-    for phase, steps in groupby(asked, lambda step: step.phase):
+    if problem.figures:
+        lines.append(f"# {figures_rule(problem)}")
+    rows = answer_rows(problem.calculation)
+    for phase, steps in groupby(problem.calculation.asked_steps, lambda step: step.phase):
         lines.append(f"# {_plain(phase)}")
-        for choices, alike in groupby(steps, lambda step: step.choices):
-            if choices:
-                lines.append(f"# Answer with one of: {one_line(', '.join(choices))}")
-            lines += [f"{question_id}.{step.name} =" for step in alike]
+        after_rows = False
+        for comment, alike in groupby(_entries(steps, rows), lambda entry: entry[1]):
+            names = [name for name, _ in alike]
+            if comment or after_rows:
+                lines.append(f"# {comment or 'Give one value on each line.'}")
+            lines += [f"{question_id}.{name} =" for name in names]
+            after_rows = names[0] in rows
     return "\n".join(lines)
 
 

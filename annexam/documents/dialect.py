@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import re
+from base64 import b64encode
 from collections.abc import Callable, Mapping
 from typing import ClassVar
 
-from annexam.calculation.notation import EMPTY, MINUS, Node, one_line
+from annexam.calculation.notation import EMPTY, MINUS, Node, one_line, row
+from annexam.calculation.outline import Picture
 from annexam.documents.shapes import Drawing
 from annexam.documents.slots import slot_mark
 
@@ -23,9 +25,10 @@ class Dialect:
 
     extension: str
     minus = "−"
-    # Whether long math in a sentence is cut into pieces, and whether figures are files beside the document.
+    # Whether long math in a sentence is cut into pieces, and whether drawings and pictures are separate files.
     breaks_lines = True
     links_figures = False
+    links_pictures = False
     patterns: ClassVar[Mapping[str, str]]
 
     def escape(self, text: str) -> str:
@@ -63,8 +66,24 @@ class Dialect:
         """The same markup, in the form that is cheapest to repeat for every student."""
         return markup
 
+    def set_out(self, filled: str) -> str:
+        """The last touches to a statement or a working, once its numbers are known."""
+        return filled
+
+    def in_line(self, filled: str) -> str:
+        """As `set_out`, for what must stay on one line."""
+        return filled
+
+    def described(self, description: str) -> str:
+        """What stands for a figure that cannot be shown."""
+        return self.text(f"[Figure: {description}]")
+
     def draw(self, drawing: Drawing) -> str:
-        return self.text(f"[Figure: {drawing.description}]")
+        return self.described(drawing.description)
+
+    def picture(self, picture: Picture) -> str:
+        """A picture inside the document itself."""
+        return self.described(picture.description)
 
     def write_slot(self, node: Node) -> str:
         return self.slot(slot_mark(node.text, "math" if node.kind == "slot" else "bracketed"))
@@ -83,6 +102,17 @@ def is_sign(before: Node, item: Node) -> bool:
     """Whether this is the minus of a negative, which takes no space after it."""
     opens = before == EMPTY or before in (Node("symbol", "("), Node("symbol", "["))
     return item == MINUS and (opens or before.kind in ("relation", "punctuation", "operator", "text"))
+
+
+def holds_numbers(matrix: Node) -> bool:
+    """Whether its columns are set flush right, as numbers are, and not centred."""
+    cells = (cell for line in matrix.parts for cell in line.parts)
+    return all(part.kind in ("slot", "number", "operator", "symbol") for cell in cells for part in row(cell).parts)
+
+
+def data_address(picture: Picture) -> str:
+    media = "svg+xml" if picture.format == "svg" else picture.format
+    return f"data:image/{media};base64,{b64encode(picture.data).decode()}"
 
 
 def code_point(character: str) -> str:

@@ -4,13 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import cached_property, partial
-from itertools import groupby
+from itertools import compress, pairwise
 from typing import NamedTuple
 
 from markupsafe import Markup
 
 from annexam.calculation.expr import Expr
-from annexam.calculation.model import Step
 from annexam.calculation.notation import (
     COMMA,
     EMPTY,
@@ -20,14 +19,30 @@ from annexam.calculation.notation import (
     check_math,
     check_prose,
     joined,
+    matrix,
     parse_math,
     parse_prose,
     row,
 )
-from annexam.calculation.outline import Block, Curve, Equation, Lines, Matrix, Network, Plane, Table, Text, Values
+from annexam.calculation.outline import (
+    Block,
+    Curve,
+    Equation,
+    Graph,
+    Lines,
+    Matrix,
+    Network,
+    Picture,
+    Plane,
+    Table,
+    Text,
+    Values,
+)
 from annexam.course.problem import Problem
+from annexam.documents.answer_spaces import AnswerSpaces
 from annexam.documents.dialect import Dialect
 from annexam.documents.formulas import worked_sides
+from annexam.documents.matrices import is_tensor, slices, with_matrices
 from annexam.documents.shapes import Drawing
 from annexam.documents.slots import Slotted, Texts, condition_marks, slot_mark
 from annexam.documents.templating import Templates
@@ -35,11 +50,11 @@ from annexam.documents.widths import Ruler, text_width
 
 # In ems. Math in a sentence that is wider than this goes in pieces, so that the line can break between them.
 _INLINE_WIDTH = 18
-# On paper, the title of each stage stands to the left of its answers.
-_STAGE_COLUMN = 8
+# What a list of values leaves for its labels.
+_LABEL_COLUMN = 7
 _WRAPPED_COLUMN, _COLUMN_GAP, _SMALL_TABLE = 14, 1.3, 0.8
 
-Figure = Callable[[Mapping[str, float]], Drawing]
+Figure = Callable[[Mapping[str, float]], Drawing | Picture]
 
 
 class Row(NamedTuple):
@@ -65,21 +80,11 @@ class TableRow(NamedTuple):
     after: Markup
 
 
-class Space(NamedTuple):
-    """Where one answer goes. `name` is as in the answer file."""
-
-    name: str
-    symbol: Markup
-    label: Markup
-    choices: Sequence[str]
-    whole: bool
-
-
 class Layout:
-    """No step's value may have more than `digits` digits before its point. `exact` holds for one student only.
+    """No step's value may have more than `digits` digits before its point, or `places` after it.
 
-    A network is drawn in place, with slots in its labels. Any other figure, and any that goes in a file of its own, is
-    one slot, whose name is a key of `figures`.
+    `exact` holds for one student only. A network or a graph is drawn in place, with slots in its labels, and so is a
+    picture. Any other figure, and any that goes in a file of its own, is one slot, whose name is a key of `figures`.
     """
 
     def __init__(
@@ -89,15 +94,18 @@ class Layout:
         templates: Templates,
         digits: int = 1,
         exact: Mapping[str, Expr] | None = None,
+        places: int = 0,
     ) -> None:
         self.problem = problem
         self.figures: dict[str, Figure] = {}
-        self.ruler = Ruler(problem.calculation, problem.decimals, digits)
+        self.ruler = Ruler(problem.calculation, max(problem.decimals, places), digits)
         self._calculation = problem.calculation
         self._dialect = dialect
         self._templates = templates
         self._exact = exact or {}
         self._width: float = templates.setting("line_width")
+        self._givens = problem.calculation.with_tensors(problem.calculation.givens)
+        self._names = problem.calculation.with_tensors(problem.calculation.symbols)
         self._answers: dict[str, Slotted] = {}
         self._sentences: dict[str, Slotted] = {}
         self._steps: dict[str, Slotted] = {}
@@ -105,46 +113,40 @@ class Layout:
     @cached_property
     def statement(self) -> Slotted:
         """The statement and conventions. Its slots are givens and figures only."""
-        givens = self._calculation.givens
-        conventions = [self.prose(convention, givens) for convention in self.problem.outline.conventions]
+        conventions = [self.prose(convention, self._givens) for convention in self.problem.outline.conventions]
         listed = self._templates.block("conventions", conventions) if conventions else ""
-        return Slotted(self._blocks(self.problem.outline.statement, givens) + listed)
+        return Slotted(self._blocks(self.problem.outline.statement, self._givens) + listed, self._dialect.set_out)
 
     @cached_property
     def working(self) -> Slotted:
-        names = self._calculation.symbols
+        names = self._names
         phases = [phase for phase in self.problem.outline.phases if phase.blocks]
         return Slotted(
             "".join(
                 self._templates.block("phase", self.prose(phase.title, names), self._blocks(phase.blocks, names))
                 for phase in phases
-            )
+            ),
+            self._dialect.set_out,
         )
 
     def answers(self, question_id: str) -> Slotted:
-        """A labelled space for each asked step, grouped by phase."""
+        """A labelled space for each asked step, and a grid for each asked tensor, grouped by phase."""
         if question_id not in self._answers:
-            asked = self._calculation.asked_steps
-            groups = [
-                (self.prose(title, self._calculation.givens), [self._space(question_id, step) for step in steps])
-                for title, steps in groupby(asked, lambda step: step.phase)
-            ]
-            symbol = min(max(self.ruler.width(parse_math(step.symbol)) for step in asked), self._width / 2)
-            name = max(len(question_id) + len(step.name) + 1 for step in asked) * 0.45
-            columns = max(1, min(4, int((self._width - _STAGE_COLUMN) // max(symbol + 6.5, name + 1))))
-            self._answers[question_id] = Slotted(self._templates.block("answers", groups, columns))
+            prose = partial(self.prose, names=self._givens)
+            spaces = AnswerSpaces(question_id, self.problem, self._dialect, self._templates, self.ruler, prose)
+            self._answers[question_id] = Slotted(spaces.markup(), self._dialect.in_line)
         return self._answers[question_id]
 
     def step(self, name: str) -> Slotted:
         """One step as math for a line of text: symbol = formula = numbers = value."""
         if name not in self._steps:
             sides = worked_sides(self._calculation, self._calculation.steps[name])
-            self._steps[name] = Slotted(self.inline(joined(sides, EQUALS)))
+            self._steps[name] = Slotted(self.inline(joined(sides, EQUALS)), self._dialect.in_line)
         return self._steps[name]
 
     def sentence(self, prose: str) -> Slotted:
         if prose not in self._sentences:
-            self._sentences[prose] = Slotted(self.prose(prose, self._calculation.symbols))
+            self._sentences[prose] = Slotted(self.prose(prose, self._names), self._dialect.in_line)
         return self._sentences[prose]
 
     def texts(self, values: Mapping[str, float], figure: Callable[[str], str] = str) -> Texts:
@@ -163,50 +165,54 @@ class Layout:
             "slot": lambda node: self._dialect.text_slot(node.text),
             "text": lambda node: self._dialect.text(node.text),
         }
-        return Markup("".join(writers[node.kind](node) for node in parse_prose(prose)))
+        return Markup("".join(writers[node.kind](node) for node in self._parsed(prose)))
 
-    def _space(self, question_id: str, step: Step) -> Space:
-        givens = self._calculation.givens
-        check_math(step.symbol, givens)
-        symbol = self._dialect.inline(self.ruler.shrunk(parse_math(step.symbol), self._width / 2))
-        return Space(
-            f"{question_id}.{step.name}", Markup(symbol), self.prose(step.label, givens), step.choices, step.whole
-        )
+    def _parsed(self, prose: str) -> list[Node]:
+        """Text, slots and rows of math. A tensor is math, wherever it is named."""
+        nodes = (with_matrices(node, self._calculation) for node in parse_prose(prose))
+        return [node if node.kind in ("text", "slot") else row(node) for node in nodes]
 
     def _blocks(self, blocks: Sequence[Block], names: Collection[str]) -> Markup:
+        """Values that follow one another make one list, and equations share one alignment."""
         written = []
         lists = []
+        equations: list[tuple[str, Sequence[Node]]] = []
         for block, following in zip(blocks, [*blocks[1:], None], strict=False):
             if isinstance(block, Values):
                 lists.append(self._values(block, names))
                 if not isinstance(following, Values):
                     written.append(self._templates.block("values", lists))
                     lists = []
+            elif isinstance(block, Equation | Lines):
+                equations += self._equations(block, names)
+                if not isinstance(following, Equation | Lines):
+                    written.append(self._lines(equations))
+                    equations = []
             elif isinstance(block, Text):
                 before, after = map(Markup, condition_marks(block.only_if))
                 leads = following is not None and not isinstance(following, Text)
                 written += [before, self._templates.block("paragraph", self.prose(block.prose, names), leads), after]
+            elif isinstance(block, Table):
+                written.append(self._table(block, names))
             else:
-                written.append(self._display(block, names))
+                written.append(self._templates.block("figure", Markup(self._figure(block, names))))
         return Markup("".join(written))
 
-    def _display(self, block: Table | Equation | Lines | Network | Plane | Curve, names: Collection[str]) -> Markup:
-        if isinstance(block, Table):
-            return self._table(block, names)
-        if isinstance(block, Equation):
-            return self._lines({"": [_side(side, names) for side in block.sides]})
-        if isinstance(block, Lines):
-            steps = [self._calculation.steps[name] for name in block.names]
-            return self._lines({s.name: worked_sides(self._calculation, s, self._exact.get(s.name)) for s in steps})
-        return self._templates.block("figure", Markup(self._figure(block)))
-
-    def _figure(self, block: Network | Plane | Curve) -> str:
+    def _figure(self, block: Network | Graph | Plane | Curve | Picture, names: Collection[str]) -> str:
+        from annexam.documents.graph_figure import draw_graph
         from annexam.documents.network_figure import draw_network
         from annexam.documents.plots import draw_curve, draw_plane
 
         key = str(len(self.figures) + 1)
-        if isinstance(block, Network):
-            drawing = draw_network(block, self._calculation, self.ruler)
+        if isinstance(block, Picture):
+            if not self._dialect.links_pictures:
+                return self._dialect.picture(block)
+            self.figures[key] = lambda values: block
+        elif isinstance(block, Network | Graph):
+            if isinstance(block, Network):
+                drawing = draw_network(block, self._calculation, self.ruler)
+            else:
+                drawing = draw_graph(block, self._calculation, self.ruler, names)
             if not self._dialect.links_figures:
                 return self._dialect.draw(drawing)
             self.figures[key] = lambda values: drawing
@@ -215,27 +221,60 @@ class Layout:
         return slot_mark(key, "figure")
 
     def _values(self, block: Values, names: Collection[str]) -> tuple[Markup, list[Markup]]:
-        pairs = [(parse_math(self._calculation.symbols[name]), _item(f"[[{name}]]", names)) for name in block.names]
-        return self.prose(block.label, names), [self.inline(row(symbol, EQUALS, value)) for symbol, value in pairs]
+        pairs = []
+        for name in block.names:
+            value = self._math(f"[[{name}]]", names)
+            if is_tensor(name, self._calculation):
+                pairs += [(part.symbol, part.math) for part in slices(self._calculation.tensors[name])]
+            else:
+                pairs.append((parse_math(self._calculation.symbols[name]), value))
+        return self.prose(block.label, names), [self._pair(symbol, value) for symbol, value in pairs]
 
-    def _lines(self, equations: Mapping[str, Sequence[Node]]) -> Markup:
+    def _pair(self, symbol: Node, value: Node) -> Markup:
+        if value.kind != "matrix" or len(value.parts) == 1:
+            return self.inline(row(symbol, EQUALS, value))
+        # A matrix stays beside its symbol, even if it must shrink.
+        room = self._width - _LABEL_COLUMN
+        return Markup(self._dialect.inline(self.ruler.shrunk(row(symbol, EQUALS, value), room)))
+
+    def _math(self, math: str, names: Collection[str]) -> Node:
+        check_math(math, names)
+        return with_matrices(parse_math(math), self._calculation)
+
+    def _side(self, side: Sequence[str | Matrix], names: Collection[str]) -> Node:
+        def cell(entry: str) -> Node:
+            return self._math(f"[[{entry}]]" if entry in self._calculation.symbols else entry, names)
+
+        written = (
+            self._math(i, names) if isinstance(i, str) else matrix(map(cell, line) for line in i.rows) for i in side
+        )
+        items: list[Node] = []
+        for part in row(*written).parts:
+            append_pairing(items, part)
+        return row(*items)
+
+    def _equations(self, block: Equation | Lines, names: Collection[str]) -> list[tuple[str, Sequence[Node]]]:
+        """Each with its step's name, if it is a step, and its sides."""
+        if isinstance(block, Equation):
+            return [("", [self._side(side, names) for side in block.sides])]
+        steps = self._calculation.steps
+        return [(name, worked_sides(self._calculation, steps[name], self._exact.get(name))) for name in block.names]
+
+    def _lines(self, equations: Sequence[tuple[str, Sequence[Node]]]) -> Markup:
         ruler, write = self.ruler, self._dialect.math
         # A long first side, or several equations in one, is broken as running math and not aligned.
-        narrow = {
-            name: ruler.width(first) <= self._width / 3 and bool(rest) and COMMA not in row(*rest).parts
-            for name, (first, *rest) in equations.items()
-        }
-        left = max((ruler.width(sides[0]) for name, sides in equations.items() if narrow[name]), default=0)
+        narrow = [ruler.width(first) <= self._width / 3 and _is_one_chain(rest) for _, (first, *rest) in equations]
+        left = max((ruler.width(sides[0]) for _, sides in compress(equations, narrow)), default=0)
         most = self._width - left - 2
         width = min(most, self._templates.setting("row_width"))
         lines = []
-        for name, (first, *rest) in equations.items():
+        for (name, (first, *rest)), aligned in zip(equations, narrow, strict=True):
             rows = ruler.equation_rows(rest, width, most)
-            if not narrow[name]:
+            if not aligned:
                 whole = joined([first, *rest], EQUALS)
                 rows = [(part, at > 0) for at, part in enumerate(ruler.broken(whole, width - 1, most - 1))]
             written = [Row(Markup(write(math)), more) for math, more in rows]
-            lines.append(Line(name, Markup(write(first if narrow[name] else EMPTY)), written))
+            lines.append(Line(name, Markup(write(first if aligned else EMPTY)), written))
         return self._templates.block("lines", lines)
 
     def _table(self, table: Table, names: Collection[str]) -> Markup:
@@ -244,12 +283,12 @@ class Layout:
         grid = [[*line, *[""] * (count - len(line))] for line in [table.header, *table.rows]]
         cells = [[self.prose(cell, names) for cell in line] for line in grid]
         widths = [
-            max(self.ruler.total(parse_prose(cell)) for cell in column) * 1.03 for column in zip(*grid, strict=True)
+            max(self.ruler.total(self._parsed(cell)) for cell in column) * 1.03 for column in zip(*grid, strict=True)
         ]
         wraps: list[float | None] = [None] * count
         if sum(widths) + _COLUMN_GAP * count > self._width:
             for at, column in enumerate(zip(*grid, strict=True)):
-                solid = max((self._unbreakable(node) for cell in column for node in parse_prose(cell)), default=0)
+                solid = max((self._unbreakable(node) for cell in column for node in self._parsed(cell)), default=0)
                 if widths[at] > max(solid, _WRAPPED_COLUMN):
                     wraps[at] = widths[at] = round(max(solid, _WRAPPED_COLUMN), 1)
         small = sum(widths) + _COLUMN_GAP * count > self._width
@@ -273,16 +312,9 @@ class Layout:
         return max(map(self.ruler.width, self.ruler.broken(node, _INLINE_WIDTH, self._width - 4)))
 
 
-def _side(side: Sequence[str | Matrix], names: Collection[str]) -> Node:
-    items: list[Node] = []
-    for part in row(*(_item(item, names) for item in side)).parts:
-        append_pairing(items, part)
-    return row(*items)
-
-
-def _item(item: str | Matrix, names: Collection[str]) -> Node:
-    if isinstance(item, str):
-        check_math(item, names)
-        return parse_math(item)
-    lines = (Node("row", parts=tuple(_item(f"[[{name}]]", names) for name in line)) for line in item.rows)
-    return Node("matrix", parts=tuple(lines))
+def _is_one_chain(sides: Sequence[Node]) -> bool:
+    """Whether these sides continue one equation. A comma starts another, unless it parts the slices of a tensor."""
+    parts = row(*sides).parts
+    return bool(sides) and all(
+        before.kind == "captioned" for before, part in pairwise((EMPTY, *parts)) if part == COMMA
+    )

@@ -27,6 +27,7 @@ class Plain(Dialect):
         "punctuation": "{0} ",
         "space": " ",
         "anchor": "",
+        "captioned": "{2}: {1}",
         "fence": "{0[0]}{1}{0[1]}",
     }
     _LOWERED = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
@@ -70,7 +71,8 @@ class Plain(Dialect):
         return self.math(node.parts[0]) + _ACCENT_MARKS[node.text]
 
     def write_matrix(self, node: Node) -> str:
-        return f"[{'; '.join(', '.join(line) for line in self.cells(node))}]"
+        opener, closer = tuple(node.text or "[]")
+        return f"{opener}{'; '.join(', '.join(line) for line in self.cells(node))}{closer}"
 
     def write_cases(self, node: Node) -> str:
         return f"{{{'; '.join(' '.join(line) for line in self.cells(node))}}}"

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
@@ -10,22 +12,25 @@ from urllib.parse import quote
 from markupsafe import Markup
 
 from annexam.calculation.expr import Expr
+from annexam.calculation.outline import Picture
 from annexam.course.problem import Problem
 from annexam.course.sheet import Part, Sheet, Solution
 from annexam.documents.dialect import Dialect
 from annexam.documents.layout import Layout
 from annexam.documents.pdf import bind_for_printing, compile_pdf, has_glyph
-from annexam.documents.plain import PLAIN, counted
+from annexam.documents.plain import counted
+from annexam.documents.precision import problem_rule
 from annexam.documents.script_data import GRAMMAR_JSON
-from annexam.documents.slots import Slotted, Texts
+from annexam.documents.slots import Slotted, Texts, places
 from annexam.documents.templating import Templates
 from annexam.documents.tex import Markdown, Tex
-from annexam.documents.typst_markup import Typst
+from annexam.documents.text_matrices import PlainText
+from annexam.documents.typst_markup import Typst, image_call
 from annexam.documents.web import SVG, Html
 
-DIALECTS = {"md": Markdown(), "tex": Tex(), "pdf": Typst(has_glyph), "html": Html(), "txt": PLAIN}
+DIALECTS = {"md": Markdown(), "tex": Tex(), "pdf": Typst(has_glyph), "html": Html(), "txt": PlainText()}
 
-_HANDING_IN = "Hand in your answer file, answers.txt, with each answer after its name. The names are printed below."
+_HANDING_IN = "Hand in your answer file, with each answer after its name. The names are printed below."
 _CARRIED = (
     "Values are carried at full precision and printed rounded, "
     "so working from the printed numbers may change the last digit."
@@ -37,7 +42,7 @@ def precision_rule(decimals: int) -> str:
 
 
 class Pictures:
-    """The figures of one document that stand beside it as SVG files, named after `stem`."""
+    """The figures of one document that stand beside it as files, named after `stem`."""
 
     def __init__(self, stem: str) -> None:
         self.stem = stem
@@ -45,9 +50,16 @@ class Pictures:
 
     def add(self, svg: str) -> str:
         """Keep a figure, and return the address by which the document finds it."""
-        name = f"{self.stem}-figure-{len(self.files) + 1}.svg"
-        self.files[name] = svg.encode()
-        return quote(name.rpartition("/")[2])
+        return self.keep(svg.encode(), "svg")
+
+    def keep(self, content: bytes, extension: str, plainly: bool = False) -> str:
+        """As `add`, for a file of any type. Named `plainly`, it needs no quoting, which LaTeX would not undo."""
+        folder, slash, stem = self.stem.rpartition("/")
+        if plainly:
+            stem = re.sub(r"[^A-Za-z0-9-]", lambda sign: f"_{ord(sign[0]):x}_", stem)
+        name = f"{stem}-figure-{len(self.files) + 1}.{extension}"
+        self.files[folder + slash + name] = content
+        return quote(name)
 
 
 class Renderer:
@@ -60,7 +72,7 @@ class Renderer:
         self.format = format
         self.dialect = dialect or DIALECTS[format]
         self.templates = Templates(self.dialect, templates)
-        self._layouts: dict[tuple[Problem, int], Layout] = {}
+        self._layouts: dict[tuple[Problem, int, int], Layout] = {}
 
     def sheet(self, sheet: Sheet, stem: str = "sheet") -> dict[str, bytes]:
         """File names and contents, the main file first. With no stem there are no side files."""
@@ -90,8 +102,7 @@ class Renderer:
             layout = self.layout(part.problem)
             texts = self.texts(layout, part.givens, pictures)
             answers = Markup(layout.answers(part.question.id).fill(texts))
-            own = part.problem.decimals
-            precision = f"In this problem, give at least {counted(own, 'decimal')}." if own != decimals else ""
+            precision = problem_rule(part.problem, decimals)
             problems.append({**_problem(number, part, layout, texts), "answers": answers, "precision": precision})
         precision = precision_rule(decimals)
         notes = [line for line in sheet.heading.instructions.splitlines() if line.strip()]
@@ -113,11 +124,14 @@ class Renderer:
     ) -> Layout:
         """The problem's layout, with room for these values of its steps."""
         digits = len(f"{max(map(abs, values.values())):.0f}") if values else 1
-        layout = None if exact else self._layouts.get((problem, digits))
+        after = problem.decimals
+        if values and problem.figures:
+            after = max(places(problem, value) for value in values.values())
+        layout = None if exact else self._layouts.get((problem, digits, after))
         if layout is None:
-            layout = Layout(problem, self.dialect, self.templates, digits, exact)
+            layout = Layout(problem, self.dialect, self.templates, digits, exact, after)
             if not exact:
-                self._layouts[problem, digits] = layout
+                self._layouts[problem, digits, after] = layout
         return layout
 
     def texts(self, layout: Layout, values: Mapping[str, float], pictures: Pictures) -> Texts:
@@ -125,12 +139,25 @@ class Renderer:
 
         def figure(key: str) -> str:
             drawing = layout.figures[key](values)
+            if isinstance(drawing, Picture):
+                return self._linked(drawing, pictures)
             if not (self.dialect.links_figures and pictures.stem):
                 return self.dialect.draw(drawing)
             svg = Slotted(SVG.draw(drawing)).fill(Texts(layout.problem, values, SVG.minus, SVG.choice))
             return self.templates.block("image", Markup(pictures.add(svg)), drawing.description)
 
         return layout.texts(values, figure)
+
+    def _linked(self, picture: Picture, pictures: Pictures) -> str:
+        if not pictures.stem:
+            return self.dialect.picture(picture)
+        if self.format != "tex":
+            address = pictures.keep(picture.data, picture.format)
+        elif picture.format == "svg":
+            address = pictures.keep(_as_pdf(picture), "pdf", plainly=True)
+        else:
+            address = pictures.keep(picture.data, picture.format, plainly=True)
+        return self.templates.block("picture", Markup(address), picture.description, picture.width)
 
     def prose(self, problem: Problem, prose: str, values: Mapping[str, float] = {}) -> Markup:
         """Prose about a problem, such as a mistake's advice or `$symbol$`, with its slots filled from `values`."""
@@ -154,6 +181,12 @@ class Renderer:
             "code": sheet.code,
             "problems": problems,
         }
+
+
+@lru_cache(maxsize=64)
+def _as_pdf(picture: Picture) -> bytes:
+    """pdflatex cannot read SVG."""
+    return compile_pdf(f"#set page(width: auto, height: auto, margin: 0pt)\n#{image_call(picture)}", tagged=False)
 
 
 def _problem(number: int, part: Part, layout: Layout, texts: Texts) -> dict[str, Any]:

@@ -7,11 +7,9 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from annexam.calculation.notation import Node
+from annexam.calculation.outline import FIGURE_HEIGHT, FIGURE_WIDTH
 
 Point = tuple[float, float]
-
-# The most room that a page has for a figure.
-_PAGE_WIDTH, _PAGE_HEIGHT = 445, 560
 
 
 class Stroke(NamedTuple):
@@ -87,7 +85,7 @@ def fitted(shapes: Sequence[Shape], description: str) -> Drawing:
     xs, ys = zip(*(point for shape in shapes for point in _extent(shape)), strict=True)
     left, top = min(xs) - 2, min(ys) - 2
     width, height = max(xs) + 2 - left, max(ys) + 2 - top
-    scale = min(1, _PAGE_WIDTH / width, _PAGE_HEIGHT / height)
+    scale = min(1, FIGURE_WIDTH / width, FIGURE_HEIGHT / height)
 
     def moved(point: Point) -> Point:
         return (point[0] - left) * scale, (point[1] - top) * scale

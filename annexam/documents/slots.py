@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 from collections.abc import Callable, Mapping
 from typing import NamedTuple
@@ -12,6 +13,8 @@ from annexam.course.problem import Problem
 # Control characters mark the slots while templates run. notation.one_line keeps them out of everyone's text.
 _SLOT = re.compile("\x01(\\w+) (\\w+)\x02")
 _CONDITION = re.compile("\x03(\\w*)\x04")
+# A smaller value is what floating point leaves of a zero.
+_NEGLIGIBLE = 1e-14
 
 
 class Slot(NamedTuple):
@@ -42,6 +45,17 @@ def condition_marks(only_if: str | None) -> tuple[str, str]:
     return (f"\x03{only_if}\x04", "\x03\x04") if only_if else ("", "")
 
 
+def places(problem: Problem, value: float) -> int:
+    """The decimals to which a step's value is printed: the problem's, or more if it needs them for its figures."""
+    if not problem.figures or not _NEGLIGIBLE < abs(value) < math.inf:
+        return problem.decimals
+    return max(problem.decimals, problem.figures - 1 - math.floor(math.log10(abs(value))))
+
+
+def print_step(problem: Problem, value: float) -> str:
+    return print_value(value, places(problem, value))
+
+
 class Texts(dict[Slot, str]):
     """One student's text for each slot, worked out when first wanted."""
 
@@ -55,7 +69,7 @@ class Texts(dict[Slot, str]):
     ) -> None:
         self.numbers = numbers
         self._steps = problem.calculation.steps
-        self._decimals = problem.decimals
+        self._problem = problem
         self._minus = minus
         self._word = word
         self._figure = figure
@@ -68,7 +82,7 @@ class Texts(dict[Slot, str]):
         if step is not None and step.choices and value in range(len(step.choices)):
             text = self._word(step.choices[int(value)], style)
         else:
-            text = print_given(value) if step is None else print_value(value, self._decimals)
+            text = print_given(value) if step is None else print_step(self._problem, value)
             if text[0] == "-":
                 text = f"({self._minus}{text[1:]})" if style == "bracketed" else self._minus + text[1:]
         self[slot] = text
@@ -76,7 +90,10 @@ class Texts(dict[Slot, str]):
 
 
 class Slotted:
-    def __init__(self, marked: str) -> None:
+    """`finish` has the last word on the filled text."""
+
+    def __init__(self, marked: str, finish: Callable[[str], str] = str) -> None:
+        self._finish = finish
         self.runs = []
         parts = ["", *_CONDITION.split(marked)]
         for only_if, text in zip(parts[::2], parts[1::2], strict=True):
@@ -91,4 +108,4 @@ class Slotted:
                 woven[::2] = pieces
                 woven[1::2] = map(texts.__getitem__, slots)
                 filled += woven
-        return "".join(filled)
+        return self._finish("".join(filled))

@@ -78,8 +78,19 @@ class Templates:
     def _reporting(self) -> Iterator[None]:
         try:
             yield
-        except (jinja2.TemplateError, ArithmeticError, TypeError, ValueError, RecursionError) as error:
+        except AnnexamError:
+            raise
+        except Exception as error:  # a template is a program, and can raise anything
             frames = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename.endswith(".j2")]
             file, line = (frames[-1].filename, frames[-1].lineno) if frames else (self._folder, None)
-            cause = f"The template failed: {str(error).rstrip('.')}."
+            cause = f"The template failed: {_explained(error).rstrip('.')}."
             raise AnnexamError(cause, "docs/templates.md lists what a template can use.", file, line) from None
+
+
+def _explained(error: Exception) -> str:
+    """Some errors say no more than the name that was not found."""
+    if isinstance(error, jinja2.TemplateNotFound):
+        return f"there is no template {error.name}"
+    if isinstance(error, KeyError):
+        return f"there is no key {error}"
+    return str(error) or type(error).__name__

@@ -6,14 +6,17 @@ import re
 from collections.abc import Mapping
 from typing import ClassVar
 
-from annexam.calculation.notation import COMMANDS, Node, one_line, row
-from annexam.documents.dialect import LONG_WORD, Dialect, code_point
+from annexam.calculation.notation import ALPHABETS, COMMANDS, Node, one_line, row
+from annexam.documents.dialect import LONG_WORD, Dialect, code_point, holds_numbers
 from annexam.documents.shapes import Circle, Drawing, Shape, Stroke
 from annexam.documents.slots import slot_mark
 from annexam.documents.widths import is_tall
 
 _SPELLINGS = {
     **{node.text: f"\\{command} " for command, node in COMMANDS.items() if node.text not in "<>"},
+    **{styled: f"{command}{{{plain}}}" for command, letters in ALPHABETS.items() for plain, styled in letters.items()},
+    # The AMS fonts have no blackboard digits.
+    "𝟙": r"\mathbf{1}",
     **{"−": "-", "%": r"\%", "<": " < ", ">": " > ", "=": " = "},
 }
 _SPACES = {"thin": r"\,", "word": "~", "quad": r"\quad "}
@@ -33,6 +36,7 @@ _SETTABLE = {*map(chr, [*range(0x20, 0x7F), *range(0xA0, 0x17F)]), *"ȘșȚț–
 class Tex(Dialect):
     extension = "tex"
     minus = "-"
+    links_pictures = True
     patterns: ClassVar[Mapping[str, str]] = {
         **dict.fromkeys(("letter", "symbol", "number", "operator", "relation", "punctuation", "large"), "{0}"),
         "word": r"\mathrm{{{0}}}",
@@ -40,6 +44,7 @@ class Tex(Dialect):
         "root": r"\sqrt{{{1}}}",
         "anchor": "{{}}",
         "accent": r"\{0}{{{1}}}",
+        "captioned": r"\underset{{\textstyle {2}}}{{{1}}}",
         "shrunk": r"\scalebox{{{0}}}{{$\displaystyle {1}$}}",
     }
 
@@ -103,8 +108,12 @@ class Tex(Dialect):
         return r" \\ ".join(f"{{}}{line}" if line.lstrip().startswith(("[", "*")) else line for line in lines)
 
     def write_matrix(self, node: Node) -> str:
-        columns = "r" * max(len(line.parts) for line in node.parts)
-        return rf"\left[\begin{{array}}{{{columns}}}{self._lines(node)}\end{{array}}\right]"
+        columns = ("r" if holds_numbers(node) else "c") * max(len(line.parts) for line in node.parts)
+        array = rf"\begin{{array}}{{{columns}}}{self._lines(node)}\end{{array}}"
+        if not node.text:
+            return array
+        opener, closer = (_SPELLINGS.get(bracket, bracket) for bracket in node.text)
+        return rf"\left{opener}\!{array}\!\right{closer}"
 
     def write_cases(self, node: Node) -> str:
         return rf"\begin{{cases}}{self._lines(node)}\end{{cases}}"

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Mapping
 from functools import lru_cache
 from itertools import groupby
 from typing import ClassVar
 
 from annexam.calculation.notation import EMPTY, Node, one_line
-from annexam.documents.dialect import LONG_WORD, Dialect, code_point
+from annexam.calculation.outline import Picture
+from annexam.documents.dialect import LONG_WORD, Dialect, code_point, data_address, holds_numbers
 from annexam.documents.shapes import Circle, Drawing, Shape, Stroke
 from annexam.documents.slots import has_slots, slot_mark
 from annexam.documents.widths import is_tall
@@ -25,6 +27,16 @@ def _quoted(text: str) -> str:
     return '"{}"'.format(text.replace("\\", "\\\\").replace('"', '\\"'))
 
 
+def image_call(picture: Picture, arguments: str = "") -> str:
+    """Typst code for a picture. Source has no cheap way to hold bytes, so a bitmap goes inside an SVG, as text."""
+    if picture.format == "svg":
+        svg = re.sub("[^\x00-\x7f]", lambda found: f"&#{ord(found[0])};", picture.data.decode())
+    else:
+        size = f"width='{picture.width}' height='{picture.height}'"
+        svg = f"<svg xmlns='http://www.w3.org/2000/svg' {size}><image {size} href='{data_address(picture)}'/></svg>"
+    return f'image(bytes({_quoted(svg)}), format: "svg", width: {picture.width}pt{arguments})'
+
+
 class Typst(Dialect):
     extension = "typ"
     patterns: ClassVar[Mapping[str, str]] = {
@@ -34,6 +46,7 @@ class Typst(Dialect):
         "anchor": 'class("normal", "")',
         "root": "sqrt({1})",
         "bold": "bold(upright({1}))",
+        "captioned": "attach(limits({1}), b: inline({2}))",
         "shrunk": "#text(size: {0}em, $display({1})$);",
     }
 
@@ -104,10 +117,14 @@ class Typst(Dialect):
         return written
 
     def write_matrix(self, node: Node) -> str:
-        return f'mat(delim: "[", align: #right, column-gap: #0.9em, {"; ".join(map(", ".join, self.cells(node)))})'
+        bracket = _quoted(node.text[0]) if node.text else "#none"
+        align = "right" if holds_numbers(node) else "center"
+        cells = "; ".join(map(", ".join, self.cells(node)))
+        # In a line of text, Typst would set the entries as small as subscripts.
+        return f"display(mat(delim: {bracket}, align: #{align}, column-gap: #0.9em, row-gap: #0.3em, {cells}))"
 
     def write_cases(self, node: Node) -> str:
-        return f"cases({', '.join(map('&quad '.join, self.cells(node)))})"
+        return f"display(cases({', '.join(map('&quad '.join, self.cells(node)))}))"
 
     def draw(self, drawing: Drawing) -> str:
         # As one string, a plot keeps the source's shape however many ticks it has.
@@ -117,6 +134,9 @@ class Typst(Dialect):
             f"#figure(alt: {self.string(one_line(drawing.description))}, "
             f"block(width: {drawing.width:.1f}pt, height: {drawing.height:.1f}pt, breakable: false, {{\n{shapes}\n}}))"
         )
+
+    def picture(self, picture: Picture) -> str:
+        return f"#figure({image_call(picture, f', alt: {self.string(picture.description)}')})"
 
     def _placed(self, shape: Shape) -> str:
         ink = f"luma({100 * (1 - shape.ink):.0f}%)"

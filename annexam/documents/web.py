@@ -7,13 +7,16 @@ from collections.abc import Mapping
 from functools import lru_cache
 from typing import ClassVar
 
-from annexam.calculation.notation import EMPTY, Node
-from annexam.documents.dialect import Dialect, is_sign
+from annexam.calculation.notation import EMPTY, Node, descendants
+from annexam.calculation.outline import Picture
+from annexam.documents.dialect import Dialect, data_address, holds_numbers, is_sign
 from annexam.documents.plain import PLAIN, Plain
 from annexam.documents.shapes import Circle, Drawing, Label, Shape, Stroke
 from annexam.documents.widths import is_tall, text_width
 
 _ACCENTS = {"hat": "ˆ", "bar": "¯", "tilde": "˜", "vec": "→", "dot": "˙"}
+# A page's type is larger than print's, and its figures are in step with it.
+_PIXELS_PER_POINT = 1.5
 
 
 def _grey(ink: float) -> str:
@@ -48,7 +51,8 @@ class Svg(Plain):
         width, height, shapes, description = drawing
         return (
             f'<svg xmlns="http://www.w3.org/2000/svg" role="img" aria-label="{self.text(description)}" '
-            f'width="{width * 1.5:.0f}" height="{height * 1.5:.0f}" viewBox="0 0 {width:.1f} {height:.1f}" '
+            f'width="{width * _PIXELS_PER_POINT:.0f}" height="{height * _PIXELS_PER_POINT:.0f}" '
+            f'viewBox="0 0 {width:.1f} {height:.1f}" '
             'font-family="Latin Modern Roman,Cambria,Times New Roman,serif" text-anchor="middle">'
             f'<rect width="100%" height="100%" fill="#fff"/>{"".join(map(_svg_shape, shapes))}</svg>'
         )
@@ -93,6 +97,7 @@ class Html(Dialect):
         "root": "<msqrt>{1}</msqrt>",
         "bold": '<mrow style="font-weight:bold">{1}</mrow>',
         "shrunk": "{1}",
+        "captioned": '<mtable class="captioned"><mtr><mtd>{1}</mtd></mtr><mtr><mtd>{2}</mtd></mtr></mtable>',
         "anchor": "<mi></mi>",
     }
 
@@ -103,10 +108,18 @@ class Html(Dialect):
         return html.escape(node.text)
 
     def inline(self, node: Node) -> str:
-        return f"<math>{self.math(node)}</math>"
+        math = f"<math>{self.math(node)}</math>"
+        # A matrix cannot break, so on a narrow screen it scrolls.
+        cannot_break = any(part.kind in ("matrix", "cases") for part in descendants([node]))
+        return f'<span class="scrolls" tabindex="0">{math}</span>' if cannot_break else math
 
     def draw(self, drawing: Drawing) -> str:
         return SVG.draw(drawing)
+
+    def picture(self, picture: Picture) -> str:
+        # An SVG goes in as an image too, where a browser runs nothing in it.
+        size = f'width="{picture.width * _PIXELS_PER_POINT:.0f}" height="{picture.height * _PIXELS_PER_POINT:.0f}"'
+        return f'<img src="{data_address(picture)}" alt="{self.text(picture.description)}" {size}>'
 
     def write_row(self, node: Node) -> str:
         written = [
@@ -141,12 +154,13 @@ class Html(Dialect):
         mark = f'<mo stretchy="false">{_ACCENTS[node.text]}</mo>'
         return f'<mover accent="true">{self.math(node.parts[0])}{mark}</mover>'
 
-    def _table(self, node: Node) -> str:
+    def _table(self, node: Node, style: str) -> str:
         lines = "".join(f"<mtr><mtd>{'</mtd><mtd>'.join(line)}</mtd></mtr>" for line in self.cells(node))
-        return f'<mtable class="{node.kind}">{lines}</mtable>'
+        return f'<mtable class="{style}">{lines}</mtable>'
 
     def write_matrix(self, node: Node) -> str:
-        return f"<mrow><mo>[</mo>{self._table(node)}<mo>]</mo></mrow>"
+        table = self._table(node, "matrix" if holds_numbers(node) else "symbols")
+        return f"<mrow><mo>{node.text[0]}</mo>{table}<mo>{node.text[1]}</mo></mrow>" if node.text else table
 
     def write_cases(self, node: Node) -> str:
-        return f"<mrow><mo>{{</mo>{self._table(node)}</mrow>"
+        return f"<mrow><mo>{{</mo>{self._table(node, 'cases')}</mrow>"

@@ -12,10 +12,12 @@ from annexam.calculation.notation import (
     MINUS,
     PLUS,
     SLASH,
+    TIMES,
     Node,
     base_of,
     descendants,
     fence,
+    joined,
     row,
     scripts,
 )
@@ -57,8 +59,12 @@ def is_tall(node: Node) -> bool:
     return any(part.kind in ("fraction", "matrix", "cases", "large") for part in descendants([node]))
 
 
+def _is_matrix(node: Node) -> bool:
+    return base_of(node).kind == "matrix"
+
+
 def _opened(node: Node, solid: bool) -> Node:
-    """The same math as a row that can break. A `solid` fraction, root or set of cases stays whole."""
+    """The same math as a row that can break. A `solid` fraction, root, vector or set of cases stays whole."""
     if node.kind == "fence":
         inside = row(node.parts[0]).parts
         return Node("row", parts=(Node("symbol", node.text[0]), *inside, Node("symbol", node.text[1])))
@@ -72,6 +78,9 @@ def _opened(node: Node, solid: bool) -> Node:
         return row(fence(row(above, SLASH, below)))
     if node.kind == "root":
         return row(scripts(fence(node.parts[0]), above=row(Node("number", "1"), SLASH, Node("number", "2"))))
+    if _is_matrix(node) and len(base_of(node).parts) == 1:
+        listed = fence(joined(base_of(node).parts[0].parts, COMMA), base_of(node).text or "[]")
+        return row(listed if node.kind == "matrix" else scripts(listed, *node.parts[1:]))
     if node.kind == "cases":
         lines = [(COMMA, value, Node("space", "word"), when) for value, when in (line.parts for line in node.parts)]
         return row(fence(row(*[part for line in lines for part in line][1:])))
@@ -106,7 +115,7 @@ class Ruler:
         widths = [self.width(part) for part in parts]
         if kind == "scripts":
             return widths[0] + _SCRIPT_SIZE * max(widths[1:]) + 0.06
-        if kind == "fraction":
+        if kind in ("fraction", "captioned"):
             return max(widths) + 0.3
         if kind == "fence":
             return widths[0] + (1.8 if is_tall(node) else 0.8)
@@ -145,6 +154,8 @@ class Ruler:
         rows = terms[:1]
         for term in terms[1:]:
             if self.total([*rows[-1], *term]) > width:
+                if _is_matrix(rows[-1][-1]) and (_is_matrix(term[0]) or term[0].kind == "fence"):
+                    term.insert(0, TIMES)  # on two lines, nothing else would show that this is a product
                 # An empty item in front makes a leading minus a subtraction.
                 rows.append([Node("anchor")] if term[0].kind == "operator" and rows[-1][-1] != COMMA else [])
             rows[-1] += term

@@ -1,0 +1,202 @@
+"""A computational graph. Its geometry is the same for every student: only the numbers in its boxes differ."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Collection, Iterator, Sequence
+from typing import NamedTuple
+
+from annexam.calculation.model import Calculation
+from annexam.calculation.notation import (
+    COMMA,
+    EMPTY,
+    EQUALS,
+    SLASH,
+    TIMES,
+    Node,
+    descendants,
+    fence,
+    joined,
+    parse_math,
+    row,
+)
+from annexam.calculation.outline import Graph
+from annexam.documents.formulas import FormulaPrinter
+from annexam.documents.layers import Layers
+from annexam.documents.plain import PLAIN
+from annexam.documents.shapes import Drawing, Label, Point, Shape, Stroke, arrow, fitted
+from annexam.documents.widths import Ruler
+
+_SIZE, _LINE_HEIGHT, _PADDING, _CORNER = 9, 12, 3, 4
+_GRADIENT_INK, _GIVEN_INK = 0.7, 0.07
+# In ems. A longer formula is left to the working, and the box names only what goes into it.
+_WIDEST_OPERATION = 17
+_MOST_LISTED = 4
+# A graph is drawn the first way that needs no smaller type than this, or else the way that gives the largest.
+_LEGIBLE = 8
+
+
+class _Box(NamedTuple):
+    """What a node says. `operation` is EMPTY for a given, and so is whatever may not be shown."""
+
+    symbol: Node
+    operation: Node
+    value: Node
+    gradient: Node
+
+    def lines(self) -> list[Node]:
+        if self.operation == EMPTY:
+            return [row(self.symbol, self.value)]
+        return [row(self.symbol, EQUALS, self.operation), *([self.value] if self.value != EMPTY else [])]
+
+
+def _on_one_line(node: Node) -> Node:
+    """Fractions with a slash, which keeps them legible in small type."""
+    parts = tuple(map(_on_one_line, node.parts))
+    if node.kind == "fraction":
+        above, below = parts
+        derivative = all(row(part).parts[:1] == (Node("letter", "∂"),) for part in parts)
+        above = fence(above) if any(part.kind == "operator" for part in row(above).parts[1:]) else above
+        return row(above, SLASH, below if derivative or len(row(below).parts) == 1 else fence(below))
+    if node.kind == "row" and len(parts) > 1:
+        apart = ("operator", "relation", "punctuation")
+        for at, part in enumerate(node.parts):
+            if part.kind == "fraction" and at + 1 < len(parts) and parts[at + 1].kind not in apart:
+                parts = (*parts[:at], fence(parts[at]), *parts[at + 1 :])
+    return node._replace(parts=parts)
+
+
+class _Nodes:
+    """Only the values among `shown` go into a box."""
+
+    def __init__(self, graph: Graph, calculation: Calculation, ruler: Ruler, shown: Collection[str]) -> None:
+        self._graph, self._calculation, self._ruler, self._shown = graph, calculation, ruler, shown
+        self._holder = {entry: name for name in reversed(graph.names) for entry in self._entries(name)}
+        self.sources = {name: self._sources(name) for name in graph.names}
+        self.boxes = {name: self._box(name) for name in graph.names}
+
+    def _entries(self, name: str) -> Sequence[str]:
+        return [name] if name in self._calculation.symbols else self._calculation.tensors[name].names
+
+    def _symbol(self, name: str) -> Node:
+        symbols = self._calculation.symbols
+        return _on_one_line(parse_math(symbols[name] if name in symbols else self._calculation.tensors[name].symbol))
+
+    def _sources(self, name: str) -> list[str]:
+        """The earlier nodes that this one is worked from, directly or through steps that are not drawn."""
+        steps, found = self._calculation.steps, set()
+        pending = list(self._entries(name))
+        seen = set(pending)
+        while pending:
+            entry = pending.pop()
+            if self._holder.get(entry, name) != name:
+                found.add(self._holder[entry])
+            elif entry in steps:
+                pending += steps[entry].inputs - seen
+                seen |= steps[entry].inputs
+        return [earlier for earlier in self._graph.names[: self._graph.names.index(name)] if earlier in found]
+
+    def _operation(self, name: str) -> Node:
+        steps = self._calculation.steps
+        if name in self._graph.operations:
+            written = parse_math(self._graph.operations[name])
+        elif name in steps and steps[name].worked and steps[name].inputs <= self._holder.keys():
+            written = FormulaPrinter(self._calculation).math(steps[name].formula)
+        elif self.sources[name]:
+            written = EMPTY
+        else:
+            return EMPTY
+        written = _on_one_line(written)
+        tall = any(part.kind in ("matrix", "cases") for part in descendants([written]))
+        if written == EMPTY or tall or self._ruler.width(written) > _WIDEST_OPERATION:
+            inputs = list(map(self._symbol, self.sources[name]))
+            listed = inputs if len(inputs) <= _MOST_LISTED else [inputs[0], Node("symbol", "…"), inputs[-1]]
+            return row(self._symbol(name), fence(joined(listed, COMMA)))
+        return written
+
+    def _value(self, name: str) -> Node:
+        """`= value`, where it may be shown and is short."""
+        entries = self._entries(name)
+        is_matrix = name not in self._calculation.symbols and len(self._calculation.tensors[name].shape) > 1
+        if is_matrix or len(entries) > _MOST_LISTED or not all(entry in self._shown for entry in entries):
+            return EMPTY
+        slots = joined([Node("slot", entry) for entry in entries], COMMA)
+        return row(EQUALS, slots if name in self._calculation.symbols else fence(slots))
+
+    def _box(self, name: str) -> _Box:
+        value, gradient = self._value(name), EMPTY
+        if value == EMPTY and name not in self._calculation.symbols:
+            sizes = [Node("number", str(size)) for size in self._calculation.tensors[name].shape]
+            shape = joined(sizes, TIMES) if len(sizes) > 1 else row(*sizes, Node("text", " values"))
+            value = row(Node("space", "word"), fence(shape))
+        if (called := self._graph.gradients.get(name)) and self._value(called) != EMPTY:
+            gradient = row(self._symbol(called), self._value(called))
+        return _Box(self._symbol(name), self._operation(name), value, gradient)
+
+
+def _outline(centre: Point, width: float, height: float) -> tuple[Point, ...]:
+    """A rectangle with round corners."""
+    points = []
+    for quarter, (right, down) in enumerate([(1, 1), (-1, 1), (-1, -1), (1, -1)]):
+        x, y = centre[0] + right * (width / 2 - _CORNER), centre[1] + down * (height / 2 - _CORNER)
+        turns = (math.radians(90 * quarter + turn) for turn in range(0, 91, 30))
+        points += [(x + _CORNER * math.cos(turn), y + _CORNER * math.sin(turn)) for turn in turns]
+    return (*points, points[0])
+
+
+def _labels(box: _Box, ruler: Ruler, flat: bool) -> list[Label]:
+    """Placed round the origin, one under another or, if `flat`, side by side."""
+    lines = [(line, 1.0) for line in ([row(*box.lines())] if flat else box.lines())]
+    if box.gradient != EMPTY:
+        lines.append((box.gradient, _GRADIENT_INK))
+    widths = [ruler.width(line) * _SIZE + _PADDING for line, _ in lines]
+    labels = []
+    for at, ((line, ink), width) in enumerate(zip(lines, widths, strict=True)):
+        beside = sum(widths[:at]) + (width - sum(widths)) / 2 + (at - (len(lines) - 1) / 2) * _SIZE
+        centre = (beside, 0.0) if flat else (0.0, (at - (len(lines) - 1) / 2) * _LINE_HEIGHT)
+        labels.append(Label(centre, line, _SIZE, width, ink=ink))
+    return labels
+
+
+def _shapes(nodes: _Nodes, layers: Layers, ruler: Ruler, downwards: bool, flat: bool) -> Iterator[Shape]:
+    def turned(point: Point) -> Point:
+        return (point[1], point[0]) if downwards else point
+
+    labels = {name: _labels(box, ruler, flat) for name, box in nodes.boxes.items()}
+    sizes = {
+        name: (2 * (max(label.box[2] for label in own) + _PADDING), 2 * (own[-1].box[3] + _PADDING))
+        for name, own in labels.items()
+    }
+    gap = (10 if flat else 15) if downwards else 20
+    centres, arrows = layers.arranged({name: turned(size) for name, size in sizes.items()}, gap)
+    for points in arrows:
+        yield from arrow(list(map(turned, points)))
+    for name, own in labels.items():
+        x, y = turned(centres[name])
+        outline = _outline((x, y), *sizes[name])
+        if not nodes.sources[name]:
+            yield Stroke(outline, 0, _GIVEN_INK, filled=True)
+        yield Stroke(outline, 0.7)
+        yield from (label._replace(centre=(x + label.centre[0], y + label.centre[1])) for label in own)
+
+
+def _described(nodes: _Nodes) -> str:
+    said = {name: PLAIN.inline(box.symbol) for name, box in nodes.boxes.items()}
+    starts = ", ".join(said[name] for name in said if not nodes.sources[name])
+    steps = [
+        f"{said[name]} = {PLAIN.inline(box.operation)}" for name, box in nodes.boxes.items() if nodes.sources[name]
+    ]
+    return f"A computational graph. It starts from {starts}" + (f", and then: {'; '.join(steps)}." if steps else ".")
+
+
+def draw_graph(graph: Graph, calculation: Calculation, ruler: Ruler, shown: Collection[str]) -> Drawing:
+    """It runs from left to right where the page is wide enough, and else downwards. It shows no value but `shown`."""
+    nodes = _Nodes(graph, calculation, ruler, shown)
+    layers, description = Layers(nodes.sources), _described(nodes)
+    ways = [(False, False), (True, False), (True, True)]
+    drawings = [fitted(list(_shapes(nodes, layers, ruler, *way)), description) for way in ways]
+    return max(drawings, key=lambda drawing: min(_type_size(drawing), _LEGIBLE))
+
+
+def _type_size(drawing: Drawing) -> float:
+    return next(shape.size for shape in drawing.shapes if isinstance(shape, Label))

@@ -1,0 +1,130 @@
+"""Boxes joined by arrows, set out in layers so that few arrows cross and none passes through a box."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from itertools import combinations, pairwise
+from statistics import fmean
+from typing import NamedTuple
+
+from annexam.documents.shapes import Point
+
+# Where an arrow passes a layer, it holds a place there as a box would: the arrow's two ends, and the layer.
+_Place = str | tuple[str, str, int]
+_BOX_GAP, _ARROW_GAP = 9, 6
+_SWEEPS = 12
+
+
+class Arrangement(NamedTuple):
+    """Points are (along the flow, across it)."""
+
+    centres: dict[str, Point]
+    arrows: list[list[Point]]
+
+
+class Layers:
+    """`sources` has, for each box, the earlier boxes from which its arrows come."""
+
+    def __init__(self, sources: Mapping[str, Sequence[str]]) -> None:
+        depth: dict[str, int] = {}
+        for box, earlier in sources.items():
+            depth[box] = max((depth[source] + 1 for source in earlier), default=0)
+        # A box that nothing feeds stands just before its first use, which keeps its arrow short.
+        for box in (box for box in sources if not sources[box]):
+            depth[box] = min((depth[user] - 1 for user in sources if box in sources[user]), default=0)
+        self._depth = depth
+        self._layers: list[list[_Place]] = [[] for _ in range(max(depth.values()) + 1)]
+        for box in sources:
+            self._layers[depth[box]].append(box)
+        self._routes: list[list[_Place]] = []
+        for box, earlier in sources.items():
+            for source in earlier:
+                passing = [(source, box, layer) for layer in range(depth[source] + 1, depth[box])]
+                for place in passing:
+                    self._layers[place[2]].append(place)
+                self._routes.append([source, *passing, box])
+        self._before: dict[_Place, list[_Place]] = {place: [] for layer in self._layers for place in layer}
+        self._after: dict[_Place, list[_Place]] = {place: [] for place in self._before}
+        for start, end in (pair for route in self._routes for pair in pairwise(route)):
+            self._after[start].append(end)
+            self._before[end].append(start)
+        self._untangle()
+
+    def _ranks(self) -> dict[_Place, int]:
+        return {place: rank for layer in self._layers for rank, place in enumerate(layer)}
+
+    def _crossings(self) -> int:
+        rank = self._ranks()
+        gaps = ([(rank[start], rank[end]) for start in layer for end in self._after[start]] for layer in self._layers)
+        return sum((a - c) * (b - d) < 0 for arrows in gaps for (a, b), (c, d) in combinations(arrows, 2))
+
+    def _untangle(self) -> None:
+        """Sort each layer by where its neighbours are, back and forth, and keep the order with fewest crossings."""
+        fewest, best = self._crossings(), [list(layer) for layer in self._layers]
+        for sweep in range(_SWEEPS):
+            neighbours, layers = (self._before, self._layers) if sweep % 2 else (self._after, self._layers[::-1])
+            for layer in layers:
+                rank = self._ranks()
+                pulled = {p: fmean(rank[other] for other in neighbours[p]) for p in layer if neighbours[p]}
+                in_order = iter(sorted(pulled, key=pulled.__getitem__))
+                layer[:] = [next(in_order) if place in pulled else place for place in layer]
+            if (crossings := self._crossings()) < fewest:
+                fewest, best = crossings, [list(layer) for layer in self._layers]
+        self._layers = best
+
+    def _across(self, breadth: Mapping[str, float]) -> dict[_Place, float]:
+        """Each place as near to its neighbours as its layer's order allows."""
+
+        def room(place: _Place) -> float:
+            return breadth[place] + _BOX_GAP if isinstance(place, str) else _ARROW_GAP
+
+        position = dict.fromkeys(self._before, 0.0)
+        for sweep in range(5 * _SWEEPS):
+            for layer in self._layers[:: 1 if sweep % 2 else -1]:
+                wanted = [fmean(position[o] for o in [*self._before[p], *self._after[p]] or [p]) for p in layer]
+                position.update(zip(layer, _spread(wanted, list(map(room, layer))), strict=True))
+        return position
+
+    def arranged(self, sizes: Mapping[str, Point], gap: float) -> Arrangement:
+        """`sizes` are (along, across). `gap` is the least room for arrows between two layers."""
+        across = self._across({box: size[1] for box, size in sizes.items()})
+        spans: list[tuple[float, float]] = []
+        start = 0.0
+        for layer in self._layers:
+            end = start + max((sizes[place][0] for place in layer if isinstance(place, str)), default=0)
+            spans.append((start, end))
+            # An arrow that goes far sideways needs more room, or it would graze the boxes.
+            sideways = max((abs(across[to] - across[place]) for place in layer for to in self._after[place]), default=0)
+            start = end + max(gap, min(sideways / 5, 2.5 * gap))
+        centres = {box: (fmean(spans[self._depth[box]]), across[box]) for box in sizes}
+
+        def port(box: _Place, other: _Place, others: Sequence[_Place]) -> float:
+            """Arrows meet a box's side at even steps, in the order of where they lead."""
+            assert isinstance(box, str)
+            share = (sorted(others, key=across.__getitem__).index(other) + 1) / (len(others) + 1)
+            return across[box] + (share - 0.5) * sizes[box][1]
+
+        arrows = []
+        for route in self._routes:
+            source, target = str(route[0]), str(route[-1])
+            first, last = self._depth[source], self._depth[target]
+            leaves, arrives = port(source, route[1], self._after[source]), port(target, route[-2], self._before[target])
+            points = [(centres[source][0] + sizes[source][0] / 2, leaves), (spans[first][1], leaves)]
+            for layer_number, place in enumerate(route[1:-1], first + 1):
+                points += [(edge, across[place]) for edge in spans[layer_number]]
+            points += [(spans[last][0], arrives), (centres[target][0] - sizes[target][0] / 2, arrives)]
+            arrows.append([points[0], *(b for a, b in pairwise(points) if abs(b[0] - a[0]) > 0.01)])
+        return Arrangement(centres, arrows)
+
+
+def _spread(wanted: Sequence[float], rooms: Sequence[float]) -> list[float]:
+    """The positions nearest to those wanted that keep their order and their rooms apart."""
+    offsets = [sum(rooms[:at]) + room / 2 for at, room in enumerate(rooms)]
+    # Neighbours that would overlap move as one, to the mean of their wishes.
+    groups: list[list[float]] = []
+    for position, offset in zip(wanted, offsets, strict=True):
+        groups.append([position - offset])
+        while len(groups) > 1 and fmean(groups[-2]) > fmean(groups[-1]):
+            groups[-2:] = [groups[-2] + groups[-1]]
+    starts = [fmean(group) for group in groups for _ in group]
+    return [start + offset for start, offset in zip(starts, offsets, strict=True)]
