@@ -6,19 +6,16 @@ import re
 from sys import intern
 
 from annexam.readers.answers import AnswerCollector, AnswerFile, AnswerNames, read_code
-from annexam.readers.columns import kind_of
+from annexam.readers.form_columns import identity_in, who_columns
 from annexam.readers.found import Found
 from annexam.readers.tables import Table, cell_text, key
 from annexam.readers.times import read_times
 
 _TIME_HEADINGS = ("completiontime", "timestamp", "zeitstempel", "horodateur", "marcatemporal", "submitted", "time")
-_CODE_HEADING = re.compile("(?:your|the)?(?:sheet|code)$|.*sheetcode")
-_ID_QUESTION = re.compile("(?:whatis|enter|pleaseenter)?(?:your)(?:student)?(?:id|number)$")
 # A quiz's own marks for a question are headed by that question's text too.
 _QUIZ_COLUMN = re.compile(r"(?:Points|Feedback) - |.*\[(?:Score|Feedback)\]$")
 _NAME_IN_HEADING = re.compile(r"[\w-]+\.\w+")
 _IN_BRACKETS = re.compile(r"\([0-9.,]{1,30}\)")
-_CLAIMS = {"email": "email", "login": "username", "id": "id", "sis": "id", "name": "name"}
 
 
 def heading_score(row: list[str], names: AnswerNames) -> int:
@@ -30,24 +27,19 @@ def is_class_table(table: Table, names: AnswerNames) -> bool:
     """Whether the table has a column for each answer. One student's file has a row for each."""
     columns = heading_score(table.header, names)
     first = cell_text(table.header[0])
-    return columns > 1 or (columns == 1 and not _answer_name(first, names) and any(map(_identity, table.header)))
+    return columns > 1 or (columns == 1 and not _answer_name(first, names) and any(map(identity_in, table.header)))
 
 
 def read_class_table(table: Table, names: AnswerNames) -> list[Found]:
     """Each row, as one submission."""
     keys = [key(heading) for heading in table.header]
-    answers, unknown, identities = [], [], []
+    answers, unknown = [], []
     for index, heading in enumerate(map(cell_text, table.header)):
-        # Microsoft Forms counts responses in its first column, headed ID.
-        is_counter = index == 0 and keys[0] == "id" and "completiontime" in keys
         if name := _answer_name(heading, names):
             answers.append((index, name))
-        elif (identity := _identity(heading)) and not is_counter:
-            identities.append((index, identity))
-        elif _NAME_IN_HEADING.fullmatch(heading):
+        elif _NAME_IN_HEADING.fullmatch(heading) and not identity_in(heading):
             unknown.append((index, names.unknown(heading)))
-    code_column = next((index for index, identity in identities if identity == "code"), None)
-    claims = [(index, kind) for kind in dict.fromkeys(_CLAIMS.values()) for index, has in identities if has == kind]
+    code_column, claims = who_columns(table, {index for index, _ in answers})
     time_column = next((keys.index(heading) for heading in _TIME_HEADINGS if heading in keys), None)
     repeats_a_name = len({name for _, name in answers}) < len(answers)
 
@@ -95,9 +87,3 @@ def _answer_name(heading: str, names: AnswerNames) -> str | None:
     found = list(dict.fromkeys(filter(None, map(names.find, words))))
     leads = found and text.startswith(words[0]) and names.find(words[0])
     return names.find(text) or (found[0] if leads or len(found) == 1 else None)
-
-
-def _identity(heading: str) -> str:
-    if _CODE_HEADING.match(key(heading[:200])):
-        return "code"
-    return "id" if _ID_QUESTION.match(key(heading)) else _CLAIMS.get(kind_of(heading), "")
