@@ -10,7 +10,7 @@ from typing import NamedTuple
 from markupsafe import Markup
 
 from annexam.calculation.model import Calculation, Step
-from annexam.calculation.notation import check_math, parse_math, scripts
+from annexam.calculation.notation import Node, check_math, parse_math, scripts
 from annexam.course.answer_rows import answer_rows
 from annexam.course.problem import Problem
 from annexam.documents.dialect import Dialect
@@ -69,6 +69,14 @@ class AskedSlice(NamedTuple):
     part: Slice
     steps: dict[str, Step]
     is_vector: bool
+
+    @property
+    def symbol(self) -> Node:
+        return scripts(self.part.symbol, above=TRANSPOSED) if self.part.transposed else self.part.symbol
+
+    @property
+    def label(self) -> str:
+        return next(iter(self.steps.values())).label
 
     def place(self, row: int, column: int) -> str:
         return f"entry {row + column + 1}" if self.is_vector else f"row {row + 1}, column {column + 1}"
@@ -158,8 +166,7 @@ class AnswerSpaces:
             ]
             for down, line in enumerate(part.rows)
         ]
-        symbol = scripts(part.symbol, above=TRANSPOSED) if part.transposed else part.symbol
-        symbol = self._ruler.shrunk(symbol, self._width / 4)
+        symbol = self._ruler.shrunk(asked.symbol, self._width / 4)
         # A sign, a digit and a point go before the decimals.
         decimals = self._problem.decimals + self._problem.figures
         characters = 4 if all(step.whole for step in steps.values()) else decimals + 3
@@ -171,7 +178,7 @@ class AnswerSpaces:
         return Grid(
             Markup(self._dialect.inline(symbol)),
             PLAIN.inline(part.symbol),
-            self._prose(next(iter(steps.values())).label),
+            self._prose(asked.label),
             _names([box for line in rows for box in line if box]),
             rows,
             characters,

@@ -110,9 +110,8 @@ def holds_numbers(matrix: Node) -> bool:
     return all(part.kind in ("slot", "number", "operator", "symbol") for cell in cells for part in row(cell).parts)
 
 
-def data_address(picture: Picture) -> str:
-    media = "svg+xml" if picture.format == "svg" else picture.format
-    return f"data:image/{media};base64,{b64encode(picture.data).decode()}"
+def data_address(content: bytes, format: str) -> str:
+    return f"data:image/{'svg+xml' if format == 'svg' else format};base64,{b64encode(content).decode()}"
 
 
 def code_point(character: str) -> str:

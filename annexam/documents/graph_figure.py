@@ -14,7 +14,6 @@ from annexam.calculation.notation import (
     SLASH,
     TIMES,
     Node,
-    descendants,
     fence,
     joined,
     parse_math,
@@ -25,7 +24,7 @@ from annexam.documents.formulas import FormulaPrinter
 from annexam.documents.layers import Layers
 from annexam.documents.plain import PLAIN
 from annexam.documents.shapes import Drawing, Label, Point, Shape, Stroke, arrow, fitted
-from annexam.documents.widths import Ruler
+from annexam.documents.widths import Ruler, has_rows
 
 _SIZE, _LINE_HEIGHT, _PADDING, _CORNER = 9, 12, 3, 4
 _GRADIENT_INK, _GIVEN_INK = 0.7, 0.07
@@ -107,8 +106,7 @@ class _Nodes:
         else:
             return EMPTY
         written = _on_one_line(written)
-        tall = any(part.kind in ("matrix", "cases") for part in descendants([written]))
-        if written == EMPTY or tall or self._ruler.width(written) > _WIDEST_OPERATION:
+        if written == EMPTY or has_rows(written) or self._ruler.width(written) > _WIDEST_OPERATION:
             inputs = list(map(self._symbol, self.sources[name]))
             listed = inputs if len(inputs) <= _MOST_LISTED else [inputs[0], Node("symbol", "…"), inputs[-1]]
             return row(self._symbol(name), fence(joined(listed, COMMA)))

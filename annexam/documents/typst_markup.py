@@ -13,7 +13,7 @@ from annexam.calculation.outline import Picture
 from annexam.documents.dialect import LONG_WORD, Dialect, code_point, data_address, holds_numbers
 from annexam.documents.shapes import Circle, Drawing, Shape, Stroke
 from annexam.documents.slots import has_slots, slot_mark
-from annexam.documents.widths import is_tall
+from annexam.documents.widths import has_rows, is_tall
 
 _SPACES = {"thin": "thin", "word": "space", "quad": "quad"}
 _ACCENTS = {"hat": "hat", "bar": "macron", "tilde": "tilde", "vec": "arrow", "dot": "dot"}
@@ -33,7 +33,8 @@ def image_call(picture: Picture, arguments: str = "") -> str:
         svg = re.sub("[^\x00-\x7f]", lambda found: f"&#{ord(found[0])};", picture.data.decode())
     else:
         size = f"width='{picture.width}' height='{picture.height}'"
-        svg = f"<svg xmlns='http://www.w3.org/2000/svg' {size}><image {size} href='{data_address(picture)}'/></svg>"
+        address = data_address(picture.data, picture.format)
+        svg = f"<svg xmlns='http://www.w3.org/2000/svg' {size}><image {size} href='{address}'/></svg>"
     return f'image(bytes({_quoted(svg)}), format: "svg", width: {picture.width}pt{arguments})'
 
 
@@ -69,7 +70,8 @@ class Typst(Dialect):
         return _sign(node.text) if len(node.text) == 1 else node.text
 
     def inline(self, node: Node) -> str:
-        return f"${self.math(node)}$"
+        # Typst lets tall math reach into the lines above and below it.
+        return f"#box(inset: (y: 0.45em), ${self.math(node)}$);" if has_rows(node) else f"${self.math(node)}$"
 
     def text_slot(self, name: str) -> str:
         return f'#"{slot_mark(name, "text")}";'

@@ -7,12 +7,12 @@ from collections.abc import Mapping
 from functools import lru_cache
 from typing import ClassVar
 
-from annexam.calculation.notation import EMPTY, Node, descendants
+from annexam.calculation.notation import EMPTY, Node
 from annexam.calculation.outline import Picture
 from annexam.documents.dialect import Dialect, data_address, holds_numbers, is_sign
 from annexam.documents.plain import PLAIN, Plain
 from annexam.documents.shapes import Circle, Drawing, Label, Shape, Stroke
-from annexam.documents.widths import is_tall, text_width
+from annexam.documents.widths import has_rows, is_tall, text_width
 
 _ACCENTS = {"hat": "ˆ", "bar": "¯", "tilde": "˜", "vec": "→", "dot": "˙"}
 # A page's type is larger than print's, and its figures are in step with it.
@@ -110,8 +110,7 @@ class Html(Dialect):
     def inline(self, node: Node) -> str:
         math = f"<math>{self.math(node)}</math>"
         # A matrix cannot break, so on a narrow screen it scrolls.
-        cannot_break = any(part.kind in ("matrix", "cases") for part in descendants([node]))
-        return f'<span class="scrolls" tabindex="0">{math}</span>' if cannot_break else math
+        return f'<span class="scrolls" tabindex="0">{math}</span>' if has_rows(node) else math
 
     def draw(self, drawing: Drawing) -> str:
         return SVG.draw(drawing)
@@ -119,7 +118,8 @@ class Html(Dialect):
     def picture(self, picture: Picture) -> str:
         # An SVG goes in as an image too, where a browser runs nothing in it.
         size = f'width="{picture.width * _PIXELS_PER_POINT:.0f}" height="{picture.height * _PIXELS_PER_POINT:.0f}"'
-        return f'<img src="{data_address(picture)}" alt="{self.text(picture.description)}" {size}>'
+        address = data_address(picture.data, picture.format)
+        return f'<img src="{address}" alt="{self.text(picture.description)}" {size}>'
 
     def write_row(self, node: Node) -> str:
         written = [

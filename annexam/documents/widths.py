@@ -59,6 +59,10 @@ def is_tall(node: Node) -> bool:
     return any(part.kind in ("fraction", "matrix", "cases", "large") for part in descendants([node]))
 
 
+def has_rows(node: Node) -> bool:
+    return any(part.kind in ("matrix", "cases") for part in descendants([node]))
+
+
 def _is_matrix(node: Node) -> bool:
     return base_of(node).kind == "matrix"
 
@@ -115,6 +119,8 @@ class Ruler:
         widths = [self.width(part) for part in parts]
         if kind == "scripts":
             return widths[0] + _SCRIPT_SIZE * max(widths[1:]) + 0.06
+        if kind == "shrunk":
+            return widths[0] * float(text)
         if kind in ("fraction", "captioned"):
             return max(widths) + 0.3
         if kind == "fence":
