@@ -4,12 +4,15 @@ from itertools import product
 
 from annexam.calculation.builder import Builder, Group
 from annexam.calculation.exact import solve_class
-from annexam.calculation.outline import Equation, Values
+from annexam.calculation.expr import lift
+from annexam.calculation.outline import Equation, Graph, Values
+from annexam.calculation.parser import parse_formula
 from annexam.course.assignment import Heading, Question
 from annexam.course.problem import Problem
 from annexam.course.sheet import Part, Sheet, Solution
 from annexam.course.student import Student
 from annexam.course.variants import sample_givens
+from annexam.kinds.formula import symbol_for
 
 
 def entry_names(name, shape):
@@ -46,3 +49,55 @@ def solution_of(builder, **options):
     values = {name: float(column[0]) for name, column in columns.items()}
     part = Part(Question("q1", 10, [problem], [{}]), problem, {n: values[n] for n in problem.calculation.givens})
     return Solution(Sheet(Heading(title="Homework 1"), Student("s001", "Student 1"), "7KQ2M9XA", [part]), [values])
+
+
+def graph_of(givens, **formulas):
+    """Scalar givens and steps, drawn as a graph on the sheet and, with made-up gradients, in the working."""
+    builder = Builder()
+    builder.phase("Forward")
+    for count, given in enumerate(givens.split(), 1):
+        builder.draw({given: symbol_for(given)}, [((-1) ** count * count / 10,)])
+    for name, formula in formulas.items():
+        builder.step(name, symbol_for(name), parse_formula(formula, builder.calculation.symbols), "forward")
+    nodes = dict(builder.calculation.symbols)
+    for count, (name, symbol) in enumerate(nodes.items(), 1):
+        gradient = rf"\frac{{\partial L}}{{\partial {symbol}}}"
+        builder.step(f"d{name}", gradient, lift(-count) / 7, Group("gradients", printed=False))
+    graph = Graph(list(nodes), gradients={name: f"d{name}" for name in nodes})
+    builder.state(graph)
+    builder.show(graph)
+    return builder
+
+
+GRAPHS = {
+    "tiny": lambda: graph_of("x y", q="x + y", f="q * y"),
+    "neuron": lambda: graph_of(
+        "w0 x0 w1 x1 w2", a="w0 * x0", b="w1 * x1", c="a + b", s="c + w2", m="-s", e="exp(m)", p="e + 1", f="1 / p"
+    ),
+    "chain": lambda: graph_of("h0", **{f"h{n}": f"tanh(h{n - 1})" for n in range(1, 25)}),
+    "network": lambda: graph_of(
+        "x1 x2 w1 w2 w3 w4 b1 b2 v1 v2 c t",
+        p1="w1 * x1",
+        p2="w2 * x2",
+        p3="w3 * x1",
+        p4="w4 * x2",
+        z1="p1 + p2 + b1",
+        z2="p3 + p4 + b2",
+        h1="sigmoid(z1)",
+        h2="sigmoid(z2)",
+        u="v1 * h1 + v2 * h2",
+        o="u + c",
+        y="sigmoid(o)",
+        e="y - t",
+        L="e^2 / 2",
+    ),
+    "recurrent": lambda: graph_of(
+        "w u h0 x1 x2 x3",
+        **{
+            name: formula
+            for n in (1, 2, 3)
+            for name, formula in ((f"a{n}", f"w * h{n - 1} + u * x{n}"), (f"h{n}", f"tanh(a{n})"))
+        },
+        L="h1^2 + h2^2 + h3^2",
+    ),
+}

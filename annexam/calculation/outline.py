@@ -13,7 +13,7 @@ from typing import Literal
 import msgspec
 
 # The most room that a page has for a figure, in points.
-FIGURE_WIDTH, FIGURE_HEIGHT = 445, 560
+FIGURE_WIDTH, FIGURE_HEIGHT = 445, 600
 MOST_GRAPH_NODES = 40
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Collection, Iterator, Sequence
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from annexam.calculation.model import Calculation
 from annexam.calculation.notation import (
@@ -19,7 +19,7 @@ from annexam.calculation.notation import (
     parse_math,
     row,
 )
-from annexam.calculation.outline import Graph
+from annexam.calculation.outline import FIGURE_HEIGHT, FIGURE_WIDTH, Graph
 from annexam.documents.formulas import FormulaPrinter
 from annexam.documents.layers import Layers
 from annexam.documents.plain import PLAIN
@@ -34,6 +34,10 @@ _MOST_LISTED = 4
 # A graph is drawn the first way that needs no smaller type than this, or else the way that gives the largest.
 _LEGIBLE = 8
 
+# A box has a line each for its operation, its value and its gradient; or four short lines; or one long one.
+_Form = Literal["usual", "narrow", "flat"]
+_WAYS: Sequence[tuple[bool, _Form]] = [(False, "usual"), (True, "usual"), (True, "narrow"), (True, "flat")]
+
 
 class _Box(NamedTuple):
     """What a node says. `operation` is EMPTY for a given, and so is whatever may not be shown."""
@@ -41,12 +45,19 @@ class _Box(NamedTuple):
     symbol: Node
     operation: Node
     value: Node
+    gradient_symbol: Node
     gradient: Node
 
-    def lines(self) -> list[Node]:
-        if self.operation == EMPTY:
-            return [row(self.symbol, self.value)]
-        return [row(self.symbol, EQUALS, self.operation), *([self.value] if self.value != EMPTY else [])]
+    def lines(self, form: _Form) -> list[tuple[Node, float]]:
+        """Each with its ink."""
+        work = [self.symbol if self.operation == EMPTY else row(self.symbol, EQUALS, self.operation), self.value]
+        gradient = [self.gradient_symbol, self.gradient]
+        if form == "flat" or self.operation == EMPTY:
+            work = [row(*work)]
+        if form != "narrow":
+            gradient = [row(*gradient)]
+        inked = [*((line, 1.0) for line in work), *((line, _GRADIENT_INK) for line in gradient)]
+        return [(line, ink) for line, ink in inked if line != EMPTY]
 
 
 def _on_one_line(node: Node) -> Node:
@@ -122,14 +133,14 @@ class _Nodes:
         return row(EQUALS, slots if name in self._calculation.symbols else fence(slots))
 
     def _box(self, name: str) -> _Box:
-        value, gradient = self._value(name), EMPTY
+        value, gradient = self._value(name), (EMPTY, EMPTY)
         if value == EMPTY and name not in self._calculation.symbols:
             sizes = [Node("number", str(size)) for size in self._calculation.tensors[name].shape]
             shape = joined(sizes, TIMES) if len(sizes) > 1 else row(*sizes, Node("text", " values"))
             value = row(Node("space", "word"), fence(shape))
         if (called := self._graph.gradients.get(name)) and self._value(called) != EMPTY:
-            gradient = row(self._symbol(called), self._value(called))
-        return _Box(self._symbol(name), self._operation(name), value, gradient)
+            gradient = self._symbol(called), self._value(called)
+        return _Box(self._symbol(name), self._operation(name), value, *gradient)
 
 
 def _outline(centre: Point, width: float, height: float) -> tuple[Point, ...]:
@@ -142,31 +153,29 @@ def _outline(centre: Point, width: float, height: float) -> tuple[Point, ...]:
     return (*points, points[0])
 
 
-def _labels(box: _Box, ruler: Ruler, flat: bool) -> list[Label]:
-    """Placed round the origin, one under another or, if `flat`, side by side."""
-    lines = [(line, 1.0) for line in ([row(*box.lines())] if flat else box.lines())]
-    if box.gradient != EMPTY:
-        lines.append((box.gradient, _GRADIENT_INK))
+def _labels(box: _Box, ruler: Ruler, form: _Form) -> list[Label]:
+    """Placed round the origin, one under another or, in a flat box, side by side."""
+    lines = box.lines(form)
     widths = [ruler.width(line) * _SIZE + _PADDING for line, _ in lines]
     labels = []
     for at, ((line, ink), width) in enumerate(zip(lines, widths, strict=True)):
         beside = sum(widths[:at]) + (width - sum(widths)) / 2 + (at - (len(lines) - 1) / 2) * _SIZE
-        centre = (beside, 0.0) if flat else (0.0, (at - (len(lines) - 1) / 2) * _LINE_HEIGHT)
+        centre = (beside, 0.0) if form == "flat" else (0.0, (at - (len(lines) - 1) / 2) * _LINE_HEIGHT)
         labels.append(Label(centre, line, _SIZE, width, ink=ink))
     return labels
 
 
-def _shapes(nodes: _Nodes, layers: Layers, ruler: Ruler, downwards: bool, flat: bool) -> Iterator[Shape]:
+def _shapes(nodes: _Nodes, layers: Layers, ruler: Ruler, downwards: bool, form: _Form) -> Iterator[Shape]:
     def turned(point: Point) -> Point:
         return (point[1], point[0]) if downwards else point
 
-    labels = {name: _labels(box, ruler, flat) for name, box in nodes.boxes.items()}
+    labels = {name: _labels(box, ruler, form) for name, box in nodes.boxes.items()}
     sizes = {
         name: (2 * (max(label.box[2] for label in own) + _PADDING), 2 * (own[-1].box[3] + _PADDING))
         for name, own in labels.items()
     }
-    gap = (10 if flat else 15) if downwards else 20
-    centres, arrows = layers.arranged({name: turned(size) for name, size in sizes.items()}, gap)
+    gap, page = (12, FIGURE_WIDTH) if downwards else (20, FIGURE_HEIGHT)
+    centres, arrows = layers.arranged({name: turned(size) for name, size in sizes.items()}, gap, page)
     for points in arrows:
         yield from arrow(list(map(turned, points)))
     for name, own in labels.items():
@@ -191,8 +200,7 @@ def draw_graph(graph: Graph, calculation: Calculation, ruler: Ruler, shown: Coll
     """It runs from left to right where the page is wide enough, and else downwards. It shows no value but `shown`."""
     nodes = _Nodes(graph, calculation, ruler, shown)
     layers, description = Layers(nodes.sources), _described(nodes)
-    ways = [(False, False), (True, False), (True, True)]
-    drawings = [fitted(list(_shapes(nodes, layers, ruler, *way)), description) for way in ways]
+    drawings = [fitted(list(_shapes(nodes, layers, ruler, *way)), description) for way in _WAYS]
     return max(drawings, key=lambda drawing: min(_type_size(drawing), _LEGIBLE))
 
 

@@ -72,22 +72,32 @@ class Layers:
                 fewest, best = crossings, [list(layer) for layer in self._layers]
         self._layers = best
 
-    def _across(self, breadth: Mapping[str, float]) -> dict[_Place, float]:
+    def _across(self, breadth: Mapping[str, float], page: float) -> dict[_Place, float]:
         """Each place as near to its neighbours as its layer's order allows."""
 
         def room(place: _Place) -> float:
             return breadth[place] + _BOX_GAP if isinstance(place, str) else _ARROW_GAP
 
+        def settle(layer: Sequence[_Place], pulls: Mapping[_Place, Sequence[_Place]]) -> None:
+            wanted = [fmean(position[other] for other in pulls[place] or [place]) for place in layer]
+            position.update(zip(layer, _spread(wanted, list(map(room, layer)), reach), strict=True))
+
+        # The whole is never broader than its broadest layer, or than the page if that is more.
+        reach = max(page, *(sum(map(room, layer)) for layer in self._layers)) / 2
         position = dict.fromkeys(self._before, 0.0)
-        for sweep in range(5 * _SWEEPS):
+        neighbours = {place: [*self._before[place], *self._after[place]] for place in position}
+        for sweep in range(_SWEEPS):
             for layer in self._layers[:: 1 if sweep % 2 else -1]:
-                wanted = [fmean(position[o] for o in [*self._before[p], *self._after[p]] or [p]) for p in layer]
-                position.update(zip(layer, _spread(wanted, list(map(room, layer))), strict=True))
+                settle(layer, neighbours)
+        # Last, the main line of the work is straightened: a box follows what was worked out before it, not the givens.
+        worked = {place: [other for other in earlier if self._before[other]] for place, earlier in self._before.items()}
+        for layer in self._layers:
+            settle(layer, worked)
         return position
 
-    def arranged(self, sizes: Mapping[str, Point], gap: float) -> Arrangement:
-        """`sizes` are (along, across). `gap` is the least room for arrows between two layers."""
-        across = self._across({box: size[1] for box, size in sizes.items()})
+    def arranged(self, sizes: Mapping[str, Point], gap: float, page: float) -> Arrangement:
+        """`sizes` are (along, across). `gap` is the least room between two layers, and `page` the room across."""
+        across = self._across({box: size[1] for box, size in sizes.items()}, page)
         spans: list[tuple[float, float]] = []
         start = 0.0
         for layer in self._layers:
@@ -117,8 +127,8 @@ class Layers:
         return Arrangement(centres, arrows)
 
 
-def _spread(wanted: Sequence[float], rooms: Sequence[float]) -> list[float]:
-    """The positions nearest to those wanted that keep their order and their rooms apart."""
+def _spread(wanted: Sequence[float], rooms: Sequence[float], reach: float) -> list[float]:
+    """The positions nearest to those wanted that keep their order and their rooms apart, within `reach` of 0."""
     offsets = [sum(rooms[:at]) + room / 2 for at, room in enumerate(rooms)]
     # Neighbours that would overlap move as one, to the mean of their wishes.
     groups: list[list[float]] = []
@@ -126,5 +136,5 @@ def _spread(wanted: Sequence[float], rooms: Sequence[float]) -> list[float]:
         groups.append([position - offset])
         while len(groups) > 1 and fmean(groups[-2]) > fmean(groups[-1]):
             groups[-2:] = [groups[-2] + groups[-1]]
-    starts = [fmean(group) for group in groups for _ in group]
+    starts = [max(-reach, min(fmean(group), reach - sum(rooms))) for group in groups for _ in group]
     return [start + offset for start, offset in zip(starts, offsets, strict=True)]

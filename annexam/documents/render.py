@@ -13,6 +13,7 @@ from markupsafe import Markup
 
 from annexam.calculation.expr import Expr
 from annexam.calculation.outline import Picture
+from annexam.course.answer_rows import answer_rows
 from annexam.course.problem import Problem
 from annexam.course.sheet import Part, Sheet, Solution
 from annexam.documents.dialect import Dialect
@@ -31,6 +32,7 @@ from annexam.documents.web import SVG, Html
 DIALECTS = {"md": Markdown(), "tex": Tex(), "pdf": Typst(has_glyph), "html": Html(), "txt": PlainText()}
 
 _HANDING_IN = "Hand in your answer file, with each answer after its name. The names are printed below."
+_ROWS = "A vector, or a row of a matrix, goes on one line, with spaces between its values."
 _CARRIED = (
     "Values are carried at full precision and printed rounded, "
     "so working from the printed numbers may change the last digit."
@@ -106,7 +108,8 @@ class Renderer:
             problems.append({**_problem(number, part, layout, texts), "answers": answers, "precision": precision})
         precision = precision_rule(decimals)
         notes = [line for line in sheet.heading.instructions.splitlines() if line.strip()]
-        notes.append(f"{precision} {_HANDING_IN}" if sheet.code else precision)
+        handing_in = f"{_HANDING_IN} {_ROWS}" if any(_has_rows(part.problem) for part in sheet.parts) else _HANDING_IN
+        notes.append(f"{precision} {handing_in}" if sheet.code else precision)
         return {**self._context(sheet, problems, notes), "grammar": GRAMMAR_JSON}
 
     def solution_context(
@@ -181,6 +184,11 @@ class Renderer:
             "code": sheet.code,
             "problems": problems,
         }
+
+
+@lru_cache(maxsize=1024)
+def _has_rows(problem: Problem) -> bool:
+    return bool(answer_rows(problem.calculation))
 
 
 @lru_cache(maxsize=64)

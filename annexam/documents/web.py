@@ -17,6 +17,7 @@ from annexam.documents.widths import has_rows, is_tall, text_width
 _ACCENTS = {"hat": "ˆ", "bar": "¯", "tilde": "˜", "vec": "→", "dot": "˙"}
 # A page's type is larger than print's, and its figures are in step with it.
 _PIXELS_PER_POINT = 1.5
+_WIDEST_SHRUNK = 380
 
 
 def _grey(ink: float) -> str:
@@ -49,10 +50,12 @@ class Svg(Plain):
 
     def draw(self, drawing: Drawing) -> str:
         width, height, shapes, description = drawing
+        # A phone scrolls a wide figure, whose type it would otherwise shrink past reading.
+        legible = f'style="--legible: {width * 1.1:.0f}px" ' if width > _WIDEST_SHRUNK else ""
         return (
             f'<svg xmlns="http://www.w3.org/2000/svg" role="img" aria-label="{self.text(description)}" '
             f'width="{width * _PIXELS_PER_POINT:.0f}" height="{height * _PIXELS_PER_POINT:.0f}" '
-            f'viewBox="0 0 {width:.1f} {height:.1f}" '
+            f'{legible}viewBox="0 0 {width:.1f} {height:.1f}" '
             'font-family="Latin Modern Roman,Cambria,Times New Roman,serif" text-anchor="middle">'
             f'<rect width="100%" height="100%" fill="#fff"/>{"".join(map(_svg_shape, shapes))}</svg>'
         )
