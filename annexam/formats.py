@@ -2,3 +2,5 @@
 
 DOCUMENT_FORMATS = ("pdf", "html", "md", "tex", "json")
 FEEDBACK_FORMATS = ("none", "html", "md", "pdf")
+# What a student can type into the class page.
+LOOK_UPS = ("id", "email")

@@ -5,17 +5,17 @@ function fold(identifier) {
   return identifier.normalize("NFKC").replace(/^[\s\x1c-\x1f\x85]+|[\s\x1c-\x1f\x85]+$/g, "").toLowerCase();
 }
 
-function openEntry(data, key) {
+function openEntry(data, identifier) {
+  const key = new TextEncoder().encode(data.salt + fold(identifier));
   const sealed = data.entries[btoa(String.fromCharCode(...shake256(key, data.tagBytes)))];
   if (!sealed) return null;
   const bytes = Uint8Array.from(atob(sealed), (character) => character.charCodeAt(0));
   const stream = shake256(key, data.tagBytes + bytes.length);
-  const plain = bytes.map((byte, at) => byte ^ stream[data.tagBytes + at]);
-  return String.fromCharCode(plain[0]) === "k" ? openEntry(data, plain.slice(1)) : plain.slice(1);
+  return bytes.map((byte, at) => byte ^ stream[data.tagBytes + at]);
 }
 
 function findSheet(data, identifier) {
-  const packed = openEntry(data, shake256(new TextEncoder().encode(data.salt + fold(identifier)), data.keyBytes));
+  const packed = openEntry(data, identifier);
   if (!packed) return null;
   const space = packed.indexOf(32);
   const digits = Array.from(packed.slice(space + 1), (byte) => byte.toString(16).padStart(2, "0")).join("");
@@ -54,40 +54,45 @@ function buildSheet(data, found, identifier) {
   return sheet;
 }
 
+function notFound(askedFor, identifier) {
+  if (!identifier) return `Type your ${askedFor}.`;
+  const hints = [`This page finds a sheet by your ${askedFor}${askedFor.includes(" or ") ? ", and knows only one of them" : " alone"}.`];
+  if (askedFor.includes("id") && !identifier.includes("@")) hints.push("Leading zeros count.");
+  return `There is no sheet for “${identifier}”. ${hints.join(" ")} If you have typed it rightly, ask your instructor.`;
+}
+
+// Who is there is never stored, so that the next person at a shared computer is asked in their turn.
 function startLookUp() {
   const data = JSON.parse(byId("class").textContent);
   const who = byId("who");
-  // Only for as long as the tab is open, so that the next person at a shared computer starts afresh.
-  const remembered = storage("sessionStorage", `annexam class ${data.salt} `);
+  const closedBecause = element("p", { id: "closed" });
+  closedBecause.setAttribute("role", "status");
+  byId("not-found").after(closedBecause);
+  let sheet = null;
+
+  function close(reason) {
+    if (!sheet) return;
+    sheet.remove();
+    sheet = null;
+    byId("look-up").hidden = false;
+    closedBecause.textContent = reason;
+    who.focus();
+  }
 
   function open() {
     const identifier = who.value.trim();
     const found = identifier && findSheet(data, identifier);
     who.setAttribute("aria-invalid", !found);
-    if (!found) {
-      byId("not-found").textContent = identifier
-        ? `There is no sheet for “${identifier}”. Try your student id, with any leading zeros, or your university email address. If neither works, ask your instructor.`
-        : "Type your student id or email address.";
-      return who.focus();
-    }
-    remembered.set("who", identifier);
-    byId("not-found").textContent = "";
+    closedBecause.textContent = "";
+    byId("not-found").textContent = found ? "" : notFound(data.askedFor, identifier);
+    if (!found) return who.focus();
+    who.value = "";
     byId("look-up").hidden = true;
-    const sheet = buildSheet(data, found, identifier);
+    sheet = buildSheet(data, found, identifier);
     byId("look-up").after(sheet);
-    const filling = startSheet();
+    startSheet(close);
     byId("check-id").focus();
-    byId("change").onclick = () => {
-      if (filling.atRisk()) {
-        filling.showFile("Your answers are not kept here. Copy them if you need them, then choose “This is not me” again.");
-        return;
-      }
-      remembered.set("who", "");
-      sheet.remove();
-      byId("look-up").hidden = false;
-      who.select();
-      who.focus();
-    };
+    byId("change").onclick = () => close("");
   }
 
   byId("needs-scripts").remove();
@@ -96,6 +101,5 @@ function startLookUp() {
   who.onkeydown = (event) => {
     if (event.key === "Enter" && !event.isComposing) open();
   };
-  who.value = remembered.get("who");
-  if (who.value) open();
+  watchPresence(() => close("The sheet was closed while nobody was using it. Open it again to go on with your answers."));
 }

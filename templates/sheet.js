@@ -1,176 +1,136 @@
-// The boxes of a sheet: says what cannot be read, keeps the work, and hands it over as an answer file.
+{% include "elements.js" %}
+{% include "keeping.js" %}
+{% include "boxes.js" %}
+{% include "saving.js" %}
+{% include "answer_text.js" %}
+{% include "answer_formats.js" %}
+{% include "continuing.js" %}
+// Puts the parts above to work on a sheet.
 
-const byId = (id) => document.getElementById(id);
+// The codes of the sheets whose answers would be lost with this page.
+const atRisk = new Set();
+addEventListener("beforeunload", (event) => atRisk.size && event.preventDefault());
 
-// A sandboxed frame, or a browser that blocks cookies, throws at the mere mention of its storage.
-function storage(kind, prefix) {
-  return {
-    get(name) {
-      try {
-        return window[kind].getItem(prefix + name) || "";
-      } catch {
-        return "";
-      }
-    },
-    // Returns whether it worked.
-    set(name, value) {
-      try {
-        window[kind].setItem(prefix + name, value);
-        if (!value) window[kind].removeItem(prefix + name);
-        return true;
-      } catch {
-        return false;
-      }
-    },
-  };
-}
-
-// Returns the function that brings a box's message up to date. `onChecked` is called whenever typing has done so.
-function checkAsTyped(boxes, onChecked) {
-  const grammar = JSON.parse(byId("grammar").textContent);
-
-  function reason(box) {
-    const typed = box.value.split("#")[0].trim();
-    if (!typed) return null;
-    if (box.list) return unreadableChoice(grammar, typed, Array.from(box.list.options, (option) => option.value));
-    return unreadableReason(grammar, typed, "whole" in box.dataset);
-  }
-
-  function check(box) {
-    const message = byId(`${box.id}-fault`);
-    const text = reason(box) || "";
-    if (message.textContent !== text) message.textContent = text;
-    box.setAttribute("aria-invalid", Boolean(text));
-  }
-
-  boxes.forEach((box, at) => {
-    let pause;
-    const settle = () => {
-      if (!box.isConnected) return;
-      check(box);
-      onChecked();
-    };
-    // "-" is on the way to a number, so a complaint waits for a pause in the typing. It does not come on leaving
-    // the box, when it would push a button away from under the click.
-    box.addEventListener("input", () => {
-      clearTimeout(pause);
-      if (reason(box)) pause = setTimeout(settle, 500);
-      else settle();
-    });
-    box.addEventListener("keydown", (event) => {
-      if (event.key === "Enter" && !event.isComposing) (boxes[at + 1] || byId("save"))?.focus();
-    });
-  });
-  return check;
-}
-
-function answerFile(code, boxes) {
-  const oneLine = (text) => text.replace(/[\n-\r\x1c-\x1e\x85\u2028\u2029]/g, " ").trim();
-  const lines = boxes.map((box) => `${box.name} = ${oneLine(box.value)}`);
-  return [`# ${oneLine(document.title)}`, `sheet = ${code}`, ...lines, ""].join("\n");
-}
-
-function showProgress(boxes) {
-  const unreadable = boxes.filter((box) => box.getAttribute("aria-invalid") === "true");
-  const empty = boxes.filter((box) => !box.value.trim());
-  const faults = unreadable.length ? `, of which ${unreadable.length} cannot be read` : "";
-  byId("progress").textContent = `${boxes.length - empty.length} of ${boxes.length} answered${faults}.`;
-  const gap = unreadable[0] || empty[0];
-  byId("go-to-gap").hidden = !gap;
-  byId("go-to-gap").textContent = gap ? `Go to ${gap.name}` : "";
-  byId("go-to-gap").onclick = () => gap.focus();
-}
-
-// Returns what to tell the student. A blank in the file never wipes a box.
-function restore(text, code, boxes) {
-  const found = new Map();
-  for (const [, name, value] of text.matchAll(/^[ \t]*([\w.]+)[ \t]*=(.*)$/gm)) found.set(name.toLowerCase(), value.trim());
-  if (found.has("sheet") && found.get("sheet").toUpperCase() !== code) {
-    return `These answers are for sheet ${found.get("sheet")}, and this is sheet ${code}. Nothing was changed.`;
-  }
-  const answered = boxes.filter((box) => found.get(box.name.toLowerCase()));
-  for (const box of answered) {
-    box.value = found.get(box.name.toLowerCase());
-    box.dispatchEvent(new Event("input"));
-  }
-  return `Boxes filled in: ${answered.length}.`;
-}
-
-function startSheet() {
-  const boxes = [...document.querySelectorAll(".answer input")];
+// The class page passes `onRemoved`, and has asked who is there. A student's own sheet asks for itself.
+function startSheet(onRemoved) {
+  const boxes = [...document.querySelectorAll(".problem input[name]")];
   const code = byId("sheet-code")?.textContent;
-  const check = checkAsTyped(boxes, () => code && refresh());
-  if (!code) return null;
+  const grammar = JSON.parse(byId("grammar").textContent);
+  const check = checkAsTyped(boxes, grammar, () => code && showProgress(boxes));
+  if (!code) return;
 
   // Each answer is stored by itself, so that two tabs cannot overwrite each other's work.
   const kept = storage("localStorage", `annexam ${code} `);
-  let isKept = true;
-  let handedOver = "";
-  const atRisk = () => !isKept && boxes.some((box) => box.value) && handedOver !== answerFile(code, boxes);
+  const keptCount = () => boxes.filter((box) => kept.get(box.name)).length;
+  const keptWords = () => {
+    const changed = Number(kept.get("changed"));
+    return `${counted(keptCount(), "answer")} to this sheet${changed ? `, last changed on ${whenText(changed)}` : ""}`;
+  };
+  const outdateFile = startSaving(code, boxes, kept, () => atRisk.delete(code));
+  startContinuing(code, boxes, kept, grammar);
+  const [topNote, footNote] = [keepingNote(), keepingNote()];
+  document.querySelector("section.problem").before(topNote);
+  byId("hand-in").append(footNote);
+  let isLocked = false;
 
-  function keep(name, value) {
-    if (kept.set(name, value)) return;
-    isKept = false;
-    for (const notice of document.querySelectorAll(".not-kept")) notice.hidden = false;
+  function keepingNote() {
+    const note = element(
+      "p",
+      { className: "keeping" },
+      "Your answers are kept in this browser, where the next person to use it could see them. " +
+        "On a shared computer, take your answer file with you, and then ",
+      button("remove your answers from this computer", () => askToRemove(note), "link"),
+      ".",
+    );
+    return note;
   }
 
-  function refresh() {
-    showProgress(boxes);
-    byId("file-text").value = answerFile(code, boxes);
+  function showNotKept() {
+    for (const notice of document.querySelectorAll(".not-kept")) notice.hidden = false;
+    topNote.classList.add("nothing-kept");
+    footNote.classList.add("nothing-kept");
   }
 
   function load() {
     for (const box of boxes) {
-      box.value = kept.get(box.name);
+      box.value = isLocked ? "" : kept.get(box.name);
+      box.disabled = isLocked;
       check(box);
     }
-    refresh();
+    showProgress(boxes);
+    byId("hand-in").hidden = topNote.hidden = isLocked;
   }
 
-  function showFile(outcome) {
-    handedOver = byId("file-text").value = answerFile(code, boxes);
-    byId("file").hidden = false;
-    byId("outcome").textContent = outcome;
-    byId("file").scrollIntoView({ block: "nearest" });
+  function remove() {
+    for (const name of [...boxes.map((box) => box.name), "changed", "saved"]) kept.set(name, "");
+    atRisk.delete(code);
+    outdateFile();
+    load();
+    byId("earlier").value = byId("restored").textContent = "";
+    for (const left of document.querySelectorAll("#which, #restored + ul")) left.remove();
+    const done = "Your answers are removed from this browser. Delete any answer file from its downloads too.";
+    if (onRemoved) return onRemoved(done);
+    byId("outcome").textContent = done;
+    byId("save").focus();
   }
+
+  function askToRemove(note) {
+    const text = `This browser has ${keptWords()}. Once they are removed, only a file or copy that you made has them.`;
+    ask("remove", note, text, [
+      ["Leave them here", () => note.querySelector("button").focus()],
+      ["Remove them", remove],
+    ]);
+  }
+
+  function askWho(more = "") {
+    if (!keptCount()) return;
+    isLocked = true;
+    load();
+    const owner = document.querySelector(".student bdi")?.textContent || "the owner of this sheet";
+    const unlock = () => {
+      isLocked = false;
+      load();
+      markPresent();
+      boxes[0].focus({ preventScroll: true });
+    };
+    const refuse = () => askWho(" This sheet is not yours, and work on it would not count. Open your own.");
+    ask("who-is-here", topNote, `This browser has ${keptWords()}. Who is here?${more}`, [
+      [`I am ${owner}`, unlock],
+      ["Someone else", refuse],
+    ]);
+  }
+
+  // A reload by whoever has just been typing in this tab needs no question.
+  const thisTab = storage("sessionStorage", `annexam ${code} `);
+  const markPresent = () => onRemoved || thisTab.set("present", String(Date.now()));
 
   for (const box of boxes) {
     box.addEventListener("input", () => {
-      keep(box.name, box.value);
-      if (handedOver) byId("outcome").textContent = "You have changed an answer. Save or copy your answers again.";
+      if (!kept.set(box.name, box.value)) {
+        showNotKept();
+        atRisk.add(code);
+      }
+      if (!boxes.some((each) => each.value)) atRisk.delete(code);
+      kept.set("changed", String(Date.now()));
+      markPresent();
+      outdateFile();
     });
   }
-
-  byId("save").onclick = () => {
-    // A frame that forbids downloads does not say so, which is why the text is shown too.
-    showFile("Look for answers.txt in your downloads. If it is not there, copy the answers into a text file.");
-    const link = document.createElement("a");
-    link.href = URL.createObjectURL(new Blob([handedOver], { type: "text/plain;charset=utf-8" }));
-    link.download = "answers.txt";
-    link.click();
-  };
-  byId("copy").onclick = () => {
-    showFile("");
-    byId("file-text").focus();
-    byId("file-text").setSelectionRange(0, handedOver.length);
-    byId("file-text").scrollTop = 0;
-    // Unlike navigator.clipboard, this needs no permission from the page round a frame.
-    const copied = document.execCommand("copy");
-    byId("outcome").textContent = copied ? "Copied. Paste it where you hand in." : "Copy the selected text below.";
-  };
-  byId("restore").onclick = () => {
-    byId("restored").textContent = restore(byId("earlier").value, code, boxes);
-  };
   window.onstorage = (event) => {
-    if (isKept && boxes[0].isConnected && event.key?.startsWith(`annexam ${code} `)) load();
-  };
-  window.onbeforeunload = (event) => {
-    if (atRisk()) event.preventDefault();
+    const isAnswer = event.key === null || boxes.some((box) => event.key === `annexam ${code} ${box.name}`);
+    if (!isAnswer || !boxes[0].isConnected) return;
+    load();
+    outdateFile();
   };
 
-  // Storing nothing shows whether storing works, before there is any work to lose.
-  keep("", "");
+  // This shows whether storing works, before there is any work to lose.
+  if (!kept.set("trial", "1")) showNotKept();
+  kept.set("trial", "");
   load();
-  byId("hand-in").hidden = false;
-  return { atRisk, showFile };
+  if (onRemoved) {
+    if (keptCount()) topNote.prepend(`This browser has ${keptWords()}. `);
+    return;
+  }
+  watchPresence(askWho);
+  if (Date.now() - Number(thisTab.get("present")) > AWAY_MILLISECONDS) askWho();
 }

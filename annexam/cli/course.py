@@ -19,7 +19,7 @@ from annexam.cli.shared import (
     templates_option,
     warn,
 )
-from annexam.formats import FEEDBACK_FORMATS
+from annexam.formats import FEEDBACK_FORMATS, LOOK_UPS
 
 if TYPE_CHECKING:
     from annexam.course.results import ClassResults
@@ -58,12 +58,24 @@ def init(folder: Path) -> None:
 @click.argument("assignment", type=FILE)
 @click.option("--roster", type=FILE, required=True, help="CSV, TSV or xlsx: hand-made, or exported from an LMS.")
 @click.option("--out", type=NEW_FOLDER, required=True, help="The release folder.")
-@click.option("--format", "formats", default="pdf,html", show_default=True, help="Any of pdf,html,md,tex,json.")
+@click.option(
+    "--format",
+    "formats",
+    multiple=True,
+    default=["pdf,html"],
+    show_default=True,
+    help="Any of pdf,html,md,tex,json. Several of these options add up.",
+)
 @click.option("--id-column", help="The roster's column of student ids, where that is not clear.")
 @click.option("--booklet", is_flag=True, help="Also write one PDF of all the sheets, for two-sided printing.")
+@click.option(
+    "--look-up",
+    type=click.Choice(LOOK_UPS),
+    help="What students type into the class page: by default their id. The release remembers it.",
+)
 @templates_option
 @jobs_option
-def generate(assignment: Path, roster: Path, out: Path, formats: str, **options: Any) -> None:
+def generate(assignment: Path, roster: Path, out: Path, formats: tuple[str, ...], **options: Any) -> None:
     """Make each student's sheet and worked solution.
 
     Run it again on the same folder to add late students or to apply new points or tolerances. Nobody's numbers change.
@@ -71,12 +83,12 @@ def generate(assignment: Path, roster: Path, out: Path, formats: str, **options:
     from annexam.readers.outputs import BOOKLET, CLASS_PAGE
     from annexam.workflows import generate as workflow
 
-    wanted = formats.lower().replace(",", " ").split()
+    wanted = " ".join(formats).lower().replace(",", " ").split()
     release = workflow.generate(assignment, roster, out, wanted, progress=progress_bar, **options)
     for warning in release.warnings:
         warn(warning)
     click.echo(f"The release has {_counted(release.students, 'student')}, {release.added:,} new.")
-    rows = [["Post for the class", out / CLASS_PAGE], ["Or hand out singly", out / "students"]]
+    rows = [[f"Post for the class (by {release.look_up})", out / CLASS_PAGE], ["Or hand out singly", out / "students"]]
     rows += [["Or print", out / BOOKLET]] if options["booklet"] else []
     echo_table([list(map(str, row)) for row in [*rows, ["Keep private, and back up", out / "private"]]], "  ")
 
@@ -139,7 +151,7 @@ def _echo_summary(results: ClassResults) -> None:
     stuck = [f"{grade.student.id}: {grade.note}" for grade in grades if grade.status == "needs-attention"]
     _echo_list("Needs attention, and has no grade", stuck)
     _echo_list("Whose these are is not known", [f"{source}: {reason}" for source, reason in results.unplaced])
-    fits = [f"{c.student.id}: {len(c.evidence)} answers fit the sheet of {c.source.id}" for c in results.copies]
+    fits = [f"{c.student.id}: {c.summary}" for c in results.copies]
     _echo_list("May be copied", fits)
     _echo_list("Graded, with a note", [f"{g.student.id}: {g.note}" for g in grades if g.note and g.status == "graded"])
     if missing := [grade.student.id for grade in grades if grade.status == "missing"]:

@@ -1,16 +1,15 @@
-"""One page for the whole class: a student types an id or email and gets their own sheet.
+"""One page for the whole class: a student types their id, or else their email, and gets their own sheet.
 
-templates/look_up.js reads what is written here. An identifier gives a key, and a key opens one entry: for an id the
-sheet, and for an email or alias the key of the id. Entries are in the order of their tags, not the roster's.
+templates/look_up.js reads what is written here. Each entry is filed under a hash of its identifier and encrypted with
+the same, so the page cannot be read as a class list. Entries are in the order of their tags, not the roster's.
 """
 
 from __future__ import annotations
 
 from binascii import b2a_base64
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from hashlib import shake_256
-from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +18,8 @@ from msgspec.structs import replace
 
 from annexam.calculation.printing import print_given
 from annexam.course.assignment import Question
+from annexam.course.key import Key
+from annexam.course.look_up import identifier_kinds, identifiers
 from annexam.course.sheet import Part, Sheet
 from annexam.course.student import fold
 from annexam.documents.layout import Layout
@@ -26,48 +27,34 @@ from annexam.documents.render import Pictures, Renderer
 from annexam.documents.script_data import script_json
 from annexam.documents.slots import Slot, Texts
 
-_KEY_BYTES, _TAG_BYTES = 15, 12
-_SHEET, _KEY = b"s", b"k"
+_TAG_BYTES = 12
 
 
-def class_page(sheets: Iterable[Sheet], templates: Path | None = None) -> bytes:
-    """There must be a sheet at least, and all must be of one assignment."""
-    remaining = iter(sheets)
-    first = next(remaining)
-    # It differs between releases, and stays the same as students are added to one.
-    salt = shake_256(_packed(first)).hexdigest(8)
+def class_page(key: Key, look_up: str = "id", templates: Path | None = None) -> bytes:
+    """`look_up` is what students type: "id" or "email"."""
+    # It differs between releases, stays the same as students are added to one, and tells nothing of any of them.
+    salt = shake_256(f"class page {key.secret}".encode()).hexdigest(8)
+    students = [record.student for record in key.records]
+    typed = identifiers(students, look_up)
     entries: dict[str, str] = {}
-    # None marks an email or alias that several students share.
-    aliases: dict[bytes, bytes | None] = {}
-    for sheet in chain([first], remaining):
-        student = sheet.student
-        key = _key(salt, student.id)
-        tag, sealed = _sealed(key, _SHEET + _packed(sheet))
-        entries[tag] = sealed
-        for alias in filter(None, (student.email, *student.aliases.values())):
-            alias_key = _key(salt, alias)
-            if aliases.setdefault(alias_key, key) != key:
-                aliases[alias_key] = None
-    for alias_key, owner in aliases.items():
-        if owner is not None:
-            # Where one student's alias is another's id, the id holds, as it does in grading.
-            entries.setdefault(*_sealed(alias_key, _KEY + owner))
+    for record, own in zip(key.records, typed, strict=True):
+        packed = _packed(key.sheet(record))
+        entries.update(_sealed(salt, identifier, packed) for identifier in own)
 
+    first = key.sheet(key.records[0])
     renderer = _Unfilled("html", templates)
-    questions = [part.question for part in first.parts]
+    questions = key.assignment.questions
     pools = [[len(problem.calculation.givens) for problem in question.pool] for question in questions]
-    data = {"salt": salt, "keyBytes": _KEY_BYTES, "tagBytes": _TAG_BYTES, "pools": pools, "entries": entries}
-    context = {**_every_problem(renderer, first, questions), "look_up": script_json(data)}
+    asked_for = " or ".join(identifier_kinds(students, typed))
+    data = {"salt": salt, "askedFor": asked_for, "tagBytes": _TAG_BYTES, "pools": pools, "entries": entries}
+    context = _every_problem(renderer, first, questions)
+    context |= {"look_up": script_json(data), "asked_for": asked_for}
     return renderer.templates.render("class", context).encode()
 
 
-def _key(salt: str, identifier: str) -> bytes:
-    return shake_256(f"{salt}{fold(identifier)}".encode()).digest(_KEY_BYTES)
-
-
-def _sealed(key: bytes, plain: bytes) -> tuple[str, str]:
-    """The start of the key's stream is the entry's tag, and the rest hides its content."""
-    stream = shake_256(key).digest(_TAG_BYTES + len(plain))
+def _sealed(salt: str, identifier: str, plain: bytes) -> tuple[str, str]:
+    """The start of the identifier's stream is the entry's tag, and the rest hides its content."""
+    stream = shake_256(f"{salt}{fold(identifier)}".encode()).digest(_TAG_BYTES + len(plain))
     mixed = (int.from_bytes(stream, "big") ^ int.from_bytes(plain, "big")).to_bytes(len(stream), "big")
     text = b2a_base64(mixed, newline=False).decode()
     return text[: _TAG_BYTES * 4 // 3], text[_TAG_BYTES * 4 // 3 :]

@@ -5,7 +5,8 @@ from __future__ import annotations
 import msgspec
 from markupsafe import Markup
 
-from annexam.readers.grammar import GRAMMAR
+from annexam.limits import ANSWER_FILE_BYTES, ANSWER_FILE_LINES, LINE_LENGTH
+from annexam.readers.grammar import GRAMMAR, INVISIBLE
 
 
 def script_json(value: object) -> Markup:
@@ -13,4 +14,5 @@ def script_json(value: object) -> Markup:
     return Markup(msgspec.json.encode(value, order="deterministic").decode().replace("<", "\\u003c"))
 
 
-GRAMMAR_JSON = script_json(GRAMMAR)
+_LINES = {"invisible": INVISIBLE, "longestLine": LINE_LENGTH, "mostLines": ANSWER_FILE_LINES}
+GRAMMAR_JSON = script_json({**GRAMMAR, **_LINES, "mostBytes": ANSWER_FILE_BYTES})

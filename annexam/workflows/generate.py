@@ -2,47 +2,63 @@
 
 from __future__ import annotations
 
-import os
-import re
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
 import msgspec
+from msgspec.structs import replace
 
 from annexam.course.assignment import Assignment, load_assignment
-from annexam.course.enrolment import match_roster
-from annexam.course.file_names import safe_name
+from annexam.course.enrolment import Enrolment, match_roster
 from annexam.course.key import Key, Record
 from annexam.course.key_file import KEY_PATH, encode_key, read_key
+from annexam.course.look_up import usual_look_up
 from annexam.course.revision import revised
+from annexam.course.student import Student
 from annexam.course.variants import drawer
-from annexam.documents.answer_file import blank_answers
 from annexam.documents.class_page import class_page
 from annexam.documents.render import Renderer
-from annexam.documents.solution_json import solution_json
 from annexam.errors import AnnexamError
-from annexam.formats import DOCUMENT_FORMATS
+from annexam.formats import DOCUMENT_FORMATS, LOOK_UPS
 from annexam.readers.outputs import BOOKLET, CLASS_PAGE
 from annexam.readers.roster import read_roster
+from annexam.workflows.kept_templates import fingerprint, keep_templates, kept_templates, template_files
 from annexam.workflows.progress import Progress, counting, silent
+from annexam.workflows.release_options import ReleaseOptions, read_options, write_options
+from annexam.workflows.student_files import (
+    REPLACED,
+    SOLUTIONS,
+    STUDENTS,
+    StudentFiles,
+    Written,
+    clear_strangers,
+    note_checked_pdfs,
+    solution_path,
+)
 from annexam.workflows.workers import in_batches, share_out
 from annexam.writers.answer_table import write_answer_table
-from annexam.writers.files import write_atomic
+from annexam.writers.files import locked_folder, write_atomic
 
 # Rough seconds for one student's sheet and solution, by which work is shared out.
 _SECONDS = {"pdf": 0.05, "html": 0.0007, "md": 0.0007, "tex": 0.0006, "json": 0.0003}
-# Stands while the documents on disk are older than the key's wording, so that an interrupted run is finished later.
-_STALE = Path("private", ".rewrite")
+# These stand while the documents, or the booklet, are older than the key, so that an interrupted run is finished later.
+_STALE, _STALE_BOOKLET = Path("private", ".rewrite"), Path("private", ".rebind")
+# All of these are written after the key, so any one of them shows that there was a key.
+_MADE_FROM_A_KEY = (
+    *(f"{STUDENTS}/*/answers.txt", f"{STUDENTS}/*/sheet.*", f"{SOLUTIONS}/*.*"),
+    *("private/answer-table*", CLASS_PAGE, BOOKLET),
+)
 
 
 class Release(msgspec.Struct, frozen=True):
-    """`added` is how many of the release's `students` are new."""
+    """`added` is how many of the release's `students` are new. `look_up` is what they type into the class page."""
 
     folder: Path
     students: int
     added: int
     warnings: list[str]
+    look_up: str = "id"
 
 
 def generate(
@@ -54,71 +70,134 @@ def generate(
     id_column: str | None = None,
     booklet: bool = False,
     templates: str | Path | None = None,
+    look_up: str | None = None,
     jobs: int = 1,
     progress: Progress = silent,
 ) -> Release:
     """Make a release, or add to one. Students who are already in it keep their numbers."""
-    out, templates = Path(out), Path(templates) if templates else None
+    out = Path(out)
     if unknown := [name for name in formats if name not in DOCUMENT_FORMATS]:
         raise AnnexamError(f"There is no format {unknown[0]!r}.", f"Use any of {', '.join(DOCUMENT_FORMATS)}.")
+    if look_up not in (None, *LOOK_UPS):
+        raise AnnexamError(f"Sheets cannot be looked up by {look_up!r}.", f"Use one of {', '.join(LOOK_UPS)}.")
     edited = load_assignment(Path(assignment))
     students = read_roster(Path(roster), id_column)
-    key, printed = _open_release(out, edited, Path(assignment))
-    before = list(key.records)
-    try:
-        enrolment = match_roster([record.student for record in before], students)
-    except AnnexamError as error:
-        error.file = Path(roster)
-        raise
-    key.update(enrolment.known)
-    with progress("Drawing", len(enrolment.new) * len(edited.questions)) as advance:
-        added = key.enrol(enrolment.new, advance)
-    renamed = any(old.student.name != new.student.name for old, new in zip(before, key.records, strict=False))
-    if before and (renamed or templates or printed != _wording(key.assignment)):
-        write_atomic(out / _STALE, b"")
-    if (added or (out / _STALE).exists()) and (out / BOOKLET).exists():
-        booklet = True
-        (out / BOOKLET).unlink()  # an interrupted run must not leave one that lacks a student
-    # The key comes first: a sheet that is on disk can then always be graded.
-    write_atomic(out / KEY_PATH, encode_key(key), durable=True, private=True)
+    with locked_folder(out):
+        key, printed = _open_release(out, edited, Path(assignment))
+        earlier = read_options(out) if key.records else ReleaseOptions(formats=[])
+        before = list(key.records)
+        enrolment, added = _enrol(key, students, Path(roster), progress)
+        renamed = any(old.student.name != new.student.name for old, new in zip(before, key.records, strict=False))
 
-    rewrite = (out / _STALE).exists()
-    if rewrite:
-        formats = [name for name in DOCUMENT_FORMATS if name in formats or _has_solution(out, key.records[0], name)]
-    # A new format, or a run that was cut short, leaves work to do for the earlier students too.
-    only_added = before and not rewrite and all(_has_solution(out, before[-1], name) for name in formats)
-    seconds = sum(_SECONDS[name] for name in formats) + 0.0002
-    writer = partial(_Writer, out=out, formats=list(dict.fromkeys(formats)), templates=templates, rewrite=rewrite)
-    batches = in_batches(key.records, max(1, int(0.3 / seconds)))
-    with progress("Writing", len(key.records)) as advance:
-        for done in share_out(writer, key, batches, jobs, seconds * len(added if only_added else key.records)):
-            advance(done)
-    write_atomic(out / CLASS_PAGE, class_page(map(key.sheet, key.records), templates))
-    codes = {record.student.id: record.code for record in key.records}
-    warnings = write_answer_table(
-        out / "private", [record.student for record in key.records], codes, key.assignment.answer_names()
-    )
-    if booklet:
-        by_id = {record.student.id: record for record in key.records}
-        with progress("Binding", len(enrolment.ids)) as advance:
-            sheets = counting((key.sheet(by_id[student]) for student in enrolment.ids), advance)
-            write_atomic(out / BOOKLET, Renderer("pdf", templates).booklet(sheets))
-    (out / _STALE).unlink(missing_ok=True)
-    if absent := len(key.records) - len(students):
-        warnings.append(f"Students of the release who are not on this roster are kept: there are {absent:,}.")
-    if moved := [(row.id, kept) for row, kept in zip(students, enrolment.ids, strict=True) if row.id != kept]:
-        warnings.append(
-            f"Students with another id on this roster keep their first id and their sheet: there are {len(moved):,}, "
-            f"such as {moved[0][0]}, who is {moved[0][1]} in the release."
-        )
-    return Release(out, len(key.records), len(added), [*(_variant_warnings(key) if added else []), *warnings])
+        run = _Run(out, key, earlier, formats, booklet, look_up or earlier.look_up or usual_look_up(students))
+        run.use_templates(Path(templates) if templates else kept_templates(out))
+        run.commit(before, is_reworded=renamed or printed != _wording(key.assignment))
+        warnings = run.write_documents(before, jobs, progress)
+        codes = {record.student.id: record.code for record in key.records}
+        everyone = [record.student for record in key.records]
+        warnings += write_answer_table(out / "private", everyone, codes, key.assignment.answer_names())
+        run.bind(enrolment.ids, progress)
+    warnings = [*(_variant_warnings(key) if added else []), *warnings, *_roster_warnings(key, students, enrolment)]
+    return Release(out, len(key.records), len(added), warnings, run.look_up)
+
+
+class _Run:
+    """The steps that change a release, in their order. Wherever they stop, nothing is lost and the next run goes on."""
+
+    def __init__(
+        self, out: Path, key: Key, earlier: ReleaseOptions, formats: Sequence[str], booklet: bool, look_up: str
+    ) -> None:
+        self._out, self._key, self._earlier, self._wants_booklet, self.look_up = out, key, earlier, booklet, look_up
+        # A late student gets what the others have.
+        made = DOCUMENT_FORMATS if earlier.formats is None else earlier.formats
+        self._held = [name for name in made if (out / solution_path(key.records[0], name)).exists()]
+        self._formats = [name for name in DOCUMENT_FORMATS if name in formats or name in self._held]
+        self._templates: Path | None = None
+        self._template_files: dict[str, bytes] = {}
+        self._options = ReleaseOptions(self._held, look_up)
+
+    def use_templates(self, folder: Path | None) -> None:
+        """Try any new templates, while the release is still as it was."""
+        self._templates, self._template_files = folder, template_files(folder)
+        self._options = replace(self._options, templates=fingerprint(self._template_files))
+        if folder and self._options.templates != self._earlier.templates:
+            has_booklet = self._wants_booklet or (self._out / BOOKLET).exists()
+            formats = [*self._formats, "pdf"] if has_booklet else self._formats
+            StudentFiles(self._key, self._out, formats, folder, rewrite=False).try_templates()
+            class_page(replace(self._key, records=self._key.records[:1]), self.look_up, folder)
+
+    def commit(self, before: Sequence[Record], is_reworded: bool) -> None:
+        """Store what this run is to do."""
+        out = self._out
+        if before and (is_reworded or self._options.templates != self._earlier.templates):
+            write_atomic(out / _STALE, b"")
+        if len(self._key.records) > len(before) or (out / _STALE).exists():
+            self._outdate_booklet()
+        # The key comes first: a sheet that is on disk can then always be graded.
+        write_atomic(out / KEY_PATH, encode_key(self._key), durable=True, private=True)
+        is_kept_copy = self._templates == kept_templates(out)
+        keep_templates(out, self._template_files)
+        if is_kept_copy:
+            self._templates = kept_templates(out)
+        write_options(out, self._options)
+
+    def write_documents(self, before: Sequence[Record], jobs: int, progress: Progress) -> list[str]:
+        """Write the students' files and the class page, and return warnings."""
+        out, key, formats = self._out, self._key, self._formats
+        rewrite = (out / _STALE).exists()
+        # A new format, or a run that was cut short, leaves work to do for the earlier students too.
+        only_added = before and not rewrite and all((out / solution_path(before[-1], f)).exists() for f in formats)
+        due = len(key.records) - len(before) if only_added else len(key.records)
+        seconds = sum(_SECONDS[name] for name in formats) + 0.0002
+        writer = partial(StudentFiles, out=out, formats=formats, templates=self._templates, rewrite=rewrite)
+        batches = in_batches(key.records, max(1, int(0.3 / seconds)))
+        written = Written()
+        with progress("Writing", len(key.records)) as advance:
+            for done in share_out(writer, key, batches, jobs, seconds * due):
+                if done.replaced and not written.replaced:
+                    self._outdate_booklet()
+                written.add(done)
+                advance(done.students)
+        note_checked_pdfs(out, written)
+        if (strangers := clear_strangers(out, key)).replaced:
+            self._outdate_booklet()
+        written.add(strangers)
+        write_atomic(out / CLASS_PAGE, class_page(key, self.look_up, self._templates))
+        write_options(out, replace(self._options, formats=formats))
+        (out / _STALE).unlink(missing_ok=True)
+        warnings = _file_warnings(out, written)
+        if self._earlier.look_up not in (None, self.look_up):
+            warnings.append(
+                f"The class page now finds sheets by {self.look_up}. If the old one was posted, whoever has both "
+                "can pair emails with ids: take it down first."
+            )
+        return warnings
+
+    def bind(self, roster_ids: Sequence[str], progress: Progress) -> None:
+        """The old booklet stays until the new one is whole."""
+        out, key = self._out, self._key
+        if self._wants_booklet or ((out / _STALE_BOOKLET).exists() and (out / BOOKLET).exists()):
+            by_id = {record.student.id: record for record in key.records}
+            # The roster may list only a late student, and a booklet that is merely renewed must lose nobody.
+            ids = roster_ids if self._wants_booklet else list(dict.fromkeys([*roster_ids, *by_id]))
+            with progress("Binding", len(ids)) as advance:
+                sheets = counting((key.sheet(by_id[student]) for student in ids), advance)
+                write_atomic(out / BOOKLET, Renderer("pdf", self._templates).booklet(sheets), durable=True)
+        (out / _STALE_BOOKLET).unlink(missing_ok=True)
+
+    def _outdate_booklet(self) -> None:
+        if (self._out / BOOKLET).exists():
+            write_atomic(self._out / _STALE_BOOKLET, b"")
 
 
 def _open_release(out: Path, edited: Assignment, source: Path) -> tuple[Key, object]:
     """The key to go on with, and the wording of the sheets that were made from it."""
     if not (out / KEY_PATH).exists():
-        if any(out.glob("students/*/answers.txt")):
-            cause = f"It holds sheets but no {KEY_PATH.as_posix()}, and a new key would give everyone other numbers."
+        if left := next((path for pattern in _MADE_FROM_A_KEY for path in out.glob(pattern)), None):
+            cause = (
+                f"It holds {left.relative_to(out).as_posix()} of an earlier release but no {KEY_PATH.as_posix()}, "
+                "and a new key would not fit the sheets that were handed out."
+            )
             raise AnnexamError(cause, "Restore the key, or use another --out folder.", out)
         return Key(edited, edited.secret) if edited.secret else Key(edited), None
     key = read_key(out)
@@ -133,8 +212,16 @@ def _open_release(out: Path, edited: Assignment, source: Path) -> tuple[Key, obj
     return key, printed
 
 
-def _has_solution(out: Path, record: Record, format: str) -> bool:
-    return (out / "private" / "solutions" / f"{safe_name(record.student.id)}.{format}").exists()
+def _enrol(key: Key, students: Sequence[Student], roster: Path, progress: Progress) -> tuple[Enrolment, list[Record]]:
+    """How the roster fits the key, and the records of those who are new to it."""
+    try:
+        enrolment = match_roster([record.student for record in key.records], students)
+    except AnnexamError as error:
+        error.file = roster
+        raise
+    key.update(enrolment.known)
+    with progress("Drawing", len(enrolment.new) * len(key.assignment.questions)) as advance:
+        return enrolment, key.enrol(enrolment.new, advance)
 
 
 def _wording(assignment: Assignment) -> object:
@@ -157,40 +244,29 @@ def _variant_warnings(key: Key) -> list[str]:
     return warnings
 
 
-class _Writer:
-    """Writes the files of a batch of students. Without `rewrite`, a file that exists is left as it was released."""
-
-    def __init__(self, key: Key, out: Path, formats: list[str], templates: Path | None, rewrite: bool) -> None:
-        self._key, self._rewrite = key, rewrite
-        self._students, self._solutions = f"{out}/students", f"{out}/private/solutions"
-        self._json = "json" in formats
-        self._renderers = {name: Renderer(name, templates) for name in formats if name != "json"}
-
-    def __call__(self, records: Sequence[Record]) -> int:
-        for solution in self._key.solutions(records):
-            stem = safe_name(solution.sheet.student.id)
-            folder = f"{self._students}/{stem}"
-            if self._is_due(f"{folder}/answers.txt") and not _is_filled_in(f"{folder}/answers.txt"):
-                write_atomic(f"{folder}/answers.txt", blank_answers(solution.sheet))
-            if self._json and self._is_due(f"{self._solutions}/{stem}.json"):
-                write_atomic(f"{self._solutions}/{stem}.json", solution_json(solution))
-            for name, renderer in self._renderers.items():
-                if self._is_due(f"{folder}/sheet.{name}"):
-                    _write_document(folder, renderer.sheet(solution.sheet))
-                if self._is_due(f"{self._solutions}/{stem}.{name}"):
-                    _write_document(self._solutions, renderer.solution(solution, stem))
-        return len(records)
-
-    def _is_due(self, path: str) -> bool:
-        return self._rewrite or not os.path.exists(path)
+def _roster_warnings(key: Key, students: Sequence[Student], enrolment: Enrolment) -> list[str]:
+    warnings = []
+    if absent := len(key.records) - len(students):
+        warnings.append(f"Students of the release who are not on this roster are kept: there are {absent:,}.")
+    if moved := [(row.id, kept) for row, kept in zip(students, enrolment.ids, strict=True) if row.id != kept]:
+        warnings.append(
+            f"Students with another id on this roster keep their first id and their sheet: there are {len(moved):,}, "
+            f"such as {moved[0][0]}, who is {moved[0][1]} in the release."
+        )
+    return warnings
 
 
-def _is_filled_in(path: str) -> bool:
-    """Someone may have typed a student's answers straight into the release."""
-    return os.path.exists(path) and bool(re.search(rb"(?m)^\w+\.\w+ *= *\S", Path(path).read_bytes()))
-
-
-def _write_document(folder: str, files: dict[str, bytes]) -> None:
-    # The main file is last, so that where it exists its figures do too.
-    for name, content in reversed(files.items()):
-        write_atomic(f"{folder}/{name}", content)
+def _file_warnings(out: Path, written: Written) -> list[str]:
+    warnings = []
+    if written.replaced:
+        warnings.append(
+            f"Files that this key did not make were replaced or removed: there are {len(written.replaced):,}, "
+            f"such as {written.replaced[0]}. They are kept in {out / REPLACED}. Answers to those sheets cannot be "
+            "graded with this key: if any were handed out, hand out the new ones."
+        )
+    if written.spared:
+        warnings.append(
+            f"Outdated files that hold someone's work are left as they are: there are {len(written.spared):,}, "
+            f"such as {written.spared[0]}. Move one away, and this command writes it anew."
+        )
+    return warnings

@@ -38,7 +38,9 @@ def write_answer_table(
             path = folder / f"answer-table-{next(numbers)}.{suffix}"
         write_atomic(path, blank)
         if path != usual:
-            warnings.append(f"{usual} has been typed in, so it is left as it is. The new blank table is {path.name}.")
+            warnings.append(
+                f"{usual} has been typed in or saved again, so it is left as it is. The new blank table is {path.name}."
+            )
     return warnings
 
 
@@ -48,13 +50,20 @@ def _may_hold_work(path: Path, blank: bytes) -> bool:
         data = table_bytes(path)
         if data == blank:
             return False
-        if path.suffix == ".xlsx" and sum(map(bool, read_workbook(data, str(path)).values())) > 1:
+        # A workbook has more places for work than its cells: comments, pictures, hidden sheets and formulas.
+        if path.suffix == ".xlsx" and not _is_as_written(data, path):
             return True
         table = open_table(data, str(path), lambda row: sum(key(cell) in _WHO for cell in row))
         who = {index for index, heading in enumerate(table.header) if key(heading) in _WHO}
         return any(cell.strip() for _, row in table.rows() for index, cell in enumerate(row) if index not in who)
     except AnnexamError:
         return True
+
+
+def _is_as_written(data: bytes, path: Path) -> bool:
+    """Whether this is, byte for byte, the blank workbook for the students that it lists."""
+    header, *people = read_workbook(data, str(path)).get("Answers") or [[]]
+    return data == _workbook([header, *(row[: len(_WHO)] for row in people)])
 
 
 def _workbook(rows: list[list[str]]) -> bytes:

@@ -3,15 +3,19 @@ import hashlib
 import json
 import re
 from html import escape
+from pathlib import Path
 
 import pytest
 from helpers import STANDARD_TOML, as_problem, box, sample_key
+from msgspec.structs import replace
 from playwright.sync_api import expect
+from releases import GENERATE, add_student
 
 from annexam.course.assignment import Assignment, Heading, Question
 from annexam.course.bank import list_problems
 from annexam.course.key import Key, Record
 from annexam.course.key_file import read_key
+from annexam.course.look_up import usual_look_up
 from annexam.course.student import Student
 from annexam.documents.class_page import class_page
 from annexam.documents.render import Renderer
@@ -22,13 +26,9 @@ from annexam.workflows.simulated_class import simulated_answers
 BANK = [entry["id"] for entry in list_problems()]
 
 
-def page_of(key):
-    return class_page(map(key.sheet, key.records))
-
-
 def look_up(page, identifier):
-    page.get_by_label("Your student id or email").fill(identifier)
-    page.get_by_label("Your student id or email").press("Enter")
+    page.locator("#who").fill(identifier)
+    page.locator("#who").press("Enter")
 
 
 @pytest.fixture(scope="module")
@@ -39,19 +39,21 @@ def whole_bank():
 def test_holds_nothing_of_any_student_in_the_clear():
     students = [Student(f"id-{n}x", f"Okafor {n}", f"ada{n}@example.edu", {"login": f"login-{n}x"}) for n in range(9)]
     key = sample_key(students=students)
-    page = page_of(key).decode()
+    page = class_page(key).decode()
     private = [key.secret, "Okafor", "example.edu", "id-1x", "login-1x", *(record.code for record in key.records)]
     assert [text for text in private if text in page] == []
     # Outside the sealed entries, it is the same page for a class that has other numbers.
     without_entries = re.compile('id="class">.*')
-    assert without_entries.sub("", page) == without_entries.sub("", page_of(sample_key()).decode())
+    assert without_entries.sub("", page) == without_entries.sub("", class_page(sample_key()).decode())
 
 
 def test_is_the_same_on_every_run_and_keeps_its_entries_as_the_class_grows():
     def entries(students):
-        return json.loads(re.search(b'id="class">(.*)</script>', page_of(sample_key(students=students)))[1])["entries"]
+        return json.loads(re.search(b'id="class">(.*)</script>', class_page(sample_key(students=students)))[1])[
+            "entries"
+        ]
 
-    assert page_of(sample_key()) == page_of(sample_key())
+    assert class_page(sample_key()) == class_page(sample_key())
     assert entries(3).items() < entries(5).items()
     assert list(entries(5)) == sorted(entries(5))
 
@@ -59,7 +61,7 @@ def test_is_the_same_on_every_run_and_keeps_its_entries_as_the_class_grows():
 def test_the_whole_bank_for_a_thousand_students_is_under_five_megabytes(whole_bank):
     students = (Student(f"s{n}", "", f"s{n}@example.edu", {"canvas": str(n), "login": f"u{n}"}) for n in range(1000))
     records = (Record(s, f"{n:08}", whole_bank.records[n % 2].variants) for n, s in enumerate(students))
-    assert len(class_page(map(whole_bank.sheet, records))) < 5_000_000
+    assert len(class_page(Key(whole_bank.assignment, records=list(records)))) < 5_000_000
 
 
 @pytest.mark.browser
@@ -77,9 +79,10 @@ def test_from_the_class_page_to_full_marks(visit, tmp_path):
         page.keyboard.insert_text(value)
         page.keyboard.press("Enter")
     page.reload()
+    look_up(page, "s2")
     expect(page.locator("#progress")).to_have_text(f"{len(answers)} of {len(answers)} answered.")
     with page.expect_download() as download:
-        page.get_by_role("button", name="Save answers.txt").click()
+        page.get_by_role("button", name="Save the answer file").click()
     download.value.save_as(tmp_path / "inbox" / download.value.suggested_filename)
 
     grade(tmp_path / "release", tmp_path / "inbox", tmp_path / "grades", "none")
@@ -89,7 +92,7 @@ def test_from_the_class_page_to_full_marks(visit, tmp_path):
 
 @pytest.mark.browser
 def test_shows_what_the_students_own_sheet_shows_for_every_bank_entry(visit, whole_bank):
-    page = visit(page_of(whole_bank))
+    page = visit(class_page(whole_bank))
     look_up(page, "s002")
     own = visit(Renderer("html").sheet(whole_bank.sheet(whole_bank.records[1]))["sheet.html"])
     markup = "sections => sections.map((section) => section.outerHTML)"
@@ -105,7 +108,7 @@ def test_each_student_gets_their_own_problem_of_a_pool(visit):
     key = Key(Assignment(Heading(), questions), "a secret for the tests")
     key.enrol([Student(f"s{n}") for n in range(6)])
     assert len({record.variants[0].problem for record in key.records}) > 1
-    page = visit(page_of(key))
+    page = visit(class_page(key))
     for record in list({record.variants[0].problem: record for record in key.records}.values()):
         look_up(page, record.student.id)
         own = visit(Renderer("html").sheet(key.sheet(record))["sheet.html"])
@@ -113,30 +116,78 @@ def test_each_student_gets_their_own_problem_of_a_pool(visit):
         page.get_by_role("button", name="This is not me").click()
 
 
+STUDENTS = [
+    Student("007", "", "Ada@Example.edu", {"login": "shared", "canvas": "7", "id 2": "008", "id 3": "ada"}),
+    Student("7", "", "office@example.edu", {"login": "blind", "canvas": "4021"}),
+    Student("ÉΣ-İ<b>" + "x" * 200, "", "office@example.edu", {"login": "shared"}),
+]
+
+
 @pytest.mark.browser
-def test_finds_a_student_as_the_grader_would(visit):
-    students = [
-        Student("007", "", "Ada@Example.edu", {"login": "shared", "canvas": "7"}),
-        Student("7", "", "bo@example.edu", {"login": "shared", "canvas": "4021"}),
-        Student("ÉΣ-İ<b>", "", "", {"login": "ÉΣ-İ<b>", "other": "x" * 200}),
-    ]
-    key = sample_key("gate/truth-table", students)
-    page = visit(page_of(key))
-    found = {"007": 0, " ada@EXAMPLE.edu ": 0, "００７": 0, "7": 1, "4021": 1, "E\u0301Σ-İ<B>": 2, "x" * 200: 2}
+@pytest.mark.parametrize(
+    ("by", "label", "found", "refused"),
+    [
+        (
+            "id",
+            "Your student id",
+            {" 007 ": 0, "００７": 0, "008": 0, "7": 1, "E\u0301Σ-İ<B>" + "x" * 200: 2},
+            ["07", "ada", "ada@example.edu", "blind", "4021", "<i>nobody</i>"],
+        ),
+        (
+            "email",
+            "Your email address or username or student id",
+            {"ada@EXAMPLE.edu": 0, "blind": 1, STUDENTS[2].id: 2},
+            ["007", "008", "7", "shared", "office@example.edu"],
+        ),
+    ],
+    ids=["id", "email"],
+)
+def test_finds_each_student_by_one_kind_of_identifier(visit, by, label, found, refused):
+    key = sample_key("gate/truth-table", STUDENTS)
+    page = visit(class_page(key, by))
+    expect(page.get_by_label(label, exact=True)).to_be_visible()
     for typed, position in found.items():
         look_up(page, typed)
         expect(page.locator("#sheet-code")).to_have_text(key.records[position].code)
         expect(page.locator("#check-id b")).to_have_text(typed.strip())
         page.get_by_role("button", name="This is not me").click()
-    for typed in ("shared", "07", "<i>nobody</i>"):
+    for typed in refused:
         look_up(page, typed)
         expect(page.get_by_role("alert")).to_contain_text(f"There is no sheet for “{typed}”")
 
 
+@pytest.mark.parametrize(("by", "hidden"), [("id", "email"), ("email", "id")])
+def test_the_page_is_the_same_however_ids_and_emails_are_paired(by, hidden):
+    """So no program can learn the pairs from it, whatever it guesses and however long it runs."""
+    students = [Student(f"10{n}", f"Name {n}", f"p{n}@example.edu", {"login": f"p{n}"}) for n in range(6)]
+    key = sample_key("gate/truth-table", students)
+    page = class_page(key, by)
+    key.update([replace(s, **{hidden: getattr(students[n - 1], hidden)}) for n, s in enumerate(students)])
+    assert class_page(key, by) == page
+    assert len(json.loads(re.search(b'id="class">(.*)</script>', page)[1])["entries"]) == len(students)
+
+
+def test_a_release_remembers_what_students_type(course, run):
+    def asked_for():
+        return re.search('<label for="who">(.*)</label>', Path("release/class.html").read_text("utf-8"))[1]
+
+    run(f"{GENERATE} --look-up email")
+    add_student()
+    assert "by email" in run(GENERATE).stdout
+    assert asked_for() == "Your email address"
+    assert "take it down first" in run(f"{GENERATE} --look-up id").stderr
+    assert asked_for() == "Your student id"
+
+
+def test_students_are_not_asked_for_a_number_that_only_the_lms_knows():
+    assert usual_look_up([Student("4021", "Ada", "ada@example.edu", {"canvas": "4021"})]) == "email"
+    assert usual_look_up([Student("s001", "Ada", "ada@example.edu", {"canvas": "4021"})]) == "id"
+
+
 @pytest.mark.browser
 def test_two_students_at_one_browser_keep_their_work_apart(visit):
-    page = visit(page_of(sample_key()))
-    for student, before, typed in (("s001", "", "0.1"), ("s002", "", "0.2"), ("s001@example.edu", "0.1", "")):
+    page = visit(class_page(sample_key()))
+    for student, before, typed in (("s001", "", "0.1"), ("s002", "", "0.2"), ("S001", "0.1", "")):
         look_up(page, student)
         expect(box(page, "q2.y")).to_have_value(before)
         box(page, "q2.y").fill(typed)
@@ -145,7 +196,7 @@ def test_two_students_at_one_browser_keep_their_work_apart(visit):
 
 @pytest.mark.browser
 def test_the_pages_hash_is_shake256(visit):
-    page = visit(page_of(sample_key("gate/truth-table", 1)))
+    page = visit(class_page(sample_key("gate/truth-table", 1)))
     for length in (0, 1, 135, 136, 137, 400):
         message = bytes(n * 7 % 256 for n in range(length))
         digest = page.evaluate("(bytes) => [...shake256(Uint8Array.from(bytes), 300)]", list(message))
@@ -153,7 +204,7 @@ def test_the_pages_hash_is_shake256(visit):
 
 
 def framed(key, sandbox):
-    inner = escape(page_of(key).decode())
+    inner = escape(class_page(key).decode())
     frame = f'<iframe sandbox="{sandbox}" width="900" height="600" srcdoc="{inner}"></iframe>'
     return f'<meta charset="utf-8"><textarea></textarea>{frame}'.encode()
 
@@ -167,9 +218,10 @@ def test_in_a_sandboxed_frame_it_warns_that_nothing_is_kept_and_still_copies(vis
     expect(frame.locator(".not-kept").first).to_be_visible()
     box(frame, "q2.y").fill("-0.25")
     frame.get_by_role("button", name="This is not me").click()
+    look_up(frame, "s003")
     expect(box(frame, "q2.y")).to_have_value("-0.25")
 
-    frame.get_by_role("button", name="Save answers.txt").click()
+    frame.get_by_role("button", name="Save the answer file").click()
     expect(frame.get_by_label("Your answer file", exact=True)).to_be_visible()
     frame.get_by_role("button", name="Copy the answers").click()
     page.locator("textarea").focus()
@@ -179,4 +231,4 @@ def test_in_a_sandboxed_frame_it_warns_that_nothing_is_kept_and_still_copies(vis
 
 @pytest.mark.browser
 def test_without_scripts_it_says_what_to_do(visit):
-    expect(visit(page_of(sample_key()), java_script_enabled=False).locator("#needs-scripts")).to_be_visible()
+    expect(visit(class_page(sample_key()), java_script_enabled=False).locator("#needs-scripts")).to_be_visible()

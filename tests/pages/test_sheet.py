@@ -28,7 +28,7 @@ def test_the_browser_agrees_with_the_grader(visit):
     choices = [*GATES, "yes", "no"]
     script = """([texts, choices]) => {
         const grammar = JSON.parse(document.getElementById("grammar").textContent);
-        return texts.map((text) => [unreadableReason(grammar, text, false), unreadableReason(grammar, text, true),
+        return texts.map((text) => [unreadableReason(grammar, text), unreadableReason(grammar, text, {whole: true}),
             unreadableChoice(grammar, text, choices)]);
     }"""
     answers = visit(sheet_of()).evaluate(script, [texts, choices])
@@ -65,7 +65,7 @@ def test_on_a_phone_a_minus_can_be_typed_and_a_fault_does_not_spoil_a_tap_on_sav
     assert set(page.locator(".answer input").evaluate_all("all => all.map((x) => x.type + x.inputMode)")) == {"text"}
     page.locator(".answer input").last.fill("-")
     with page.expect_download() as download:
-        page.get_by_role("button", name="Save answers.txt").click()
+        page.get_by_role("button", name="Save the answer file").click()
     assert download.value.path().read_text("utf-8").endswith(" = -\n")
 
 
@@ -85,7 +85,7 @@ def test_work_goes_on_from_a_saved_file_but_not_from_another_sheets(visit):
     box(page, "q2.loss").fill("0.1")
     page.get_by_text("Continue from answers").click()
     for sheet, expected in (("AAAAAAAA", ""), (code, "0.5")):
-        page.get_by_label("Paste the text").fill(f"sheet = {sheet}\r\nq2.y = 0.5\r\nq2.loss =\r\n")
+        page.get_by_label("paste the text").fill(f"sheet = {sheet}\r\nq2.y = 0.5\r\nq2.loss =\r\n")
         page.get_by_role("button", name="Fill in the boxes").click()
         expect(box(page, "q2.y")).to_have_value(expected)
     page.reload()

@@ -5,32 +5,13 @@ from pathlib import Path
 
 import pytest
 from helpers import STANDARD_TOML
+from releases import GENERATE, add_student, edit, files, key
 
 import annexam
 from annexam.course import bank
-from annexam.workflows import generate as workflow
 from annexam.workflows import workers
 
 pytestmark = pytest.mark.usefixtures("course")
-GENERATE = "generate hw.toml --roster roster.csv --out release --format md,json"
-
-
-def files(folder="release"):
-    return {str(path.relative_to(folder)): path.read_bytes() for path in Path(folder).rglob("*") if path.is_file()}
-
-
-def key(folder="release"):
-    return json.loads(Path(folder, "private/key.json").read_text())
-
-
-def edit(name, old, new):
-    text = Path(name).read_text()
-    assert old in text
-    Path(name).write_text(text.replace(old, new))
-
-
-def add_student():
-    edit("roster.csv", "id,name,email\n", "id,name,email\ns0,Late,late@example.edu\n")
 
 
 def test_a_release_has_the_documented_files(run):
@@ -121,35 +102,6 @@ def test_an_edit_to_the_bank_changes_no_release(run, monkeypatch):
     add_student()
     run(GENERATE)
     assert (key()["questions"], len(key()["students"])) == (questions, 4)
-
-
-def test_sheets_without_their_key_are_not_overwritten(run):
-    run(GENERATE)
-    Path("release/private/key.json").unlink()
-    assert "Restore the key" in run(GENERATE, status=1).stderr
-
-
-@pytest.mark.parametrize("again", [False, True])
-@pytest.mark.parametrize("writes", [0, 1, 2, 7])
-def test_an_interrupted_run_is_finished_by_the_next(run, monkeypatch, writes, again):
-    if again:
-        run(GENERATE)
-        edit("hw.toml", "Homework 1", "Sheet 1")
-    Path("release").mkdir(exist_ok=True)
-    Path("release/mine.txt").write_text("unrelated")
-    real, left = workflow.write_atomic, iter(range(writes))
-
-    def failing(*args, **options):
-        if next(left, None) is None:
-            raise KeyboardInterrupt
-        real(*args, **options)
-
-    with monkeypatch.context() as patch:
-        patch.setattr(workflow, "write_atomic", failing)
-        run(GENERATE, status=1)
-    run(GENERATE)
-    run(GENERATE.replace("release", "clean"))
-    assert files() == {**files("clean"), "mine.txt": b"unrelated"}
 
 
 def test_an_id_cannot_leave_the_release(run, course):

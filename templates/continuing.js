@@ -1,0 +1,65 @@
+// Fills the boxes from an answer file or its text. What is already in a box is replaced only when the student says so.
+
+function startContinuing(code, boxes, kept, grammar) {
+  const report = byId("restored");
+
+  function take(file) {
+    byId("which")?.remove();
+    report.nextElementSibling?.matches("ul") && report.nextElementSibling.remove();
+    if (file.code && file.code !== code) {
+      file.problem = `These answers are for sheet ${file.code.slice(0, 40)}, and this is sheet ${code}.`;
+    }
+    if (file.problem) return (report.textContent = `${file.problem} Nothing was changed.`);
+
+    const changed = Number(kept.get("changed"));
+    if (file.saved > Number(kept.get("saved"))) kept.set("saved", String(file.saved));
+    const incoming = (box) => file.answers.get(box.name);
+    const different = boxes.filter((box) => incoming(box) && incoming(box) !== box.value.split("#")[0].trim());
+    const [empty, filled] = [different.filter((box) => !box.value.trim()), different.filter((box) => box.value.trim())];
+    for (const box of empty) typeInto(box, incoming(box));
+    const unused = file.unused.length ? " These lines were not used:" : "";
+    const tell = (more) => (report.textContent = `Boxes filled in: ${empty.length}.${more}${unused}`);
+    tell(different.length ? "" : " Those answers are all here already.");
+    if (unused) report.after(listOf(file.unused.slice(0, 20)));
+    if (!filled.length) return;
+
+    const asked = filled.map((box) => box.value);
+    const settle = (more) => {
+      tell(more);
+      byId("restore").focus();
+    };
+    const replace = () => {
+      // A box that was changed while the question stood is newer still.
+      const unchanged = filled.filter((box, at) => box.value === asked[at]);
+      for (const box of unchanged) typeInto(box, incoming(box));
+      settle(` Replaced: ${unchanged.length}.`);
+    };
+    const times = [
+      file.saved ? `The file was saved on ${whenText(file.saved)}.` : "The file does not say when it was saved.",
+      changed ? `You last changed an answer here on ${whenText(changed)}.` : "",
+    ];
+    ask(
+      "which",
+      byId("restore").parentNode,
+      `The file differs from this page in ${counted(filled.length, "answer")}. ${times.join(" ")}`,
+      [
+        ["Keep what is here", () => settle(` Kept as they were: ${filled.length}.`)],
+        ["Replace with the file’s", replace],
+      ],
+      listOf(filled.map((box) => `${box.name} is ${box.value} here, and ${incoming(box)} in the file`)),
+    );
+  }
+
+  const picker = element("input", { type: "file", id: "earlier-file" });
+  picker.onchange = async () => {
+    const [chosen] = picker.files;
+    if (!chosen) return;
+    const file = await openAnswerFile(chosen, boxes, grammar);
+    // So that the same file can be chosen again.
+    picker.value = "";
+    if (picker.isConnected) take(file);
+  };
+  const label = element("label", { htmlFor: picker.id }, "Open your answer file");
+  byId("earlier").parentNode.before(element("p", {}, label, picker));
+  byId("restore").onclick = () => take(readAnswerText(byId("earlier").value, boxes, grammar));
+}
