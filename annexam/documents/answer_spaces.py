@@ -116,7 +116,7 @@ class AnswerSpaces:
     ) -> None:
         self._prefix, self._problem = f"{question_id}.", problem
         self._dialect, self._templates, self._ruler, self._prose = dialect, templates, ruler, prose
-        self._width: float = templates.setting("line_width")
+        self._width = templates.width("line_width")
         rows = answer_rows(problem.calculation)
         self._row_of = {entry: self._prefix + name for name, entries in rows.items() for entry in entries}
 

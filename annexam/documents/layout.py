@@ -103,7 +103,7 @@ class Layout:
         self._dialect = dialect
         self._templates = templates
         self._exact = exact or {}
-        self._width: float = templates.setting("line_width")
+        self._width, self._row_width = templates.width("line_width"), templates.width("row_width")
         self._givens = problem.calculation.with_tensors(problem.calculation.givens)
         self._names = problem.calculation.with_tensors(problem.calculation.symbols)
         self._answers: dict[str, Slotted] = {}
@@ -266,7 +266,7 @@ class Layout:
         narrow = [ruler.width(first) <= self._width / 3 and _is_one_chain(rest) for _, (first, *rest) in equations]
         left = max((ruler.width(sides[0]) for _, sides in compress(equations, narrow)), default=0)
         most = self._width - left - 2
-        width = min(most, self._templates.setting("row_width"))
+        width = min(most, self._row_width)
         lines = []
         for (name, (first, *rest)), aligned in zip(equations, narrow, strict=True):
             rows = ruler.equation_rows(rest, width, most)

@@ -21,6 +21,12 @@ _UNUSUAL = re.compile("[^\\s -~\xa0-\u017e−–—‘’“”…\u200b₀-₉]
 _WANTS_SYSTEM_FONTS = "\n// system fonts\n"
 
 
+class TypstFault(AnnexamError):
+    """`printed` is the line of Typst source at fault, where Typst names one."""
+
+    printed = ""
+
+
 @cache
 def _compiler(system_fonts: bool) -> typst.Compiler:
     import typst
@@ -56,7 +62,10 @@ def compile_pdf(source: str, tagged: bool = True) -> bytes:
     try:
         pdf = _compiler(system_fonts).compile(source.encode(), format="pdf", timestamp=_TIMESTAMP, pdf_tags=tagged)
     except typst.TypstError as error:
-        raise AnnexamError(f"Typst could not make the PDF: {error.message}.", "Check the .typ.j2 templates.") from None
+        fault = TypstFault(f"Typst could not make the PDF: {error.message}.", "Check the .typ.j2 templates.")
+        if quoted := re.search(r"(?m)^ *\d+ │ [ ╭│]*(.*)", error.diagnostic):
+            fault.printed = quoted[1]
+        raise fault from None
     assert isinstance(pdf, bytes)
     return pdf
 

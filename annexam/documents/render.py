@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -18,7 +19,7 @@ from annexam.course.problem import Problem
 from annexam.course.sheet import Part, Sheet, Solution
 from annexam.documents.dialect import Dialect
 from annexam.documents.layout import Layout
-from annexam.documents.pdf import bind_for_printing, compile_pdf, has_glyph
+from annexam.documents.pdf import TypstFault, bind_for_printing, compile_pdf, has_glyph
 from annexam.documents.plain import counted
 from annexam.documents.precision import problem_rule
 from annexam.documents.script_data import GRAMMAR_JSON
@@ -28,6 +29,7 @@ from annexam.documents.tex import Markdown, Tex
 from annexam.documents.text_matrices import PlainText
 from annexam.documents.typst_markup import Typst, image_call
 from annexam.documents.web import SVG, Html
+from annexam.errors import AnnexamError
 
 DIALECTS = {"md": Markdown(), "tex": Tex(), "pdf": Typst(has_glyph), "html": Html(), "txt": PlainText()}
 
@@ -89,12 +91,14 @@ class Renderer:
     def booklet(self, sheets: Iterable[Sheet]) -> bytes:
         """One PDF of all the sheets, each padded to an even number of pages."""
         sources = (self.templates.render("sheet", self.sheet_context(sheet, Pictures(""))) for sheet in sheets)
-        return bind_for_printing(sources)
+        with self._blaming_templates():
+            return bind_for_printing(sources)
 
     def files(self, template: str, context: dict[str, Any], pictures: Pictures) -> dict[str, bytes]:
         """Any template of this format as a finished document, with its side files."""
         source = self.templates.render(template, context)
-        content = compile_pdf(source) if self.format == "pdf" else source.encode()
+        with self._blaming_templates():
+            content = compile_pdf(source) if self.format == "pdf" else source.encode()
         return {f"{pictures.stem}.{self.format}": content, **pictures.files}
 
     def sheet_context(self, sheet: Sheet, pictures: Pictures) -> dict[str, Any]:
@@ -171,6 +175,13 @@ class Renderer:
         """One worked step, for a line of text: symbol = formula = numbers = value."""
         layout = self.layout(problem)
         return Markup(layout.step(name).fill(layout.texts(values)))
+
+    @contextmanager
+    def _blaming_templates(self) -> Iterator[None]:
+        try:
+            yield
+        except TypstFault as fault:
+            raise AnnexamError(fault.cause, fault.mend, *self.templates.origin(fault.printed)) from None
 
     def _context(self, sheet: Sheet, problems: list[dict[str, Any]], notes: list[str]) -> dict[str, Any]:
         heading, student = sheet.heading, sheet.student

@@ -40,6 +40,11 @@ def has_slots(marked: str) -> bool:
     return "\x01" in marked or "\x03" in marked
 
 
+def marks_in(marked: str) -> set[str]:
+    """Each mark, and each broken piece of one."""
+    return set(re.findall("\x01[^\x01-\x04]*\x02|\x03[^\x01-\x04]*\x04|[\x01-\x04]", marked))
+
+
 def condition_marks(only_if: str | None) -> tuple[str, str]:
     """What goes before and after text that only some students see."""
     return (f"\x03{only_if}\x04", "\x03\x04") if only_if else ("", "")

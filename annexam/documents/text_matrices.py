@@ -13,7 +13,7 @@ _START, _NEXT_CELL, _NEXT_ROW, _END = "\x05\x06\x07\x08"
 _MATRIX = re.compile(f"{_START}([^{_START}{_END}]*){_END}")
 _ON_ONE_LINE = str.maketrans({_START: "", _NEXT_CELL: ", ", _NEXT_ROW: "; ", _END: ""})
 # The words that introduce a matrix, such as `W = `, go with it to a new line.
-_LEAD = re.compile(r"(?:\S+ = |[^\w\s] )?\(?\Z")
+_LEAD = re.compile(r"(?:(?:\([^()]*\)|[^\s()])+ = |[^\w\s] )?\(?\Z")
 _LINE_LENGTH = 100
 
 

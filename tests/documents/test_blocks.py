@@ -80,13 +80,25 @@ def test_an_instructor_overrides_a_page_and_one_macro(tmp_path):
         ("sheet.md.j2", "Fine\n{{ title.__class__.__name__ }}"),
         ("sheet.md.j2", 'Fine\n{% include "missing" %}'),
         ("blocks.md.j2", "{% macro paragraph(prose, leads) %}\n{{ pros }}{% endmacro %}"),
+        ("sheet.md.j2", "Fine\n{{ [].pop() }}"),
+        ("sheet.md.j2", "Fine\n{{ {}.pop('title') }}"),
+        ("sheet.md.j2", "Fine\n{{ '{0} {1}'.format(title) }}"),
+        ("sheet.md.j2", "Fine\n{{ title|dictsort }}"),
+        ("sheet.md.j2", "Fine\n{{ title|truncate(1) }}"),
+        ("sheet.md.j2", "Fine\nCaf\xe9"),
+        ("blocks.md.j2", "\n{% macro paragraph(prose) %}{{ prose }}{% endmacro %}"),
+        ("blocks.md.j2", "\n{% macro values(lists) %}{{ lists[0][1][0]|upper }}{% endmacro %}"),
+        ("blocks.md.j2", "\n{% set line_width = 'wide' %}"),
+        ("blocks.md.j2", "\n{% set row_width = 0 %}"),
+        ("blocks.md.j2", "\n{% set paragraph = 3 %}"),
+        ("sheet.md.j2", '{% import "annexam/blocks.md.j2" as blocks %}\n{{ blocks.values(3) }}'),
     ],
 )
 def test_a_fault_in_a_template_is_named_with_its_line(file, content, tmp_path):
-    (tmp_path / file).write_text(content)
+    (tmp_path / file).write_text(content, encoding="cp1252")
     with pytest.raises(AnnexamError) as refusal:
         Renderer("md", tmp_path).sheet(sample_solution("softmax/cross-entropy").sheet)
-    assert (refusal.value.file, refusal.value.line) == (str(tmp_path / file), 2)
+    assert (str(refusal.value.file), refusal.value.line) == (str(tmp_path / file), 2)
 
 
 @pytest.mark.tex  # the font comes with LaTeX
@@ -98,6 +110,6 @@ def test_a_template_can_ask_for_the_systems_fonts(tmp_path):
 
 
 def test_a_fault_in_typst_source_is_reported(tmp_path):
-    (tmp_path / "sheet.typ.j2").write_text("#nothing()")
-    with pytest.raises(AnnexamError, match="unknown variable: nothing"):
+    (tmp_path / "sheet.typ.j2").write_text("= {{ title }}\n{% if name %}\n#nothing[{{ name }}]\n{% endif %}")
+    with pytest.raises(AnnexamError, match=r"sheet\.typ\.j2, line 3: .*unknown variable: nothing"):
         Renderer("pdf", tmp_path).sheet(sample_solution("softmax/cross-entropy").sheet)

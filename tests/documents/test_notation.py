@@ -5,7 +5,7 @@ from helpers import sample_solution
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from annexam.calculation.notation import COMMANDS, check_math, check_prose, parse_math
+from annexam.calculation.notation import ALPHABETS, COMMANDS, check_math, check_prose, parse_math
 from annexam.documents.plain import PLAIN
 from annexam.documents.render import Renderer
 from annexam.errors import AnnexamError
@@ -22,6 +22,11 @@ from annexam.errors import AnnexamError
         (r"W^\top \delta \odot \hat y", "Wᵀ δ ⊙ y\u0302"),
         (r"\left( \sqrt{v} \right) \text{ costs } \$3", "(√(v)) costs $3"),
         ("x \\in [0, 1)", "x ∈ [0, 1)"),
+        (r"x \in \mathbb{R}^2, \mathcal L, \mathbb{1}", "x ∈ ℝ², ℒ, 𝟙"),
+        (r"\begin{bmatrix} 1 & -2 \\ a + b & \frac12 \\ \end{bmatrix}^\top", "[1, −2; a + b, 1/2]ᵀ"),
+        (r"\begin{pmatrix} a \\[2pt] b & c \end{pmatrix}", "(a, ; b, c)"),
+        (r"\begin{vmatrix} \begin{matrix} a & b \end{matrix} & c \end{vmatrix}", "|[a, b], c|"),
+        (r"\begin{cases} x & \text{if } x > 0 \\ 0 & \text{otherwise} \end{cases}", "{x if x > 0; 0 otherwise}"),
     ],
 )
 def test_math_reads_as_written(math, plain):
@@ -35,6 +40,16 @@ def test_math_reads_as_written(math, plain):
         (r"$a \\ b$", r"uses \\"),
         ("$a & b$", "uses &"),
         ("$#x$", "uses #"),
+        (r"$\begin{bmatrix} a & b$", "never ends"),
+        (r"$\begin{bmatrix} a \end{pmatrix}$", "never ends"),
+        (r"$a \end{bmatrix}$", "outside a matrix"),
+        (r"$\begin{bmatrix} {a & b} \end{bmatrix}$", "outside a matrix"),
+        (r"$\begin{document} a \end{document}$", r"uses \begin{document}"),
+        (r"$\begin{cases} a & b & c \end{cases}$", "more than one &"),
+        (r"$\begin{bmatrix} [[y]] \end{bmatrix}$", "[[y]] names nothing"),
+        (r"$\mathcal{l}$", "capital letters"),
+        (r"$\mathbb{[[x]]}$", "capital letters"),
+        ("$" + r"\begin{matrix}" * 50 + "$", "nested"),
         ("$x_{1$", "unbalanced"),
         ("$x}$", "unbalanced"),
         ("$x_1_2$", "two _"),
@@ -59,15 +74,21 @@ PIECES = [
     *"xyW12.,;:!?/|'()[]{}{}__^^+-=<>*~ é",
     *["net", "0.5", "[[z1]]", r"\{", r"\}", r"\|", r"\,", r"\quad", r"\%", r"\$", r"\sum", r"\alpha", r"\top"],
     *[r"\frac", r"\sqrt", r"\hat", r"\vec", r"\mathbf", r'\text{a "#_%$ b}', r"\text{}"],
+    *[r"\mathbb{R}", r"\mathcal{L}", r"\mathbb 1"],
 ]
+CELLS = st.lists(st.sampled_from([*PIECES, *["&", r"\\"] * 8]), max_size=5).map(" ".join)
+ENVIRONMENTS = st.tuples(st.sampled_from(["bmatrix", "pmatrix", "vmatrix", "Vmatrix", "matrix", "cases"]), CELLS).map(
+    lambda drawn: rf"\begin{{{drawn[0]}}} {drawn[1]} \end{{{drawn[0]}}}"
+)
 
 
 @pytest.mark.parametrize("format", ["pdf", "tex"])
 def test_whatever_is_accepted_compiles(format, printed):
     accepted = [f"\\{command}" for command in COMMANDS]
+    accepted += [f"{command}{{{letter}}}" for command, letters in ALPHABETS.items() for letter in letters]
 
-    @settings(derandomize=True, max_examples=1200, database=None, deadline=None)
-    @given(st.lists(st.sampled_from(PIECES), min_size=1, max_size=7).map(" ".join))
+    @settings(derandomize=True, max_examples=1800, database=None, deadline=None)
+    @given(st.lists(st.sampled_from(PIECES), min_size=1, max_size=7).map(" ".join) | ENVIRONMENTS)
     def collect(math):
         try:
             check_math(math, ["z1"])
