@@ -4,21 +4,25 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import msgspec
 
-from annexam.course.problem import DEFAULT_DECIMALS, MOST_DECIMALS, Problem, load_problem
+from annexam.calculation.settings import Conventions, StepPoints
+from annexam.course.problem import DEFAULT_DECIMALS, MOST_DECIMALS, Problem, Request, asked_words, by_step
+from annexam.course.revision import WAY_FORWARD, revised
 from annexam.course.toml_files import convert, read_toml
 from annexam.errors import AnnexamError
-from annexam.kinds.settings import Conventions
 from annexam.marking.tolerance import Tolerance
 
 _Share = Annotated[float, msgspec.Meta(ge=0, le=1)]
 _Decimals = Annotated[int, msgspec.Meta(ge=1, le=MOST_DECIMALS)]
 MOST_PROBLEMS = 200
+MOST_POINTS = 1e6
+QUESTION_ID = re.compile(r"[A-Za-z][A-Za-z0-9_]{0,19}")
 
 
 class Heading(msgspec.Struct, forbid_unknown_fields=True, kw_only=True):
@@ -30,7 +34,8 @@ class Heading(msgspec.Struct, forbid_unknown_fields=True, kw_only=True):
     instructions: str = ""
     paper: Literal["a4", "letter"] = "a4"
     follow_through_credit: _Share = 1.0
-    imprecise_credit: _Share = 0.5
+    # The share of each answer that has too few decimals. With None, precision is charged once for each problem.
+    imprecise_credit: _Share | None = None
 
 
 class _Entry(msgspec.Struct, kw_only=True):
@@ -39,10 +44,11 @@ class _Entry(msgspec.Struct, kw_only=True):
     use: str | None = None
     pool: Annotated[list[str], msgspec.Meta(min_length=1, max_length=MOST_PROBLEMS)] | None = None
     id: str | None = None
-    points: Annotated[float, msgspec.Meta(ge=0, le=1e6)] = 10
+    points: Annotated[float, msgspec.Meta(ge=0, le=MOST_POINTS)] = 10
     decimals: _Decimals | None = None
     tolerance: Tolerance | Literal["derived"] | None = None
     step_tolerance: dict[str, Tolerance | Literal["derived"]] = {}
+    step_points: StepPoints = {}
 
 
 class _File(Heading, kw_only=True):
@@ -57,7 +63,7 @@ class Question(msgspec.Struct, frozen=True, eq=False):
     """A numbered place on the sheet. Each student gets one problem of its pool, which is usually of one.
 
     `tolerances` has, for each problem of the pool, the steps whose tolerance the instructor has set. `weights` has, for
-    each, every asked step's relative share of the points. Left out, they are the steps' own.
+    each, every asked step's relative share of the points. Left out, they are the problems' own.
     """
 
     id: str
@@ -68,8 +74,7 @@ class Question(msgspec.Struct, frozen=True, eq=False):
 
     def __post_init__(self) -> None:
         if not self.weights:
-            own = [{step.name: step.weight for step in problem.calculation.asked_steps} for problem in self.pool]
-            msgspec.structs.force_setattr(self, "weights", own)
+            msgspec.structs.force_setattr(self, "weights", [problem.weights() for problem in self.pool])
 
     def step_points(self, problem: Problem) -> dict[str, float]:
         """What each asked step of a problem in the pool is worth, in the order asked. They add up to `points`."""
@@ -97,7 +102,8 @@ def single_problem(problem: Problem) -> Assignment:
     return Assignment(Heading(title=problem.title), [Question("q1", 10, [problem], [{}])])
 
 
-def load_assignment(path: Path) -> Assignment:
+def load_assignment(path: Path, released: Assignment | None = None) -> Assignment:
+    """With `released`, its problems are kept, and an edit that would change what students were asked is an error."""
     table = read_toml(path)
     try:
         if "kind" in table:
@@ -105,10 +111,17 @@ def load_assignment(path: Path) -> Assignment:
         file = convert(table, _File)
         if not file.problem:
             raise AnnexamError("It has no problems.", 'Add [[problem]] and, under it, use = "gate/truth-table".')
-        questions = [_question(file, number, entry, path) for number, entry in enumerate(file.problem, 1)]
-        ids = [question.id.lower() for question in questions]
-        if repeated := [question_id for question_id in ids if ids.count(question_id) > 1]:
+        ids = [str(entry.get("id") or f"q{number}") for number, entry in enumerate(file.problem, 1)]
+        folded = [question_id.lower() for question_id in ids]
+        if repeated := [question_id for question_id in folded if folded.count(question_id) > 1]:
             raise AnnexamError(f"Two problems have the id {repeated[0]}.", "Give each an id of its own.")
+        before = {question.id: question for question in released.questions} if released else {}
+        if released and ids != list(before):
+            raise AnnexamError(f"The release has the problems {', '.join(before)}, not {', '.join(ids)}.", WAY_FORWARD)
+        questions = []
+        for number, (question_id, entry) in enumerate(zip(ids, file.problem, strict=True), 1):
+            with _in_problem(number, entry):
+                questions.append(_question(file, question_id, entry, path, before.get(question_id)))
     except AnnexamError as error:
         error.file = error.file or path
         raise
@@ -116,39 +129,48 @@ def load_assignment(path: Path) -> Assignment:
     return Assignment(heading, questions, file.secret)
 
 
-def _question(file: _File, number: int, table: dict[str, Any], path: Path) -> Question:
+@contextmanager
+def _in_problem(number: int, table: dict[str, Any]) -> Iterator[None]:
+    """Say which [[problem]] an error is in."""
     try:
-        entry = convert(table, _Entry)
-        if (entry.use is None) == (entry.pool is None):
-            raise AnnexamError("It needs either use or pool.", 'Write use = "gate/truth-table", or a list as pool.')
-        question_id = entry.id or f"q{number}"
-        if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]{0,19}", question_id):
-            raise AnnexamError(f"{question_id!r} cannot be an id.", "Use a letter, then up to 19 letters, digits or _.")
-        overrides = {key: value for key, value in table.items() if key not in _Entry.__struct_fields__}
-        conventions = msgspec.to_builtins(file.conventions)
-        pool = [
-            load_problem(use, path.parent, overrides, entry.decimals or file.decimals, conventions)
-            for use in entry.pool or [entry.use or ""]
-        ]
-        tolerances = _tolerances(pool, entry.tolerance or file.tolerance, entry.step_tolerance)
+        yield
     except AnnexamError as error:
         inside = f", in {error.file}" if error.file else ""
         line = f", line {error.line}" if error.line else ""
         misspelt = any(f"There is no setting `{key}`" in error.cause for key in table)
         also = f" A [[problem]] also takes {', '.join(_Entry.__struct_fields__)}." if misspelt else ""
         raise AnnexamError(f"problem {number}{inside}{line}: {error.cause}", error.mend + also) from None
-    return Question(question_id, entry.points, pool, tolerances)
+
+
+def _question(file: _File, question_id: str, table: dict[str, Any], path: Path, released: Question | None) -> Question:
+    entry = convert(table, _Entry)
+    if (entry.use is None) == (entry.pool is None):
+        raise AnnexamError("It needs either use or pool.", 'Write use = "gate/truth-table", or a list as pool.')
+    if not QUESTION_ID.fullmatch(question_id):
+        raise AnnexamError(f"{question_id!r} cannot be an id.", "Use a letter, then up to 19 letters, digits or _.")
+    overrides = {key: value for key, value in table.items() if key not in _Entry.__struct_fields__}
+    requests = [
+        Request(use, path.parent, overrides, entry.decimals or file.decimals, msgspec.to_builtins(file.conventions))
+        for use in entry.pool or [entry.use or ""]
+    ]
+    if released is None:
+        pool = [request.load() for request in requests]
+    elif len(released.pool) == len(requests):
+        pool = [revised(old, request, question_id) for old, request in zip(released.pool, requests, strict=True)]
+    else:
+        raise AnnexamError(f"The pool of {question_id} has changed size since it was released.", WAY_FORWARD)
+
+    known = dict.fromkeys(word for problem in pool for word in asked_words(problem.calculation))
+    for setting, words in (("step_tolerance", entry.step_tolerance), ("step_points", entry.step_points)):
+        if unknown := [word for word in words if word not in known]:
+            raise AnnexamError(f"{setting} names {unknown[0]}, which is not asked.", f"Use one of {', '.join(known)}.")
+    tolerances = [_tolerances(problem, entry.tolerance or file.tolerance, entry.step_tolerance) for problem in pool]
+    return Question(question_id, entry.points, pool, tolerances, [each.weights(entry.step_points) for each in pool])
 
 
 def _tolerances(
-    pool: list[Problem], default: Tolerance | str, by_step: Mapping[str, Tolerance | str]
-) -> list[dict[str, Tolerance]]:
-    asked = [problem.calculation.asked_steps for problem in pool]
-    known = dict.fromkeys(word for steps in asked for step in steps for word in (step.name, step.group))
-    for word in by_step:
-        if word not in known:
-            raise AnnexamError(f"step_tolerance names {word}, which is not asked.", f"Use one of {', '.join(known)}.")
-    chosen = [
-        {s.name: by_step.get(s.name, by_step.get(s.group, default)) for s in steps if not s.whole} for steps in asked
-    ]
-    return [{name: tolerance for name, tolerance in c.items() if isinstance(tolerance, Tolerance)} for c in chosen]
+    problem: Problem, default: Tolerance | str, by_word: Mapping[str, Tolerance | str]
+) -> dict[str, Tolerance]:
+    named = by_step(problem.calculation, by_word)
+    chosen = {step.name: named.get(step.name, default) for step in problem.calculation.asked_steps if not step.whole}
+    return {name: tolerance for name, tolerance in chosen.items() if isinstance(tolerance, Tolerance)}

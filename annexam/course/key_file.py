@@ -1,74 +1,67 @@
-"""key.json. Every later version must open what this one writes: a change here needs a new FORMAT and a migration."""
+"""key.json, which every later version must open.
+
+Within a format, add only fields whose defaults mean what their absence meant. A reader refuses a field that
+it does not know, so an older annexam never marks by half of a newer key. Any other change needs a new FORMAT and a
+migration.
+"""
 
 from __future__ import annotations
 
+import math
 from pathlib import Path
 from typing import Annotated, Any
 
 import msgspec
 
-from annexam.course.assignment import Assignment, Heading, Question
+from annexam.calculation.integrity import Unsound, check_calculation, check_outline, expect
+from annexam.calculation.settings import Wording
+from annexam.course.assignment import MOST_POINTS, MOST_PROBLEMS, QUESTION_ID, Assignment, Heading, Question
 from annexam.course.key import Key, Record, Variant
-from annexam.course.problem import Problem, build_problem
+from annexam.course.key_format_1 import migrated
+from annexam.course.packing import Packer, Shared, Unpacker
+from annexam.course.problem import MOST_DECIMALS
 from annexam.errors import AnnexamError
-from annexam.marking.tolerance import Tolerance
 
-FORMAT = 1
+FORMAT = 2
 KEY_PATH = Path("private", "key.json")
 _RESTORE = "Restore it from a backup: it is the only record of who has which numbers."
-
-
-class _Problem(msgspec.Struct):
-    source: str
-    request: dict[str, Any] | None
-    decimals: Annotated[int, msgspec.Meta(ge=1)]
-    settings: dict[str, Any]
-    givens: list[str]
-    tolerances: dict[str, Tolerance]
-
-
-class _Question(msgspec.Struct):
-    id: str
-    points: float
-    pool: list[_Problem]
+_UPGRADE = "If a newer annexam wrote it, upgrade annexam."
 
 
 class _Version(msgspec.Struct):
-    format: int
+    format: Annotated[int, msgspec.Meta(ge=1)]
 
 
-class _File(_Version):
+class _File(_Version, forbid_unknown_fields=True, omit_defaults=True):
     secret: str
     heading: Heading
-    questions: Annotated[list[_Question], msgspec.Meta(min_length=1)]
+    # Each is a packed Question, with its whole calculation and outline.
+    questions: Annotated[list[Any], msgspec.Meta(min_length=1, max_length=MOST_PROBLEMS)]
+    shared: Shared
     students: list[Record]
 
 
 def encode_key(key: Key) -> bytes:
-    def stored(problem: Problem, tolerances: dict[str, Tolerance]) -> _Problem:
-        givens = problem.calculation.givens
-        return _Problem(problem.source, problem.request, problem.decimals, problem.settings, givens, tolerances)
-
-    questions = [_Question(q.id, q.points, list(map(stored, q.pool, q.tolerances))) for q in key.assignment.questions]
-    return msgspec.json.encode(_File(FORMAT, key.secret, key.assignment.heading, questions, key.records)) + b"\n"
+    packer = Packer()
+    questions = packer.pack(key.assignment.questions, list[Question])
+    file = _File(FORMAT, key.secret, key.assignment.heading, questions, packer.shared, [])
+    try:
+        # Sheets must never go out with a key that cannot be opened.
+        _decoded(msgspec.json.encode(file))
+    except (Unsound, msgspec.DecodeError) as error:
+        raise AnnexamError(f"The problems cannot be stored in a key: {error}.", "Make them smaller.") from None
+    file.students = key.records
+    return msgspec.json.encode(file) + b"\n"
 
 
 def decode_key(data: bytes) -> Key:
     try:
         if (version := msgspec.json.decode(data, type=_Version).format) > FORMAT:
             raise AnnexamError(f"It has format {version}, from a newer annexam.", "Upgrade annexam to open it.")
-        file = msgspec.json.decode(data, type=_File)
-    except (msgspec.DecodeError, UnicodeDecodeError) as error:
-        raise AnnexamError(f"The key is damaged ({error}).", _RESTORE) from None
-    questions = [
-        Question(stored.id, stored.points, list(map(_rebuilt, stored.pool)), [p.tolerances for p in stored.pool])
-        for stored in file.questions
-    ]
-    sizes = [{(choice, len(problem.givens)) for choice, problem in enumerate(q.pool)} for q in file.questions]
-    for record in file.students:
-        if len(record.variants) != len(sizes) or not all(map(_fits, record.variants, sizes)):
-            raise AnnexamError(f"The key is damaged: the givens of {record.student.id} do not fit.", _RESTORE)
-    return Key(Assignment(file.heading, questions), file.secret, file.students)
+        return _checked(migrated(data)) if version == 1 else _decoded(data)
+    except (Unsound, msgspec.DecodeError, UnicodeDecodeError, RecursionError, OverflowError) as error:
+        mend = f"{_UPGRADE} Otherwise r{_RESTORE[1:]}" if "unknown" in str(error) else _RESTORE
+        raise AnnexamError(f"The key is damaged ({error!s:.200}).", mend) from None
 
 
 def read_key(release: Path) -> Key:
@@ -86,12 +79,42 @@ def read_key(release: Path) -> Key:
         raise
 
 
+def _decoded(data: bytes) -> Key:
+    file = msgspec.json.decode(data, type=_File)
+    questions = Unpacker(file.shared).unpack(file.questions, list[Question])
+    return _checked(Key(Assignment(file.heading, questions), file.secret, file.students))
+
+
+def _checked(key: Key) -> Key:
+    questions = key.assignment.questions
+    expect(len({question.id.lower() for question in questions}) == len(questions), "two problems have the same id")
+    for question in questions:
+        _check_question(question)
+    sizes = [{(choice, len(problem.calculation.givens)) for choice, problem in enumerate(q.pool)} for q in questions]
+    for record in key.records:
+        if len(record.variants) != len(sizes) or not all(map(_fits, record.variants, sizes)):
+            raise Unsound(f"the givens of {record.student.id} do not fit")
+    return key
+
+
 def _fits(variant: Variant, sizes: set[tuple[int, int]]) -> bool:
     return (variant.problem, len(variant.givens)) in sizes
 
 
-def _rebuilt(stored: _Problem) -> Problem:
-    problem = build_problem(stored.source, stored.settings, stored.decimals)
-    if problem.calculation.givens != stored.givens:
-        raise AnnexamError(f"The key is damaged: the givens of {stored.source} do not fit its settings.", _RESTORE)
-    return msgspec.structs.replace(problem, decimals=stored.decimals, request=stored.request)
+def _check_question(question: Question) -> None:
+    expect(QUESTION_ID.fullmatch(question.id), "a problem has an impossible id")
+    expect(0 <= question.points <= MOST_POINTS, f"{question.id} has impossible points")
+    expect(0 < len(question.pool) == len(question.tolerances) == len(question.weights), f"{question.id} is incomplete")
+    for problem, tolerances, weights in zip(question.pool, question.tolerances, question.weights, strict=True):
+        check_calculation(problem.calculation)
+        check_outline(problem.outline, problem.calculation)
+        settings, asked = problem.settings, set(problem.calculation.asked)
+        expect(isinstance(settings.get("kind"), str), f"{question.id} has no kind")
+        msgspec.convert({field: settings.get(field) for field in Wording.__struct_fields__}, Wording)
+        precise = 1 <= problem.decimals <= MOST_DECIMALS and 0 <= problem.figures <= MOST_DECIMALS
+        expect(precise, f"{question.id} has an impossible precision")
+        expect(
+            tolerances.keys() <= asked == weights.keys(), f"{question.id} weighs or marks steps that it does not ask"
+        )
+        possible = min(weights.values()) >= 0 and 0 < sum(weights.values()) < math.inf
+        expect(possible, f"{question.id} has impossible weights")

@@ -5,18 +5,22 @@ from __future__ import annotations
 import pkgutil
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import msgspec
 
 from annexam.calculation.model import Calculation
 from annexam.calculation.notation import check_prose
 from annexam.calculation.outline import Outline
+from annexam.calculation.settings import Wording
 from annexam.course.bank import read_problem
 from annexam.course.toml_files import convert
 from annexam.errors import AnnexamError
-from annexam.kinds import KINDS
-from annexam.kinds.settings import Settings
+
+if TYPE_CHECKING:
+    from annexam.kinds.settings import Settings
+
+Setting = TypeVar("Setting")
 
 DEFAULT_DECIMALS = 4
 MOST_DECIMALS = 10
@@ -27,7 +31,8 @@ class Problem(msgspec.Struct, frozen=True, eq=False):
 
     `settings` has every setting, defaults included, so that a later change of default cannot alter a stored problem.
     With `figures`, values too small for the decimals are asked to that many significant figures.
-    For a bank entry, `request` is all that the assignment said about it. It tells an edit from an upgrade.
+    `request` is all that the assignment said about it, and `file` all that the instructor's own problem file did. They
+    tell an edit from an upgrade.
     """
 
     source: str
@@ -37,6 +42,7 @@ class Problem(msgspec.Struct, frozen=True, eq=False):
     decimals: int
     request: dict[str, Any] | None = None
     figures: int = 0
+    file: dict[str, Any] | None = None
 
     @property
     def title(self) -> str:
@@ -46,10 +52,63 @@ class Problem(msgspec.Struct, frozen=True, eq=False):
     def text(self) -> str:
         return str(self.settings["text"])
 
+    def weights(self, step_points: Mapping[str, float] = {}) -> dict[str, float]:
+        """Each asked step's relative share of the points: by these `step_points`, else the problem's, else its own."""
+        calculation = self.calculation
+        own = {step.name: step.weight for step in calculation.asked_steps}
+        weights = own | by_step(calculation, self.settings["step_points"]) | by_step(calculation, step_points)
+        if not any(weights.values()):
+            cause = f"step_points gives every asked step of {self.source} a weight of 0."
+            raise AnnexamError(cause, "Give one a weight above 0. For a problem that does not count, set points = 0.")
+        return weights
+
+
+class Request(msgspec.Struct, frozen=True):
+    """A bank entry or problem file, as an assignment asks for it.
+
+    `overrides` replace its settings, and its givens one by one.
+    """
+
+    use: str
+    beside: Path = Path()
+    overrides: Mapping[str, Any] = {}
+    decimals: int = DEFAULT_DECIMALS
+    conventions: Mapping[str, Any] = {}
+
+    @property
+    def table(self) -> dict[str, Any]:
+        return {**self.conventions, **self.overrides, "decimals": self.decimals}
+
+    def load(self) -> Problem:
+        table, path = read_problem(self.use, self.beside)
+        merged = {**table, **self.overrides}
+        if isinstance(table.get("given"), dict) and isinstance(self.overrides.get("given"), dict):
+            merged["given"] = {**table["given"], **self.overrides["given"]}
+        in_bank = path != self.beside / self.use
+        try:
+            problem = build_problem(self.use, merged, self.decimals, self.conventions)
+        except AnnexamError as error:
+            error.file = error.file or (self.use if in_bank else path)
+            raise
+        return msgspec.structs.replace(problem, request=self.table, file=None if in_bank else table)
+
+
+def load_problem(
+    use: str,
+    beside: Path = Path(),
+    overrides: Mapping[str, Any] = {},
+    decimals: int = DEFAULT_DECIMALS,
+    conventions: Mapping[str, Any] = {},
+) -> Problem:
+    return Request(use, beside, overrides, decimals, conventions).load()
+
 
 def build_problem(
     source: str, table: Mapping[str, Any], decimals: int = DEFAULT_DECIMALS, conventions: Mapping[str, Any] = {}
 ) -> Problem:
+    # Only here, so that a release is graded and rewritten without any kind's code.
+    from annexam.kinds import KINDS
+
     kind = table.get("kind")
     if not isinstance(kind, str) or kind not in KINDS:
         found = "It has no kind." if kind is None else f"There is no kind {kind!r}."
@@ -61,35 +120,33 @@ def build_problem(
     if decimals > MOST_DECIMALS:
         raise AnnexamError(f"decimals is {decimals}.", f"Ask for at most {MOST_DECIMALS}.")
     built = settings.built()
-    calculation = built.calculation
+    check_wording(settings, built.calculation)
+    table = {**msgspec.to_builtins(settings), "ask": built.calculation.asked}
+    return Problem(source, table, built.calculation, built.outline, decimals)
+
+
+def check_wording(wording: Wording, calculation: Calculation) -> None:
     try:
-        check_prose(settings.text, calculation.with_tensors(calculation.givens))
+        check_prose(wording.text, calculation.with_tensors(calculation.givens))
     except AnnexamError as error:
         raise AnnexamError(f"text: {error.cause}", error.mend) from None
-    table = {**msgspec.to_builtins(settings), "ask": calculation.asked}
-    return Problem(source, table, calculation, built.outline, decimals)
+    # A problem's own step_points may name steps that an assignment's `ask` leaves out.
+    for word in wording.step_points:
+        if not (word and calculation.steps_called(word)):
+            mend = f"Use one of {', '.join(asked_words(calculation))}."
+            raise AnnexamError(f"step_points names {word}, which is not in this problem.", mend)
 
 
-def load_problem(
-    use: str,
-    beside: Path = Path(),
-    overrides: Mapping[str, Any] = {},
-    decimals: int = DEFAULT_DECIMALS,
-    conventions: Mapping[str, Any] = {},
-) -> Problem:
-    """A bank entry or problem file. `overrides` replace its settings, and its givens one by one."""
-    table, path = read_problem(use, beside)
-    merged = {**table, **overrides}
-    if isinstance(table.get("given"), dict) and isinstance(overrides.get("given"), dict):
-        merged["given"] = {**table["given"], **overrides["given"]}
-    in_bank = path != beside / use
-    try:
-        problem = build_problem(use, merged, decimals, conventions)
-    except AnnexamError as error:
-        error.file = error.file or (use if in_bank else path)
-        raise
-    return (
-        msgspec.structs.replace(problem, request={**conventions, **overrides, "decimals": decimals})
-        if in_bank
-        else problem
-    )
+def asked_words(calculation: Calculation) -> list[str]:
+    """The groups, tensors and steps by which a setting can name what is asked."""
+    asked = set(calculation.asked)
+    tensors = [name for name, tensor in calculation.tensors.items() if not asked.isdisjoint(tensor.names)]
+    groups = [step.group for step in calculation.asked_steps if step.group]
+    return list(dict.fromkeys([*groups, *tensors, *calculation.asked]))
+
+
+def by_step(calculation: Calculation, by_word: Mapping[str, Setting]) -> dict[str, Setting]:
+    """A setting for each asked step that a word names. A step's own name beats its tensor, which beats its group."""
+    asked = set(calculation.asked)
+    words = sorted(by_word, key=lambda word: (word in calculation.steps, word in calculation.tensors))
+    return {name: by_word[word] for word in words for name in calculation.steps_called(word) if name in asked}

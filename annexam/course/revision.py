@@ -1,52 +1,78 @@
-"""Which edits to an assignment are safe once its sheets are out."""
+"""Which edits to a problem are safe once its sheets are out. The released calculation always stays."""
 
 from __future__ import annotations
 
+import re
+from collections.abc import Mapping
 from typing import Any
 
+import msgspec
 from msgspec.structs import replace
 
-from annexam.course.assignment import Assignment, Question
-from annexam.course.problem import Problem
+from annexam.calculation.outline import Outline, Values
+from annexam.calculation.settings import Wording
+from annexam.course.bank import read_problem
+from annexam.course.problem import Problem, Request, check_wording
+from annexam.course.toml_files import convert
 from annexam.errors import AnnexamError
 
-_WORDING = ("title", "topic", "difficulty", "text")
-_WAY_FORWARD = (
+_WORDING = Wording.__struct_fields__
+WAY_FORWARD = (
     "Undo that edit to add students or to change points, tolerances or wording. "
     "To start again with new numbers, generate into another --out folder, and hand out the new sheets."
 )
 
 
-def revised(released: Assignment, edited: Assignment) -> Assignment:
-    """The edited assignment over the released problems, or an error if it would change what students were asked."""
-    before, after = ([question.id for question in each.questions] for each in (released, edited))
-    if before != after:
-        raise AnnexamError(f"The release has the problems {', '.join(before)}, not {', '.join(after)}.", _WAY_FORWARD)
-    return replace(edited, questions=list(map(_revised_question, released.questions, edited.questions)))
+def revised(released: Problem, request: Request, question_id: str) -> Problem:
+    """The released problem in the request's wording, or an error if it would change what students were asked."""
+    if request.use == released.source and released.request is not None:
+        file = None if released.file is None else read_problem(request.use, request.beside)[0]
+        # The same words mean the same problem, whatever has happened to the bank or the kinds since.
+        if not (_differences(released.request, request.table) or _differences(released.file or {}, file or {})):
+            wording = {**(_bank_wording(released, request) if file is None else file), **request.overrides}
+            return _reworded(replace(released, request=request.table, file=file), wording)
+    edited = request.load()
+    # A setting that a later version has added counts only where the instructor has set it.
+    written = {**released.settings, **request.overrides, **(edited.file or {})}
+    now = {key: value for key, value in edited.settings.items() if key in written}
+    changed = _differences({**released.settings, "decimals": released.decimals}, {**now, "decimals": edited.decimals})
+    if changed:
+        cause = f"This would change the released sheets: {question_id} differs in {', '.join(changed)}."
+        raise AnnexamError(cause, WAY_FORWARD)
+    kept = replace(released, source=edited.source, request=edited.request, file=edited.file)
+    own = edited.settings if edited.file is not None else {**edited.settings, **_of(released, ["step_points"])}
+    return _reworded(kept, own)
 
 
-def _revised_question(released: Question, edited: Question) -> Question:
-    if len(released.pool) != len(edited.pool):
-        raise AnnexamError(f"The pool of {released.id} has changed size since it was released.", _WAY_FORWARD)
-    pool, weights = [], []
-    for choice, (old, new) in enumerate(zip(released.pool, edited.pool, strict=True)):
-        changed = _differences(_substance(old), _substance(new))
-        only_the_bank = old.source == new.source and None not in (old.request, new.request)
-        if changed and not (only_the_bank and not _differences(old.request or {}, new.request or {})):
-            cause = f"This would change the released sheets: {released.id} differs in {', '.join(changed)}."
-            raise AnnexamError(cause, _WAY_FORWARD)
-        pool.append(old if changed else new)
-        weights.append((released if changed else edited).weights[choice])
-    return replace(edited, pool=pool, weights=weights)
+def _of(problem: Problem, keys: list[str]) -> dict[str, Any]:
+    return {key: problem.settings[key] for key in keys}
 
 
-def _substance(problem: Problem) -> dict[str, Any]:
-    table = problem.settings
-    # The order of the givens is that of every student's stored values.
-    return {**table, "decimals": problem.decimals, "given": (table["given"], problem.calculation.givens)}
+def _bank_wording(released: Problem, request: Request) -> dict[str, Any]:
+    """The entry's wording as it was released. Where the assignment no longer overrides that, it is today's."""
+    withdrawn = [key for key in _WORDING if key in (released.request or {}) and key not in request.overrides]
+    entry = read_problem(request.use)[0] if withdrawn else {}
+    kept = _of(released, [key for key in _WORDING if key not in withdrawn])
+    return {**entry, **kept}
 
 
-def _differences(old: dict[str, Any], new: dict[str, Any]) -> list[str]:
+def _differences(old: Mapping[str, Any], new: Mapping[str, Any]) -> list[str]:
     if old.get("kind") != new.get("kind"):
         return ["kind"]
-    return [key for key in {**old, **new} if key not in _WORDING and old.get(key) != new.get(key)]
+    # As JSON, since the key does not tell a tuple from a list.
+    before, after = (msgspec.json.decode(msgspec.json.encode(table)) for table in (old, new))
+    return [key for key in {**before, **after} if key not in _WORDING and before.get(key) != after.get(key)]
+
+
+def _reworded(problem: Problem, settings: Mapping[str, Any]) -> Problem:
+    old, new = (convert({k: v for k, v in s.items() if k in _WORDING}, Wording) for s in (problem.settings, settings))
+    check_wording(new, problem.calculation)
+    rest = problem.outline.statement[len(old.paragraphs) :]
+    # A `formula` problem lists only the givens that its text does not state.
+    if problem.settings["kind"] == "formula":
+        stated = set(re.findall(r"\[\[(\w+)\]\]", new.text))
+        stated.update(name for block in rest if isinstance(block, Values) for name in block.names)
+        dropped = [name for name in dict.fromkeys(re.findall(r"\[\[(\w+)\]\]", old.text)) if name not in stated]
+        rest += [Values("Given", dropped)] if dropped else []
+    outline: Outline = replace(problem.outline, statement=[*new.paragraphs, *rest])
+    return replace(problem, settings={**problem.settings, **msgspec.to_builtins(new)}, outline=outline)

@@ -22,6 +22,7 @@ _PLAIN_WORDS = {
     "object": "a table",
 }
 _EXAMPLES = {
+    "points": "Write a number of 0 or more, as in points = 10 or step_points.deltas = 2.",
     "problem": "Start each problem with [[problem]], in double brackets.",
     "tolerance": 'Write { absolute = 0.001 }, { relative = 0.01 } or "derived".',
 }

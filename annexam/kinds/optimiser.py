@@ -82,14 +82,23 @@ class Optimiser:
     penalty: Penalty | None
 
     def statement(self) -> list[Values]:
-        constants = [self.rate, *([self.alpha] if self.alpha else [])]
-        found = [Values("Learning rate" + " and momentum" * bool(self.alpha), [each.value for each in constants])]
+        constants = [self.rate, *([] if self.alpha is None else [self.alpha])]
+        found = [
+            Values(
+                "Learning rate" if self.alpha is None else "Learning rate and momentum",
+                [each.value for each in constants],
+            )
+        ]
         return found + (self.penalty.statement() if self.penalty else [])
 
     def rule(self, size: str = r"\partial E/\partial w", *, negated: bool = False) -> str:
         """Prose for the sheet. The gradient is the math `size`, or minus that."""
-        descent = ("" if negated else "-") + (r"(1 - \alpha) " if self.alpha and self.scaled else "") + rf"\eta {size}"
-        if not self.alpha:
+        descent = (
+            ("" if negated else "-")
+            + (r"(1 - \alpha) " if self.alpha is not None and self.scaled else "")
+            + rf"\eta {size}"
+        )
+        if self.alpha is None:
             return rf"$\Delta w = {descent}$"
         return rf"$\Delta w^{{(n)}} = {descent} + \alpha \Delta w^{{(n-1)}}$, starting from $\Delta w^{{(0)}} = 0$"
 
@@ -133,7 +142,7 @@ class Optimiser:
             label: builder.step(
                 *(label.change() + tags[0]).pair,
                 self._with_momentum(self._by_any_route(slope), state, label),
-                Group("changes", asked=bool(self.alpha), printed=printed),
+                Group("changes", asked=self.alpha is not None, printed=printed),
                 self._wrong_changes(state, label, slope),
             )
             for label, slope in slopes.items()
@@ -150,14 +159,17 @@ class Optimiser:
                 wrong,
                 old=[weights[label]],
             )
-        if not self.alpha:
+        if self.alpha is None:
             return State(weights)
         # The first change has no momentum in it, so it cannot be stored without.
         descents = {label: self._descent(slope, slope.size) for label, slope in slopes.items() if state.changes}
         return State(weights, changes, descents)
 
     def _descent(self, slope: Slope, size: Expr, *, with_rate: bool = True) -> Expr:
-        factors = [*([1 - self.alpha] if self.alpha and self.scaled else []), *([self.rate] if with_rate else [])]
+        factors = [
+            *([1 - self.alpha] if self.alpha is not None and self.scaled else []),
+            *([self.rate] if with_rate else []),
+        ]
         step = product([*factors, *(size.args if size.op == "product" else [size])])
         return step if slope.negated else -step
 
@@ -176,7 +188,7 @@ class Optimiser:
         return either(whole, total(changes))
 
     def _with_momentum(self, descent: Expr, state: State, label: Label) -> Expr:
-        return descent + self.alpha * state.changes[label] if self.alpha and state.changes else descent
+        return descent + self.alpha * state.changes[label] if self.alpha is not None and state.changes else descent
 
     def _wrong_changes(self, state: State, label: Label, slope: Slope) -> dict[Mistake, Operand]:
         descents = {mistake: self._descent(slope, lift(size)) for mistake, size in slope.wrong.items()}
@@ -185,7 +197,7 @@ class Optimiser:
         wrong: dict[Mistake, Operand] = {
             mistake: self._with_momentum(descent, state, label) for mistake, descent in descents.items()
         }
-        if self.alpha and state.changes:
+        if self.alpha is not None and state.changes:
             descent = self._descent(slope, slope.size)
             wrong[MOMENTUM_LEFT_OUT] = descent
             if not self.rate_is_one:

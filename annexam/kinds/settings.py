@@ -8,58 +8,51 @@ import msgspec
 
 from annexam.calculation.builder import Builder
 from annexam.calculation.model import Calculation
-from annexam.calculation.outline import Text
+from annexam.calculation.settings import (
+    Biases,
+    Coding,
+    Delta,
+    L2Term,
+    Loss,
+    MomentumForm,
+    Notation,
+    Offset,
+    PerceptronChange,
+    StepAtZero,
+    Symbols,
+    Wording,
+)
 from annexam.errors import AnnexamError
 from annexam.kinds.givens import Givens
 
-# Conventions that differ between textbooks. The first of each is the default. A kind that one affects has a setting of
-# the same name as in Conventions, and states it on the sheet.
-Delta = Literal["add", "subtract"]
-Loss = Literal["half-sse", "sse", "mse", "cross-entropy"]
-Offset = Literal["bias", "threshold", "fixed-threshold", "none"]
-Biases = Literal["learn", "frozen"]
-StepAtZero = Literal["low", "high", "dead-zone"]
-Coding = Literal["binary", "bipolar"]
-PerceptronChange = Literal["error", "target"]
-L2Term = Literal["half", "full"]
-MomentumForm = Literal["plain", "scaled"]
-Symbols = Literal["fausett", "mitchell", "matrix"]
-Notation = Literal["scalar", "matrix"]
+__all__ = [
+    "Biases",
+    "Coding",
+    "Delta",
+    "L2Term",
+    "Loss",
+    "MomentumForm",
+    "Notation",
+    "Offset",
+    "PerceptronChange",
+    "Settings",
+    "StepAtZero",
+    "Symbols",
+]
 
 
-class Conventions(msgspec.Struct, forbid_unknown_fields=True, omit_defaults=True):
-    """An assignment's conventions. Each applies to every problem that has that setting and does not set it itself."""
-
-    delta: Delta | None = None
-    loss: Loss | None = None
-    offset: Offset | None = None
-    biases: Biases | None = None
-    step_at_zero: StepAtZero | None = None
-    coding: Coding | None = None
-    perceptron_change: PerceptronChange | None = None
-    l2_term: L2Term | None = None
-    momentum_form: MomentumForm | None = None
-    symbols: Symbols | None = None
-    notation: Notation | None = None
-
-
-class Settings(msgspec.Struct, forbid_unknown_fields=True, kw_only=True):
+class Settings(Wording, kw_only=True):
     """A problem file. A kind is a subclass that adds its own settings and a `build`."""
 
     # The weight of each step of a group in the problem's points. Other steps weigh 1, and decisions a third.
     GROUP_WEIGHTS: ClassVar[dict[str, float]] = {}
 
     kind: str
-    title: str = ""
-    topic: str = ""
-    difficulty: Literal["easy", "medium", "hard"] = "medium"
-    # Prose that opens the problem on the sheet.
-    text: str = ""
     # Groups or names of the steps to hand in, or "all".
     ask: list[str] | Literal["all"] | None = None
     # The fewest decimals at which this problem can be marked, where that is more than an assignment might ask for.
     decimals: int | None = None
-    given: dict[str, Any] = {}
+    given: dict[str, Any] = msgspec.field(default_factory=dict)
 
     def build(self, builder: Builder, givens: Givens) -> None:
         """Add the givens, statement, conventions and steps."""
@@ -67,8 +60,7 @@ class Settings(msgspec.Struct, forbid_unknown_fields=True, kw_only=True):
 
     def built(self) -> Builder:
         builder = Builder(self.GROUP_WEIGHTS)
-        if self.text:
-            builder.state(*([Text(part.strip()) for part in self.text.split("\n\n") if part.strip()]))
+        builder.state(*self.paragraphs)
         givens = Givens(builder, self.given)
         self.build(builder, givens)
         givens.refuse_unknown()

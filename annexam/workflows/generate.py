@@ -14,7 +14,6 @@ from annexam.course.enrolment import Enrolment, match_roster
 from annexam.course.key import Key, Record
 from annexam.course.key_file import KEY_PATH, encode_key, read_key
 from annexam.course.look_up import usual_look_up
-from annexam.course.revision import revised
 from annexam.course.student import Student
 from annexam.course.variants import drawer
 from annexam.documents.class_page import class_page
@@ -80,10 +79,11 @@ def generate(
         raise AnnexamError(f"There is no format {unknown[0]!r}.", f"Use any of {', '.join(DOCUMENT_FORMATS)}.")
     if look_up not in (None, *LOOK_UPS):
         raise AnnexamError(f"Sheets cannot be looked up by {look_up!r}.", f"Use one of {', '.join(LOOK_UPS)}.")
-    edited = load_assignment(Path(assignment))
+    # A bad assignment must make no folder. That of a release is read later, over the problems in its key.
+    fresh = None if (out / KEY_PATH).exists() else load_assignment(Path(assignment))
     students = read_roster(Path(roster), id_column)
     with locked_folder(out):
-        key, printed = _open_release(out, edited, Path(assignment))
+        key, printed = _open_release(out, fresh, Path(assignment))
         earlier = read_options(out) if key.records else ReleaseOptions(formats=[])
         before = list(key.records)
         enrolment, added = _enrol(key, students, Path(roster), progress)
@@ -190,7 +190,7 @@ class _Run:
             write_atomic(self._out / _STALE_BOOKLET, b"")
 
 
-def _open_release(out: Path, edited: Assignment, source: Path) -> tuple[Key, object]:
+def _open_release(out: Path, fresh: Assignment | None, source: Path) -> tuple[Key, object]:
     """The key to go on with, and the wording of the sheets that were made from it."""
     if not (out / KEY_PATH).exists():
         if left := next((path for pattern in _MADE_FROM_A_KEY for path in out.glob(pattern)), None):
@@ -199,16 +199,13 @@ def _open_release(out: Path, edited: Assignment, source: Path) -> tuple[Key, obj
                 "and a new key would not fit the sheets that were handed out."
             )
             raise AnnexamError(cause, "Restore the key, or use another --out folder.", out)
+        edited = fresh or load_assignment(source)
         return Key(edited, edited.secret) if edited.secret else Key(edited), None
     key = read_key(out)
     printed = _wording(key.assignment)
-    try:
-        if edited.secret not in (None, key.secret):
-            raise AnnexamError("Its secret is not the release's.", "Remove that line, or use another --out folder.")
-        key.assignment = revised(key.assignment, edited)
-    except AnnexamError as error:
-        error.file = source
-        raise
+    key.assignment = load_assignment(source, key.assignment)
+    if key.assignment.secret not in (None, key.secret):
+        raise AnnexamError("Its secret is not the release's.", "Remove that line, or use another --out folder.", source)
     return key, printed
 
 

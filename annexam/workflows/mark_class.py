@@ -129,7 +129,8 @@ class MarkedClass:
             answers.unreadable[place] = True
         marks = mark(problem.calculation, cohort.givens, answers, problem.decimals, question.tolerances[cohort.choice])
         worth = np.zeros(len(Verdict))
-        worth[: Verdict.WRONG] = 1, heading.follow_through_credit, heading.imprecise_credit
+        imprecise = 0.5 if heading.imprecise_credit is None else heading.imprecise_credit
+        worth[: Verdict.WRONG] = 1, heading.follow_through_credit, imprecise
         marked = MarkedCohort(cohort, names, raw, unreadable, answers, marks, worth[marks.verdict])
         for column, member in enumerate(cohort.members):
             if own := self._overrides[member]:

@@ -7,16 +7,18 @@ from pathlib import Path
 import pytest
 
 import annexam
-from annexam.course.key_file import read_key
+from annexam.course.key_file import FORMAT, KEY_PATH, encode_key, read_key
 
 pytestmark = pytest.mark.parametrize(
-    "stored", sorted(Path(__file__).parent.glob("format-*")), ids=lambda path: path.name
+    "stored",
+    sorted(key.parents[1] for key in Path(__file__).parent.glob(f"*/{KEY_PATH.as_posix()}")),
+    ids=lambda path: path.name,
 )
 
 
 def test_every_step_has_the_value_that_it_had(stored):
     key = read_key(stored)
-    (solution,) = key.solutions(key.records)
+    (solution,) = key.solutions(key.records[:1])
     then = json.loads((stored / "values.json").read_text())
     for part, values in zip(solution.sheet.parts, solution.values, strict=True):
         old = then[part.question.id]
@@ -34,3 +36,28 @@ def test_a_late_student_can_still_be_added(stored, tmp_path):
     annexam.generate(release / "assignment.toml", tmp_path / "roster.csv", release, [])
     old, late = read_key(release).records
     assert (old, late.student.id) == (*read_key(stored).records, "late")
+    assert json.loads((release / KEY_PATH).read_bytes())["format"] == FORMAT
+    assert _points(read_key(release)) == _points(read_key(stored))
+    assert _values(read_key(release)) == _values(read_key(stored))
+
+
+def test_everyone_keeps_their_givens_and_their_code(stored):
+    then = json.loads((stored / KEY_PATH).read_bytes())["students"]
+    assert json.loads(encode_key(read_key(stored)))["students"] == then
+
+
+def test_steps_are_worth_what_they_were(stored):
+    file, key = json.loads((stored / KEY_PATH).read_bytes()), read_key(stored)
+    for then, question in zip(file["questions"], key.assignment.questions, strict=True):
+        # Format 1 has no weights, since all steps were worth the same.
+        equal = [dict.fromkeys(problem["settings"]["ask"], 1) for problem in then["pool"]]
+        assert question.weights == then.get("weights", equal)
+    assert key.assignment.heading.imprecise_credit is None
+
+
+def _points(key):
+    return [question.step_points(problem) for question in key.assignment.questions for problem in question.pool]
+
+
+def _values(key):
+    return key.solutions(key.records[:1])[0].values

@@ -22,7 +22,7 @@ def test_a_release_has_the_documented_files(run):
         files()
     )
     assert "students/s1/sheet.json" not in files()
-    assert key()["format"] == 1
+    assert key()["format"] == 2
 
 
 def test_nothing_that_is_handed_out_holds_an_answer_or_the_secret(run):

@@ -177,7 +177,7 @@ def update(passes: Sequence[Pass], optimiser: Optimiser, before: State, tags: tu
         sign = "" if network.deltas_point_down(is_bias=lower is None) else "-"
         if len(passes) > 1 or network.penalty:
             sign, size, numbers = "-", (whole.gradient() + tags[0]).symbol, [_steps(rows, Label.gradient, tags[0])]
-        scaled = bool(optimiser.alpha and optimiser.scaled)
+        scaled = optimiser.alpha is not None and optimiser.scaled
         symbols: Row = [sign + r"(1 - \alpha) " * scaled + rf"\eta \, {size}"]
         numbers = [sign + r"(1 - [[alpha]]) \times " * scaled + "[[rate]]", *numbers]
         if before.changes:

@@ -32,7 +32,9 @@ class Training:
         self.measured = Working(self.epoch, network).evaluate(network.first_weights, _TRAINED)
         learning = [*network.links.values(), *(network.biases.values() if network.settings.biases_learn else ())]
         last_changes = {
-            label: self.epoch.draw({f"last_{label.name}": ""}, [])[0] for label in learning if optimiser.alpha
+            label: self.epoch.draw({f"last_{label.name}": ""}, [])[0]
+            for label in learning
+            if optimiser.alpha is not None
         }
         before = State(network.first_weights, last_changes)
         after = Working(self.epoch, network).descend(optimiser, before, 1, batch=network.settings.descent == "batch")

@@ -1,0 +1,188 @@
+"""What holds of every calculation and outline that a Builder makes, checked on those that are read from a file."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from fractions import Fraction
+from itertools import pairwise
+
+from annexam import limits
+from annexam.calculation.expr import COMPARISONS, Expr, names_in, walk
+from annexam.calculation.model import Calculation
+from annexam.calculation.operations import OPERATIONS
+from annexam.calculation.outline import (
+    FIGURE_HEIGHT,
+    FIGURE_WIDTH,
+    MOST_GRAPH_NODES,
+    Block,
+    Curve,
+    Graph,
+    Lines,
+    Network,
+    Outline,
+    Picture,
+    Plane,
+    Table,
+    Text,
+    Values,
+)
+from annexam.calculation.runs import COUNT, LongRun
+
+# Evaluation and printing recurse, and printing writes a shared part out each time that it is used.
+_MOST_DEPTH = 200
+_MOST_WRITTEN = 1_000_000
+# The operations of one round, times the rounds.
+_MOST_RUN_WORK = 2_000_000_000
+
+_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
+_ARGUMENTS = {
+    **{op: (operation.arity or 2, operation.arity or math.inf) for op, operation in OPERATIONS.items()},
+    **dict.fromkeys((*COMPARISONS, "divide", "power"), (2, 2)),
+    **dict.fromkeys(("sum", "product", "either"), (1, math.inf)),
+    "if": (3, 3),
+}
+
+
+class Unsound(Exception):
+    """Stored data is not what annexam writes. The message is a clause that says how."""
+
+
+def expect(holds: object, otherwise: str) -> None:
+    if not holds:
+        raise Unsound(otherwise)
+
+
+def check_node(op: str, args: Sequence[Expr], value: object) -> None:
+    if op == "number":
+        expect(not args and isinstance(value, Fraction) and abs(value) < 1e308, "a formula has an impossible number")
+    elif op == "run":
+        run, result = value if isinstance(value, tuple) else (None, "")
+        watched, _, stop = result.rpartition("@")
+        fits = isinstance(run, LongRun) and len(args) == len(run.inputs) and stop in map(str, run.stops)
+        expect(fits and watched in (COUNT, *run.watched), "a formula asks a long run for what it does not give")
+    elif op not in _ARGUMENTS:
+        raise Unsound(f"a formula has the unknown operation {op!r:.40}")
+    else:
+        fewest, most = _ARGUMENTS[op]
+        expect(value is None and fewest <= len(args) <= most, f"a formula gives {op} the wrong arguments")
+
+
+def check_run(run: LongRun) -> None:
+    """A run is compiled, but from numbers and operators alone: its names never reach the source."""
+    known = {*run.inputs, *run.carried}
+    expect(run.inputs and len(set(run.inputs)) == len(run.inputs), "a long run's inputs are missing or repeated")
+    expect(run.carried and run.watched, "a long run carries or reports nothing")
+    formulas = _Formulas(known)
+    work = 0
+    for step, formula in run.steps.items():
+        work += formulas.written_size(formula)
+        expect(step not in known and names_in(formula), "a long run uses a name twice, or has a constant step")
+        known.add(step)
+    expect(all(node.op != "run" for node in walk(*run.steps.values())), "a long run has another inside it")
+    _expect_known([*run.carried.values(), *run.watched, run.until], known)
+    rising = run.stops and all(before < after for before, after in pairwise([-1, *run.stops]))
+    expect(rising and max(work, 100) * run.stops[-1] <= _MOST_RUN_WORK, "a long run has impossible stops")
+
+
+def check_calculation(calculation: Calculation) -> None:
+    givens, steps = calculation.givens, calculation.steps
+    names = [*givens, *steps]
+    expect(givens and len(names) <= limits.STEPS_PER_PROBLEM, "a problem has no givens, or too many steps")
+    expect(all(map(_NAME.fullmatch, [*names, *calculation.tensors])), "a name has characters that no name may have")
+    expect(len({name.lower() for name in names}) == len(names), "a name is used twice")
+    expect(calculation.symbols.keys() == set(names), "the symbols do not match the givens and steps")
+    expect([name for draw in calculation.draws for name in draw.names] == givens, "the draws do not match the givens")
+    for table, width in {id(draw.options): (draw.options, len(draw.names)) for draw in calculation.draws}.values():
+        expect(set(map(len, table)) == {width}, "a draw's options do not match its givens")
+    expect(
+        all(len(d.options[0]) == len(d.names) for d in calculation.draws), "a draw's options do not match its givens"
+    )
+
+    known = set(givens)
+    formulas = _Formulas(known)
+    for name, step in steps.items():
+        expect(step.name == name and 0 <= step.weight < math.inf, f"step {name} has a wrong name or weight")
+        for formula in (step.formula, *step.wrong.values()):
+            formulas.written_size(formula)
+        _expect_known(step.old, known)
+        known.add(name)
+    for holds in (*(each.holds for each in calculation.conditions), *(goal.holds for goal in calculation.goals)):
+        formulas.written_size(holds)
+    expect(0 < len(calculation.asked) == len(set(calculation.asked)), "a problem asks for nothing, or for a step twice")
+    _expect_known(calculation.asked, steps)
+    for tensor in calculation.tensors.values():
+        expect(min(tensor.shape, default=0) > 0, "a matrix has no entries")
+        expect(math.prod(tensor.shape) == len(tensor.names), "a matrix does not have the entries of its shape")
+        _expect_known(tensor.names, known)
+
+
+def check_outline(outline: Outline, calculation: Calculation) -> None:
+    """Prose and math are checked as they are laid out. A statement that showed a step would give an answer away."""
+    givens, names = map(calculation.with_tensors, (calculation.givens, calculation.symbols))
+    _expect_known((name for block in outline.statement for name in _shown(block)), givens)
+    for block in outline.blocks:
+        _expect_known(_shown(block), names)
+        if isinstance(block, Lines):
+            _expect_known(block.names, calculation.steps)
+        elif isinstance(block, Table):
+            expect(len(block.only_if) in (0, len(block.rows)), "a table's conditions do not match its rows")
+        elif isinstance(block, Network):
+            places = {(depth, at) for depth, layer in enumerate(block.layers) for at in range(len(layer))}
+            linked = {end for link in block.links for end in (link.source, link.target)}
+            expect(block.layers and all(block.layers) and linked <= places, "a network links units that it lacks")
+        elif isinstance(block, Graph):
+            expect(0 < len(block.names) <= MOST_GRAPH_NODES, "a graph has no nodes, or too many")
+            _expect_known([*block.names, *block.gradients.values()], names)
+        elif isinstance(block, Picture):
+            expect(0 < block.width <= FIGURE_WIDTH and 0 < block.height <= FIGURE_HEIGHT, "a picture fits no page")
+
+
+def _shown(block: Block) -> Iterator[str | None]:
+    """The names whose values a block shows, apart from those in its prose and math."""
+    if isinstance(block, Text):
+        yield block.only_if
+    elif isinstance(block, Values | Lines):
+        yield from block.names
+    elif isinstance(block, Table):
+        yield from block.only_if
+    elif isinstance(block, Network):
+        yield from (unit.offset for layer in block.layers for unit in layer)
+        yield from (link.weight for link in block.links)
+    elif isinstance(block, Plane):
+        yield from (entry for row in (*block.points, *block.lines) for entry in row if isinstance(entry, str))
+    elif isinstance(block, Curve):
+        yield from (name for _, name in block.points)
+
+
+def _expect_known(names: Iterable[str | None], known: Collection[str]) -> None:
+    for name in names:
+        if name is not None and name not in known:
+            raise Unsound(f"{name!r:.40} is used where it is not known")
+
+
+class _Formulas:
+    """Checks formulas against a growing set of known names, visiting each shared part once."""
+
+    def __init__(self, known: set[str]) -> None:
+        self._known = known
+        self._measured: dict[Expr, tuple[int, int]] = {}
+
+    def written_size(self, formula: Expr) -> int:
+        return self._measure(formula, 0)[1]
+
+    def _measure(self, node: Expr, above: int) -> tuple[int, int]:
+        """The node's depth, and how many nodes it has when it is written out."""
+        expect(above < _MOST_DEPTH, "a formula is nested too deeply")
+        if node not in self._measured:
+            if node.op == "name":
+                _expect_known([node.value], self._known)
+            parts = [self._measure(part, above + 1) for part in node.args]
+            sizes = [size for _, size in parts]
+            # Only one of a formula's equal forms is written.
+            size = 1 + (max(sizes) if node.op == "either" else sum(sizes))
+            depth = 1 + max((depth for depth, _ in parts), default=0)
+            expect(depth <= _MOST_DEPTH and size <= _MOST_WRITTEN, "a formula is too large")
+            self._measured[node] = depth, size
+        return self._measured[node]
