@@ -8,6 +8,7 @@ import subprocess
 import pytest
 from helpers import box
 from PIL import Image
+from playwright.sync_api import expect
 from tensor_samples import GRAPHS, solution_of, thirds
 
 from annexam.calculation.outline import Equation, Table, Text, Values
@@ -109,3 +110,13 @@ def test_firefox_marks_the_side_that_has_more(tmp_path):
     whole = Image.open(tmp_path / "all.png")
     found = [cue_sides(whole.crop((360 * at, 0, 360 * (at + 1), 800))) for at in range(len(pages))]
     assert found == [set(), {"right"}] * len(KINDS)
+
+
+def test_a_box_in_a_grid_grows_with_its_value_and_is_handed_in(visit):
+    page = visit(sheet_of(thirds((7, 7))), **PHONE)
+    for name, typed in {"P1_1": "-0.8156", "P1_2": "-0.81564321987", "P2_2": "one"}.items():
+        box(page, f"q1.{name}").fill(typed)
+        assert box(page, f"q1.{name}").evaluate("box => box.scrollWidth <= box.clientWidth")
+    expect(page.locator('[id="q1.P2_2-fault"]')).to_be_visible()
+    page.locator("#copy").click()
+    assert "-0.81564321987" in page.locator("#file-text").input_value()
