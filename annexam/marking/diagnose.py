@@ -2,13 +2,20 @@
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 import numpy as np
 
 from annexam.calculation.floats import TIE, Array, Mask
-from annexam.marking.bounds import Bounds, Rounding, apart, middle, rounded, stacked, width
-from annexam.marking.follow import OwnWork, is_idle
-from annexam.marking.shapes import decisions
-from annexam.marking.verdicts import NONE, Codes
+from annexam.calculation.model import Mistake
+from annexam.marking.bounds import Bounds, middle, stacked, width
+from annexam.marking.dependencies import dependencies
+from annexam.marking.edits import edits_of
+from annexam.marking.explain import explaining_edits
+from annexam.marking.follow import OwnWork
+from annexam.marking.precision import grain_of
+from annexam.marking.slips import named_slip
+from annexam.marking.verdicts import DECIMAL_POINT, NONE, SLIPS, Codes, nameable
 
 # How many of its own widths a wrong rule's value must lie from the right one before one match can outweigh steps on
 # which the student used the right rule. Nearer than that, ordinary slips land on it too often.
@@ -18,85 +25,107 @@ _UNEXPLAINED_WEIGHT = 3
 _UNMATCHED = -10_000
 
 
-def diagnose(work: OwnWork, key: Bounds, wrong: Mask, coarse: Mask, typed_scale: Array) -> tuple[Codes, Codes, Mask]:
-    """The mistake, the suspects, and which `coarse` answers a wrong rule would give just as well.
+class Diagnosis(NamedTuple):
+    """Tables as in Marks."""
 
-    `key` is the asked steps' bounds, stacked. `coarse` answers are right but for having too few decimals.
+    mistake: Codes
+    suspects: Codes
+    edit: Codes
+
+
+class _Case(NamedTuple):
+    """The tables against which each listed mistake is weighed. `credible` errors can count in a mistake's favour."""
+
+    answers: Array
+    expected: Bounds
+    follows: Mask
+    errors: Mask
+    credible: Mask
+
+
+def diagnose(work: OwnWork, key: Bounds, errors: Mask, idle: Mask, has_evidence: Mask) -> Diagnosis:
+    """The cause of each error: a listed mistake, or else a slip of the pen, or else an edit of the step's formula.
+
+    `key` is the asked steps' bounds, stacked. `has_evidence` are students with some work that is clearly their own.
     """
-    calculation, holds = work.calculation, work.rounding.holds
-    row_of = {name: row for row, name in enumerate(calculation.asked)}
-    answers = np.array(list(work.written.values()))
-    expected = stacked(calculation, work.expected)
-    follows = holds(expected, answers)
-    idle = np.array([is_idle(step, work) for step in calculation.asked_steps])
-    shows_work = (follows & ~idle).any(axis=0)
-    mistakes = calculation.mistakes
-    # The last two planes never match, so that there is always a best and a second best.
-    score = np.full((len(mistakes) + 2, *answers.shape), _UNMATCHED, dtype=np.int16)
-    supported, telling = np.zeros((2, *score.shape), dtype=bool)
-    doubtful = np.zeros_like(wrong)
-    for index, mistake in enumerate(mistakes):
-        reached = work.reworked({name: s.wrong[mistake] for name, s in calculation.steps.items() if mistake in s.wrong})
-        if not reached:
-            continue
-        rows = [row_of[name] for name in reached]
-        predicted, answer = np.stack(list(reached.values()), axis=1), answers[rows]
-        fits = holds(predicted, answer)
-        if coarse.any():
-            distinct = apart(predicted, expected[:, rows])
-            doubtful[rows] |= coarse[rows] & distinct & holds(rounded(predicted, typed_scale[rows]), answer)
-        matches = fits & (wrong[rows] | coarse[rows]) & ~follows[rows]
-        # The right value cut short is no evidence, and nor is a 0 or a copy from someone who shows no work.
-        evidence = matches & wrong[rows] & (~idle[rows] | shows_work)
-        contradicted = ((follows[rows] | coarse[rows]) & ~fits).sum(axis=0)
-        unexplained = (wrong[rows] & ~follows[rows] & ~fits).sum(axis=0)
-        balance = evidence.sum(axis=0) - contradicted - _UNEXPLAINED_WEIGHT * unexplained
-        plausible = matches & (matches.sum(axis=0) >= unexplained)
-        score[index, rows] = np.where(plausible, balance, _UNMATCHED)
-        supported[index, rows] = matches & (balance > 0)
-        gap = np.abs(answer - middle(expected[:, rows]))
-        grain = np.maximum(width(predicted), 1 / np.minimum(typed_scale[rows], work.rounding.scale))
-        one_digit = _is_one_digit(gap, width(expected[:, rows]))
-        telling[index, rows] = evidence & (unexplained == 0) & (gap >= _TELLING_DISTANCE * grain) & ~one_digit
+    calculation = work.calculation
+    answers, expected = np.array(list(work.written.values())), stacked(calculation, work.expected)
+    follows = work.rounding.holds(expected, answers)
+    # A 0 or a copied value fits many wrong rules, so it counts only from someone who shows other work.
+    credible = errors & (~idle | (follows & ~idle & ~dependencies(calculation).is_decision).any(axis=0) | has_evidence)
+    credible |= errors & (errors & ~idle).any(axis=0)
+    best, sure, likely, suspects = _listed(work, _Case(answers, expected, follows, errors, credible))
 
+    # Among 0s, 1s and -1s, every wrong answer looks like a slip.
+    open_errors = errors & ~sure & ~dependencies(calculation).is_decision
+    slip = named_slip(work.rounding, answers, (expected, key), open_errors & (answers != 0))
+    mistake = np.select([sure, slip != NONE, likely], [best, slip + len(calculation.mistakes), best], NONE)
+
+    # A factor of 0.1 left out moves the decimal point too, and says more.
+    unexplained = open_errors & ((mistake == NONE) | (slip == SLIPS.index(DECIMAL_POINT)))
+    telling = unexplained & (~idle | has_evidence)
+    edit, is_named = explaining_edits(work, telling, has_evidence)
+    _name_edits(work, mistake, edit, is_named)
+    return Diagnosis(mistake.astype(np.int16), np.where(mistake == NONE, suspects, NONE).astype(np.int16), edit)
+
+
+def _name_edits(work: OwnWork, mistake: Codes, edit: Codes, is_named: Mask) -> None:
+    """Put each named edit into `mistake`. One that is also a listed mistake takes that name, for its better advice."""
+    position = {each: at for at, each in enumerate(nameable(work.calculation))}
+    edit[~is_named & (mistake != NONE)] = NONE
+    for row in np.flatnonzero(is_named.any(axis=1)):
+        edits = edits_of(work.calculation, work.calculation.asked[row])
+        names = np.array([position[each.listed or each.kind] for each in edits])
+        mistake[row, is_named[row]] = names[edit[row, is_named[row]]]
+
+
+def _listed(work: OwnWork, case: _Case) -> tuple[Codes, Mask, Mask, Codes]:
+    """The listed mistake that fits each error best, whether it is sure or only likely, and up to two suspects."""
+    mistakes = work.calculation.mistakes
+    # The last two planes never match, so that there is always a best and a second best.
+    score = np.full((len(mistakes) + 2, *case.answers.shape), _UNMATCHED, dtype=np.int16)
+    supported, telling = np.zeros((2, *score.shape), dtype=bool)
+    for index, mistake in enumerate(mistakes):
+        rows, predicted = predictions(work, mistake)
+        if rows:
+            part = _Case(*(table[..., rows, :] for table in case))
+            score[index, rows], supported[index, rows], telling[index, rows] = _weigh(work, part, predicted)
     order = np.argsort(-score, axis=0, kind="stable")[:2]
     best, second = np.take_along_axis(score, order, axis=0)
-    sure, likely = (np.take_along_axis(table, order[:1], axis=0)[0] for table in (supported, telling))
-    slip = _slip(work, answers, (expected, key), wrong & ~follows & ~sure & (answers != 0))
-    named = (best > second) & (sure | (likely & (slip == NONE)))
-    mistake_found = np.where(named, order[0], np.where(slip == NONE, NONE, slip + len(mistakes)))
-    suspects = np.where((mistake_found == NONE) & (best > _UNMATCHED) & (np.array([best, second]) == best), order, NONE)
-    return mistake_found.astype(np.int16), suspects.astype(np.int16), doubtful
+    sure, likely = (np.take_along_axis(table, order[:1], axis=0)[0] & (best > second) for table in (supported, telling))
+    suspects = np.where((best > _UNMATCHED) & (np.array([best, second]) == best), order, NONE)
+    return order[0].astype(np.int16), sure, likely, suspects.astype(np.int16)
 
 
-def _is_one_digit(gap: Array, blur: Array) -> Mask:
-    """Whether one miscopied digit would explain the gap."""
-    unit = 10 ** np.floor(np.log10(gap + blur + TIE))
-    return np.asarray(np.abs(gap - unit * np.rint(gap / unit)) <= blur + TIE)
+def predictions(work: OwnWork, mistake: Mistake) -> tuple[list[int], Bounds]:
+    """The asked steps at which a mistake shows, and what it gives there from each student's own earlier answers."""
+    calculation = work.calculation
+    reached = work.reworked({name: s.wrong[mistake] for name, s in calculation.steps.items() if mistake in s.wrong})
+    rows = [dependencies(calculation).row_of[name] for name in reached]
+    return rows, np.stack(list(reached.values()), axis=1) if rows else np.empty(0)
 
 
-def _slip(work: OwnWork, answers: Array, targets: tuple[Bounds, Bounds], wrong: Mask) -> Codes:
-    """The position in SLIPS of the one slip of the pen that fits, if only one does."""
-    found = np.full(answers.shape, NONE, dtype=np.int16)
-    picks = decisions(work.calculation)
-    # Among 0s, 1s and -1s, every wrong answer looks like a slip.
-    wrong = wrong & np.array([[name not in picks] for name in work.calculation.asked])
-    students = np.flatnonzero(wrong.any(axis=0))
-    answers, wrong = answers[:, students], wrong[:, students]
-    fits = np.any([_slips_from(work.rounding, answers, target[..., students], wrong) for target in targets], axis=0)
-    found[:, students] = np.where(wrong & (fits.sum(axis=0) == 1), fits.argmax(axis=0), NONE)
-    return found
+def _weigh(work: OwnWork, case: _Case, predicted: Bounds) -> tuple[Array, Mask, Mask]:
+    """A mistake's score at each error that it gives, whether that is above 0, and whether one match is enough.
+
+    A rate left out of nine updates scores 9. Left out of one, with the other eight right, it scores 1 - 8.
+    """
+    fits = work.rounding.holds(predicted, case.answers)
+    matches = fits & case.errors
+    contradicted = (case.follows & ~fits).sum(axis=0)
+    unexplained = (case.errors & ~fits).sum(axis=0)
+    balance = (matches & case.credible).sum(axis=0) - contradicted - _UNEXPLAINED_WEIGHT * unexplained
+    plausible = matches & (matches.sum(axis=0) >= unexplained)
+    telling = matches & case.credible & (unexplained == 0)
+    if telling.any():
+        telling &= _is_far_from_right(work, case, predicted)
+    return np.where(plausible, balance, _UNMATCHED), matches & (balance > 0), telling
 
 
-def _slips_from(rounding: Rounding, answers: Array, target: Bounds, wrong: Mask) -> list[Mask]:
-    holds = rounding.holds
-    # One digit matches by chance too often, unless the value is exact.
-    enough_digits = (np.abs(answers) >= 10 / rounding.scale) & (width(target) <= np.abs(middle(target)) / 4)
-    shifts = [holds(rounding.round(target * 10.0**places), answers) for places in (-3, -2, -1, 1, 2, 3, 4)]
-    swapped = np.zeros_like(wrong)
-    several = np.flatnonzero(wrong.sum(axis=0) > 1)
-    values, places, open_rows = answers[:, several], target[..., several], wrong[:, several]
-    for row in np.flatnonzero(open_rows.any(axis=1)):
-        partners = open_rows & holds(places, values[row]) & holds(places[:, row], values)
-        swapped[row, several] = partners.any(axis=0)
-    return [holds(target, -answers), enough_digits & np.any(shifts, axis=0), swapped]
+def _is_far_from_right(work: OwnWork, case: _Case, predicted: Bounds) -> Mask:
+    """Whether neither a small slip nor one miscopied digit would land there: 0.0483 for 0.0118, but not 0.0123."""
+    gap, blur = np.abs(case.answers - middle(case.expected)), width(case.expected)
+    place = 10 ** np.floor(np.log10(gap + blur + TIE))
+    one_digit = np.abs(gap - place * np.rint(gap / place)) <= blur + TIE
+    grain = np.maximum(width(predicted), grain_of(case.answers, work.precision.decimals))
+    return np.asarray((gap >= _TELLING_DISTANCE * grain) & ~one_digit)

@@ -7,119 +7,150 @@ from collections.abc import Mapping
 import numpy as np
 
 from annexam.calculation.exact import solve_class
-from annexam.calculation.floats import TIE, Array, Columns, Mask, row_count, take
+from annexam.calculation.floats import Array, Columns, Mask, row_count, take
 from annexam.calculation.model import Calculation
-from annexam.marking.bounds import Bounds, Rounding, middle, point, stacked, width
-from annexam.marking.coarse import is_a_given, right_but_coarse, without_padding
+from annexam.marking.batches import batches
+from annexam.marking.bounds import Bounds, stacked
+from annexam.marking.chance import has_long_run
+from annexam.marking.dependencies import dependencies
 from annexam.marking.diagnose import diagnose
-from annexam.marking.follow import follow
+from annexam.marking.evidence import is_evidence, refusals
+from annexam.marking.findings import Findings, accepted, examine
+from annexam.marking.follow import OwnWork, follow
 from annexam.marking.goals import first_failed_goal, with_choices
-from annexam.marking.shapes import batches, decisions
+from annexam.marking.idle import is_idle
+from annexam.marking.precision import Precision, by_precision_used, float_noise, missing_digits, without_padding
+from annexam.marking.slips import is_near_slip
 from annexam.marking.tolerance import Tolerance
-from annexam.marking.verdicts import NONE, Answers, Codes, Marks, Refusal, Verdict
+from annexam.marking.verdicts import NONE, SLIPS, Answers, Marks, Refusal, Verdict
+
+# What a thousand epochs in float32 can add up to.
+_LONG_RUN_NOISE = 2e-5
 
 
 def mark(
-    calculation: Calculation, givens: Columns, answers: Answers, decimals: int, tolerances: Mapping[str, Tolerance] = {}
+    calculation: Calculation,
+    givens: Columns,
+    answers: Answers,
+    precision: Precision,
+    tolerances: Mapping[str, Tolerance] = {},
 ) -> Marks:
-    """`tolerances` replace the derived one at the steps that they name."""
+    """`precision` is what the sheet asks for. `tolerances` replace the derived one at the steps that they name."""
     marks = Marks.empty(len(calculation.asked), row_count(givens))
     for batch in batches(calculation, row_count(givens)):
         with np.errstate(all="ignore"):
-            marks.put(batch, _mark_batch(calculation, take(givens, batch), answers.of(batch), decimals, tolerances))
+            marks.put(batch, _mark_batch(calculation, take(givens, batch), answers.of(batch), precision, tolerances))
     return marks
 
 
 def _mark_batch(
-    calculation: Calculation, givens: Columns, answers: Answers, decimals: int, tolerances: Mapping[str, Tolerance]
+    calculation: Calculation, givens: Columns, answers: Answers, asked: Precision, tolerances: Mapping[str, Tolerance]
 ) -> Marks:
+    order = dependencies(calculation)
+    whole = np.rint(answers.values)
+    is_whole_but_for_noise = order.is_whole & (np.abs(answers.values - whole) <= float_noise(answers, asked))
+    answers = Answers(np.where(is_whole_but_for_noise, whole, answers.values), answers.decimals, answers.unreadable)
     chosen = with_choices(calculation, givens, answers)
-    values = solve_class(calculation, chosen, decimals)
-    rounding = Rounding(decimals, row_count(givens))
-    key = rounding.key(calculation, values)
+    true = solve_class(calculation, chosen, asked.decimals)
+    rounding = asked.rounding(row_count(givens))
+    key = rounding.key(calculation, true)
     blank = np.isnan(answers.values)
-    correct = rounding.holds(stacked(calculation, accepted(key, values, tolerances)), answers.values)
-    free = [row for row, name in enumerate(calculation.asked) if calculation.steps[name].free]
-    correct[free] = ~blank[free]
+    bounds = stacked(calculation, accepted(key, true, tolerances)) + _noise(calculation, answers, asked)
+    correct = rounding.holds(bounds, answers.values) | (order.column(lambda step: step.free) & ~blank)
 
     marks = Marks.empty(*blank.shape)
-    marks.verdict[:] = np.where(
-        correct, Verdict.CORRECT, np.where(answers.unreadable, Verdict.UNREADABLE, Verdict.BLANK)
-    )
-    # Most students have nothing wrong, and need no more work than this.
-    doubted = np.flatnonzero((~correct & ~blank).any(axis=0))
+    marks.verdict[:] = np.select([correct, answers.unreadable], [Verdict.CORRECT, Verdict.UNREADABLE], Verdict.BLANK)
+    # Most students have everything right, and need no more work than this.
+    doubted = np.flatnonzero(~correct.all(axis=0) & ~blank.all(axis=0))
     if len(doubted):
-        closer = _look_closer(
-            calculation, take(key, doubted), answers.of(doubted), marks.verdict[:, doubted], decimals, tolerances
+        closer = _mark_doubted(
+            calculation, take(true, doubted), take(key, doubted), answers.of(doubted), asked, tolerances
         )
         marks.put(doubted, closer)
     if calculation.goals:
-        complete = ~blank[free].any(axis=0)
-        marks.failed_goal[:] = np.where(complete, first_failed_goal(calculation, chosen), NONE)
-        fails = ~blank[free] & (~complete | (marks.failed_goal != NONE))
-        marks.verdict[free] = np.where(fails, Verdict.WRONG, marks.verdict[free])
+        _judge_open_question(calculation, chosen, blank, marks)
     return marks
 
 
-def accepted(derived: dict[str, Bounds], centres: Columns, tolerances: Mapping[str, Tolerance]) -> dict[str, Bounds]:
-    """The derived bounds, but an instructor's tolerance around `centres` at the steps that have one."""
-    fixed = {
-        name: point(centres[name]) + np.maximum(tolerance.absolute, tolerance.relative * np.abs(centres[name]))
-        for name, tolerance in tolerances.items()
-    }
-    return {**derived, **fixed}
+def _noise(calculation: Calculation, answers: Answers, asked: Precision) -> Array:
+    noise = float_noise(answers, asked)
+    if has_long_run(calculation):
+        from_run = dependencies(calculation).column(lambda step: step.formula.op == "run" and not step.whole)
+        noise = np.where(from_run, np.maximum(noise, _LONG_RUN_NOISE), noise)
+    return noise
 
 
-def _look_closer(
+def _judge_open_question(calculation: Calculation, chosen: Columns, blank: Mask, marks: Marks) -> None:
+    """The free steps stand or fall together, by whether they meet the goals."""
+    free = [row for row, step in enumerate(calculation.asked_steps) if step.free]
+    complete = ~blank[free].any(axis=0)
+    marks.failed_goal[:] = np.where(complete, first_failed_goal(calculation, chosen), NONE)
+    fails = ~blank[free] & (~complete | (marks.failed_goal != NONE))
+    marks.verdict[free] = np.where(fails, Verdict.WRONG, marks.verdict[free])
+    marks.withheld[free], marks.refusal[free], marks.for_review[:] = False, NONE, False
+
+
+def _mark_doubted(
     calculation: Calculation,
+    true: Columns,
     key: dict[str, Bounds],
     answers: Answers,
-    first_verdict: Codes,
-    decimals: int,
+    asked: Precision,
     tolerances: Mapping[str, Tolerance],
 ) -> Marks:
-    """Follow-through, too few decimals and diagnosis, for students with an answer that is not the key's."""
-    asked, values = calculation.asked, answers.values
-    marks = Marks.empty(*values.shape)
-    rounding = Rounding(decimals, values.shape[1])
-    work, moved, refusal = follow(calculation, rounding, key, answers)
-    unmarked = ~np.isnan(values) & (first_verdict != Verdict.CORRECT)
-    real = np.array([[not calculation.steps[name].whole] for name in asked])
-    picks = decisions(calculation)
-    filler = _is_filler(np.where([[name in picks] for name in asked], np.nan, values))
-    refusal[:, filler] = Refusal.FILLER
-
-    own = accepted(work.expected, {name: middle(work.expected[name]) for name in tolerances}, tolerances)
-    follows = unmarked & moved & rounding.holds(stacked(calculation, own), values)
-    follows &= real | (values == np.rint(values))
-    earned = follows & (refusal == NONE)
-
-    stacked_key = stacked(calculation, key)
-    answers = without_padding(answers, inexact=width(stacked_key) > TIE)
-    typed_scale = answers.typed_scale(decimals)
-    # 0 is never a rounding worth a mark, and nor is a single digit with no decimals.
-    short = unmarked & ~follows & real & ~filler & (typed_scale < rounding.scale)
-    short &= (values != 0) & ((answers.decimals > 0) | (np.abs(values) >= 10))
-    coarse = right_but_coarse(work, stacked_key, answers, short, refusal == NONE) if short.any() else short
-    wrong = unmarked & ~earned & ~coarse
-
-    unworked = filler & (np.fmin.reduce(values) == np.fmax.reduce(values))
-    mistake, suspects, doubtful = diagnose(work, stacked_key, wrong & ~unworked, coarse, typed_scale)
-    if coarse.any():
-        doubtful |= coarse & is_a_given(work, key)
-    wrong |= doubtful
-    marks.verdict[:] = np.select(
-        [wrong, earned, coarse], [Verdict.WRONG, Verdict.FOLLOW_THROUGH, Verdict.IMPRECISE], first_verdict
-    )
-    marks.mistake[:] = np.where(wrong, mistake, NONE)
-    marks.suspects[:] = np.where(wrong, suspects, NONE)
-    marks.refusal[:] = np.select([follows & wrong, doubtful & (mistake == NONE)], [refusal, Refusal.TOO_COARSE], NONE)
+    """Each student is marked at the precision that they used."""
+    true_table = np.array([true[name] for name in calculation.asked])
+    answers = without_padding(answers, true_table)
+    idle = is_idle(calculation, answers.values, true, true_table, asked)
+    marks = Marks.empty(*true_table.shape)
+    for used, students in by_precision_used(answers, true_table, idle, asked):
+        if not students.any():
+            continue
+        own_true, own_key = (true, key) if students.all() else (take(true, students), take(key, students))
+        coarse = used.decimals < asked.decimals
+        if used != asked and not coarse:
+            # As many significant figures as the sheet asks decimals is no fault, so they have a key of their own.
+            own_key = used.rounding(int(students.sum())).key(calculation, own_true)
+        own = answers.of(students)
+        noise = _noise(calculation, own, asked)
+        work = follow(calculation, used, own_key, own, noise, coarse)
+        bounds = stacked(calculation, accepted(own_key, own_true, tolerances))
+        found = examine(work, own_true, bounds, own, noise, asked, tolerances)
+        marks.put(students, _verdicts(work, found, bounds, missing_digits(own, asked), asked))
     return marks
 
 
-def _is_filler(values: Array) -> Mask:
-    """Whether a student gave one number for three quarters of their answers, and at least three times."""
-    given = (~np.isnan(values)).sum(axis=0)
-    commonest = np.take_along_axis(np.sort(values, axis=0), given[None] // 2, axis=0)
-    repeats = (values == commonest).sum(axis=0)
-    return np.asarray((repeats >= 3) & (4 * repeats >= 3 * given))
+def _verdicts(work: OwnWork, found: Findings, key: Bounds, lacking: Array, asked: Precision) -> Marks:
+    calculation = work.calculation
+    marks = Marks.empty(*found.values.shape)
+    evidence = is_evidence(calculation, found)
+    near = np.zeros_like(found.error)
+    erring = np.flatnonzero(found.error.any(axis=0))
+    if len(erring):
+        theirs = work if len(erring) == work.rounding.rows else work.of(erring)
+        errors, idle = found.error[:, erring], found.idle[:, erring]
+        diagnosis = diagnose(theirs, key[..., erring], errors, idle, evidence[:, erring].any(axis=0))
+        marks.mistake[:, erring], marks.suspects[..., erring], marks.edit[:, erring] = diagnosis
+        wrong = found.values[found.error]
+        unit = work.precision.unit(wrong)
+        near[found.error] = is_near_slip(wrong, found.accepted[:, found.error], work.rounding, unit)
+
+    # A moved point or a pair of exchanged answers is named, but it is a slip all the same, and only one is excused.
+    slipped = np.isin(marks.mistake, len(calculation.mistakes) + np.arange(len(SLIPS)))
+    named = (marks.mistake != NONE) & ~slipped
+    refusal, marks.for_review[:] = refusals(calculation, found, evidence, named, near | slipped)
+    refused = refusal != NONE
+    imprecise = found.shortened & (lacking > 0) if work.precision.decimals == asked.decimals else found.shortened
+    verdicts = {
+        Verdict.UNREADABLE: found.unreadable,
+        Verdict.BLANK: found.blank,
+        Verdict.WRONG: found.error | (found.inherited & refused),
+        Verdict.IMPRECISE: imprecise,
+        Verdict.CORRECT: found.correct | (found.right & found.shortened),
+    }
+    marks.verdict[:] = np.select(list(verdicts.values()), list(verdicts), Verdict.FOLLOW_THROUGH)
+    marks.refusal[:] = np.where(found.too_coarse & (marks.mistake == NONE), Refusal.TOO_COARSE, refusal)
+    marks.inherited[:], marks.withheld[:] = found.inherited, refused
+    # Coarse work is charged by its usual precision, and a few short answers by the shortest.
+    marks.missing_digits[:] = asked.decimals - work.precision.decimals or np.where(imprecise, lacking, 0).max(axis=0)
+    return marks

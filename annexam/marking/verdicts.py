@@ -10,8 +10,10 @@ from numpy.typing import NDArray
 
 from annexam.calculation.floats import Array, Mask
 from annexam.calculation.model import Calculation, Mistake
+from annexam.marking.edits import EDIT_KINDS
 
 Codes = NDArray[np.int16]
+Students = NDArray[np.intp] | Mask | slice
 NONE = -1
 
 
@@ -32,17 +34,20 @@ class Refusal(IntEnum):
 
     IMPOSSIBLE = 0
     TRIVIAL = 1
-    FILLER = 2
-    TOO_COARSE = 3
-    MADE_UP = 4
+    TOO_COARSE = 2
+    UNSUPPORTED = 3
+    GUESSABLE = 4
+    UNWORKED = 5
 
 
 REFUSALS = [
     "This follows from your earlier answer, but that value is impossible, so it earns no follow-through marks.",
     "This follows from your earlier answers, but they leave nothing to work out, so it earns no follow-through marks.",
-    "The same number is given for most steps, so it earns a mark only where it is correct.",
-    "With so few decimals this cannot be told from a wrong method's result, or from a given left unchanged.",
-    "This follows from round numbers that stand in place of earlier working, so it earns no follow-through marks.",
+    "With so few decimals this cannot be told from 0, or from a value left unchanged.",
+    "This follows from your earlier answers, but too few of those come from the numbers on your sheet for it to earn "
+    "follow-through marks.",
+    "This value could be guessed, so it earns its mark only with enough right working beside it.",
+    "This is 0 or a value left unchanged, so it earns its mark only with the working that shows why.",
 ]
 
 FLIPPED_SIGN = Mistake("flipped-sign", "The size is right but the sign is not. Check each minus sign in this step.")
@@ -53,7 +58,7 @@ SLIPS = [FLIPPED_SIGN, DECIMAL_POINT, SWAPPED]
 
 def nameable(calculation: Calculation) -> list[Mistake]:
     """The list into which `Marks.mistake` and `Marks.suspects` point."""
-    return [*calculation.mistakes, *SLIPS]
+    return [*calculation.mistakes, *SLIPS, *EDIT_KINDS]
 
 
 class Answers(msgspec.Struct, frozen=True):
@@ -63,33 +68,52 @@ class Answers(msgspec.Struct, frozen=True):
     decimals: Codes
     unreadable: Mask
 
-    def typed_scale(self, most_decimals: int) -> Array:
-        return np.asarray(10.0 ** np.clip(self.decimals, 0, most_decimals))
-
-    def of(self, students: NDArray[np.intp] | slice) -> Answers:
+    def of(self, students: Students) -> Answers:
         return Answers(self.values[:, students], self.decimals[:, students], self.unreadable[:, students])
 
 
 class Marks(msgspec.Struct, frozen=True):
-    """NONE stands where there is nothing to say.
-
-    `suspects` holds two tables: mistakes that fit the answer but that the evidence is too weak to name.
-    `failed_goal` has one entry for each student: the first goal of an open question that their answer misses.
-    """
+    """NONE stands where there is nothing to say."""
 
     verdict: Codes
     mistake: Codes
+    # Two tables: mistakes that fit the answer, but that the evidence is too weak to name.
     suspects: Codes
+    # A position in `edits_of` the step: the change to its formula that gives the answer, whether named or suspected.
+    edit: Codes
     refusal: Codes
+    # The answer follows from an earlier error.
+    inherited: Mask
+    # The answer is right or follows, but earns nothing, because too little shows that it was worked out.
+    withheld: Mask
+    # The rest have one entry for each student. This is how many digits their imprecise answers lack.
+    missing_digits: Codes
+    # Their work is consistent but starts wrongly: an honest slip there looks just like a copy.
+    for_review: Mask
+    # The first goal of an open question that their answer misses.
     failed_goal: Codes
 
     @classmethod
     def empty(cls, steps: int, students: int) -> Marks:
-        def blank(*shape: int) -> Codes:
+        def codes(*shape: int) -> Codes:
             return np.full((*shape, students), NONE, dtype=np.int16)
 
-        return cls(blank(steps), blank(steps), blank(2, steps), blank(steps), blank())
+        def mask(*shape: int) -> Mask:
+            return np.zeros((*shape, students), dtype=bool)
 
-    def put(self, students: NDArray[np.intp] | slice, marks: Marks) -> None:
+        return cls(
+            verdict=codes(steps),
+            mistake=codes(steps),
+            suspects=codes(2, steps),
+            edit=codes(steps),
+            refusal=codes(steps),
+            inherited=mask(steps),
+            withheld=mask(steps),
+            missing_digits=np.zeros(students, dtype=np.int16),
+            for_review=mask(),
+            failed_goal=codes(),
+        )
+
+    def put(self, students: Students, marks: Marks) -> None:
         for field, table in msgspec.structs.asdict(self).items():
             table[..., students] = getattr(marks, field)

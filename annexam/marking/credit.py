@@ -1,0 +1,37 @@
+"""From verdicts to the share of each step's marks that it earns."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from annexam.calculation.floats import Array
+from annexam.marking.verdicts import Marks, Verdict
+
+# The share of a problem's marks that it costs to be short of no digit, one, two, or more.
+_CHARGES = np.array([0.0, 0.1, 0.25, 0.4])
+_MOST_OF_AN_ANSWER = 0.5
+
+
+def credit(marks: Marks, weights: Array, follow_through: float = 1.0, imprecise: float | None = None) -> Array:
+    """A table of shares from 0 to 1. `weights` has each asked step's points.
+
+    `follow_through` is the share for an answer that follows from an error. `imprecise`, if the instructor sets it, is
+    the share for each answer with too few decimals, in place of the charge for the problem.
+    """
+    shares = np.where(marks.inherited, follow_through, 1.0) * ((marks.verdict < Verdict.WRONG) & ~marks.withheld)
+    short = marks.verdict == Verdict.IMPRECISE
+    if not short.any():
+        return shares
+    kept = 1 - precision_charge(marks, shares * weights[:, None]) if imprecise is None else imprecise
+    return np.where(short, shares * kept, shares)
+
+
+def precision_charge(marks: Marks, earned: Array) -> Array:
+    """The share of each imprecise answer's marks that each student loses, so that precision costs once a problem.
+
+    Right work to three decimals of four loses 10% of the problem, and to two 25%. No answer loses over half, so one
+    short answer among twenty costs 2.5%.
+    """
+    charge = _CHARGES[np.minimum(marks.missing_digits, len(_CHARGES) - 1)] * earned.sum(axis=0)
+    at_stake = np.where(marks.verdict == Verdict.IMPRECISE, earned, 0).sum(axis=0)
+    return np.asarray(np.minimum(charge / np.maximum(at_stake, 1e-300), _MOST_OF_AN_ANSWER))

@@ -1,0 +1,154 @@
+"""A mark is evidence of work: an answer earns when it shows that this student applied this rule to their own numbers.
+
+A right answer that cannot be guessed shows that by itself. Every other answer that fits leans on those.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+
+from annexam.calculation.floats import TIE, Array, Mask
+from annexam.calculation.model import Calculation
+from annexam.marking.bounds import width
+from annexam.marking.chance import other_variants
+from annexam.marking.dependencies import Dependencies, dependencies
+from annexam.marking.findings import Findings
+from annexam.marking.verdicts import NONE, Codes, Refusal
+
+# An answer that is right on more than this share of other sheets can be guessed.
+_GUESSABLE = 0.1
+# A group has many ways to be partly right, so it must be rarer than that.
+_GUESSABLE_IN_PART = 0.04
+
+
+def is_evidence(calculation: Calculation, found: Findings) -> Mask:
+    """A right answer that cannot be guessed.
+
+    A net input of 0.091 is evidence. A decision is not, and nor is 0, a value that the step starts from, or a value
+    that is right on over a tenth of other sheets, such as a Hopfield weight of 1.
+    """
+    common = other_variants(calculation).share_within(found.accepted) > _GUESSABLE
+    return np.asarray(found.right & ~found.idle & ~common & ~dependencies(calculation).is_decision)
+
+
+def evidence_from_groups(calculation: Calculation, found: Findings, evidence: Mask, students: Mask) -> Array:
+    """Answers that can each be guessed count as a set, if few other sheets would have as many of them right.
+
+    The eight outputs of a truth table, all right, count as one piece of evidence. Five of the eight count as none.
+    A set that is right on under one sheet in a hundred counts as two.
+    """
+    others = other_variants(calculation).answers
+    pieces = np.zeros(len(students))
+    for rows in dependencies(calculation).groups:
+        guessed = found.right[rows] & ~evidence[rows]
+        who = np.flatnonzero(students & (guessed.sum(axis=0) > 1))
+        as_many = np.zeros((len(who), others.shape[1]), dtype=np.int16)
+        for row in rows if len(who) else ():
+            reach = np.where(evidence[row, who], -1, width(found.accepted[:, row, who]) / 2 + TIE)
+            as_many += np.abs(found.values[row, who, None] - others[row]) <= reach[:, None]
+        share = (as_many >= guessed[:, who].sum(axis=0)[:, None]).mean(axis=1)
+        limit = np.where(found.right[rows][:, who].all(axis=0), _GUESSABLE, _GUESSABLE_IN_PART)
+        pieces[who] += np.select([share < _GUESSABLE**2, share <= limit], [2, 1], 0)
+    return pieces
+
+
+class Doubts:
+    """What counts against each answer: the errors before it that nothing excuses, and the blanks that it rests on.
+
+    An error is excused if a listed or derived wrong rule gives it. So is one near slip, or one unreadable answer.
+    A blank is no doubt once a later answer that rests on it is evidence.
+    """
+
+    def __init__(self, order: Dependencies, found: Findings, evidence: Mask, named: Mask, near: Mask) -> None:
+        self.unnamed = found.error & ~named
+        # 0.0001 for 0.0031 is one wrong digit, but it is also what someone writes to spare the work.
+        self.near = (self.unnamed & near & (~found.idle | found.exact)) | found.unreadable
+        self.unexcused = self.unnamed & ~self.near
+        self.blank = found.blank & (order.downstream(evidence) == 0)
+        self.upstream = order.upstream(self.unnamed) - (order.upstream(self.near & found.error) > 0)
+        earlier = np.cumsum(self.unnamed, axis=0) - self.unnamed + order.upstream(self.blank)
+        forgiven = np.cumsum(self.near, axis=0) - self.near > 0
+        self.before = np.where(order.upstream(self.unnamed | self.blank) > 0, earlier - forgiven, 0)
+        self.in_all = (self.unnamed | self.blank).sum(axis=0) - self.near.any(axis=0)
+
+
+def is_supported(found: Findings, doubts: Doubts, pieces: Array) -> Mask:
+    """Follow-through and guessable answers are paid while the doubts before them do not outnumber the evidence.
+
+    With one right net input, a wrong second one is followed through. With both wrong, nothing is: that is a copy.
+    With no evidence at all, every error must be excused, nothing may be blank, and the errors must not all be idle.
+    """
+    only_idle_errors = found.error.any(axis=0) & ~(found.error & ~found.idle).any(axis=0)
+    return np.where(pieces > 0, doubts.before <= pieces, (doubts.in_all <= 0) & ~only_idle_errors)
+
+
+def rests_on_the_impossible(calculation: Calculation, found: Findings, doubts: Doubts) -> Mask:
+    """After a sigmoid output of 1.3, or half a count, nothing follows through, unless that error is excused."""
+    order = dependencies(calculation)
+    low, high = np.array([step.possible for step in calculation.asked_steps]).T[..., None]
+    values = found.values
+    impossible = (values <= low) | (values >= high) | (order.is_whole & (values != np.rint(values)))
+    return np.asarray(found.inherited & (order.upstream(doubts.unexcused & impossible) > 0))
+
+
+def is_trivial(order: Dependencies, found: Findings, doubts: Doubts) -> Mask:
+    """After an unexcused error, an answer earns nothing if that error left nothing to work out.
+
+    A delta of 0.0001 makes each new weight the old one, and a net input of 0 makes a sigmoid 0.5. In short exact
+    decimals an honest slip often cancels an update too, so there it is enough to work another step of the group.
+    """
+    idle_errors = doubts.unexcused & found.idle & ~found.idle_in_key
+    worked = order.in_group((found.right | found.inherited) & ~found.idle) > 0
+    by_accident = found.exact & worked & (order.upstream(idle_errors | (doubts.unnamed & order.is_decision)) == 0)
+    emptied = found.idle & ~found.idle_in_key & (doubts.upstream > 0) & ~by_accident
+    return np.asarray(found.inherited & (emptied | ((order.directly_upstream(idle_errors) > 0) & ~found.exact)))
+
+
+def is_unworked(order: Dependencies, found: Findings) -> Mask:
+    """A 0 or an old weight earns only with work behind it, even where it is right.
+
+    The eight zeros of a max-pool gradient earn beside the entries that are not 0. Sixteen zeros earn nothing, and nor
+    does a weight that is copied out under a blank delta.
+    """
+    worked = order.in_group(~found.blank & ~found.idle)
+    skipped = order.in_group(found.error & found.idle & ~found.idle_if_worked)
+    from_nothing = (worked == 0) & (order.directly_upstream(found.blank & ~found.unreadable) > 0)
+    return np.asarray((found.right | found.inherited) & found.idle & ((skipped > worked) | from_nothing))
+
+
+def refusals(calculation: Calculation, found: Findings, evidence: Mask, named: Mask, near: Mask) -> tuple[Codes, Mask]:
+    """Why each answer that fits earns nothing, or NONE; and whose work a person should look at.
+
+    `named` errors have a known cause, and `near` ones are a digit, a transposition or a sign from the right value.
+    """
+    order = dependencies(calculation)
+    pieces = evidence.sum(axis=0).astype(float)
+    # A wrong decision is as near as a slip can be, but half of all guesses are that near.
+    doubts = Doubts(order, found, evidence, named, np.where(order.is_decision, pieces > 0, near))
+    leaning = (found.right | found.inherited) & ~evidence
+    unsupported = leaning & ~is_supported(found, doubts, pieces)
+    if unsupported.any():
+        pieces += evidence_from_groups(calculation, found, evidence, unsupported.any(axis=0))
+        unsupported = leaning & ~is_supported(found, doubts, pieces)
+    reasons = {
+        Refusal.IMPOSSIBLE: rests_on_the_impossible(calculation, found, doubts),
+        Refusal.TRIVIAL: is_trivial(order, found, doubts),
+        Refusal.UNWORKED: is_unworked(order, found),
+        Refusal.UNSUPPORTED: unsupported & found.inherited,
+        Refusal.GUESSABLE: unsupported,
+    }
+    refusal = np.select(list(reasons.values()), list(reasons), NONE).astype(np.int16)
+    for_want_of_evidence = ((refusal == Refusal.UNSUPPORTED) | (refusal == Refusal.GUESSABLE)).any(axis=0)
+    return refusal, for_want_of_evidence & could_be_honest(found, doubts)
+
+
+def could_be_honest(found: Findings, doubts: Doubts) -> Mask:
+    """Work that is mostly there and mostly consistent, and whose errors are not one number repeated or idle.
+
+    A wrong first net input with every later step worked from it could be a slip or a copy, so it goes to a person.
+    1.11 for every exponential could not be a slip.
+    """
+    steps, errors = len(found.values), doubts.unnamed.sum(axis=0)
+    ordered = np.sort(np.where(doubts.unnamed, found.values, np.nan), axis=0)
+    made_up = np.maximum((ordered[1:] == ordered[:-1]).sum(axis=0), (doubts.unnamed & found.idle).sum(axis=0))
+    return np.asarray((2 * errors <= steps + 1) & (4 * doubts.blank.sum(axis=0) <= steps) & (2 * made_up <= errors))

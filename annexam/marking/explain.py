@@ -1,0 +1,123 @@
+"""Finding the single edit of a formula that explains a wrong answer."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from annexam.calculation.expr import names_in
+from annexam.calculation.floats import TIE, Array, Floats, Mask, ends_within
+from annexam.marking.bounds import Bounds, middle, width
+from annexam.marking.chance import other_variants
+from annexam.marking.edits import edits_of
+from annexam.marking.follow import OwnWork
+from annexam.marking.precision import grain_of
+from annexam.marking.slips import has_one_wrong_digit
+from annexam.marking.verdicts import NONE, Codes
+
+# An edit is named where it is this many times likelier than a coincidence.
+_ODDS_NEEDED = 4.0
+# Each other step at which the same habit shows multiplies the odds by this.
+_ODDS_OF_A_REPEAT = 5.0
+# The share of wrong answers that are unrelated to the right one, from a student whose other work is their own.
+_UNRELATED = 0.1
+
+
+class _Match(NamedTuple):
+    """The edit at position `edit` gives these students' answers at the asked step `row`."""
+
+    row: int
+    edit: int
+    pattern: tuple[object, ...]
+    students: NDArray[np.intp]
+    odds: Array
+
+
+def explaining_edits(work: OwnWork, errors: Mask, has_evidence: Mask) -> tuple[Codes, Mask]:
+    """For each error, the likeliest edit that gives it, and whether that is likely enough to name.
+
+    Where `rate * delta * x` is 0.0164, an answer of 0.0298 is named as "the factor x is missing". Where
+    `b + w` is 0.7, an answer of 0.3 might be `w` alone, but one wrong digit is as likely, so it is only suspected.
+    """
+    matches = [
+        match
+        for row in np.flatnonzero(errors.any(axis=1)).tolist()
+        for match in _matches(work, row, np.flatnonzero(errors[row]), has_evidence)
+    ]
+    repeats: dict[tuple[object, ...], Array] = {}
+    repeated = {pattern for pattern, count in Counter(match.pattern for match in matches).items() if count > 1}
+    for match in matches:
+        if match.pattern in repeated:
+            repeats.setdefault(match.pattern, np.zeros(errors.shape[1]))[match.students] += 1
+
+    edit = np.full(errors.shape, NONE, dtype=np.int16)
+    best, total = np.zeros((2, *errors.shape))
+    for row, number, pattern, students, odds in matches:
+        if pattern in repeated:
+            odds = odds * _ODDS_OF_A_REPEAT ** np.minimum(repeats[pattern][students] - 1, 4)
+        edit[row, students[odds > best[row, students]]] = number
+        best[row, students] = np.maximum(best[row, students], odds)
+        total[row, students] += odds
+    # Two edits that give one value by coincidence leave it open which was made.
+    return edit, (best >= _ODDS_NEEDED) & (best >= 0.75 * total)
+
+
+def _matches(work: OwnWork, row: int, students: NDArray[np.intp], has_evidence: Mask) -> Iterator[_Match]:
+    calculation = work.calculation
+    step = calculation.asked[row]
+    edits = edits_of(calculation, step)
+    if not edits:
+        return
+    answers, expected = work.written[step][students], work.expected[step][:, students]
+    values = {used: _as_used(work, used, students) for used in _names_used(work, step)}
+    floats = Floats(len(students))
+    predicted = np.array([floats.evaluate(edit.formula, values) for edit in edits])
+    reach = _reach(predicted, expected, work)
+    fits = np.abs(predicted - answers) <= reach
+    likelihoods = np.array([edit.likelihood for edit in edits])
+    unrelated = np.where(has_evidence[students], _UNRELATED, 1)
+    spread = other_variants(calculation).spread[row]
+    odds = (likelihoods / likelihoods.sum())[:, None] / _coincidence(work, answers, expected, reach, unrelated, spread)
+    for number in np.flatnonzero(fits.any(axis=1)).tolist():
+        yield _Match(row, number, edits[number].pattern, students[fits[number]], odds[number, fits[number]])
+
+
+def _names_used(work: OwnWork, step: str) -> set[str]:
+    return {used for edit in edits_of(work.calculation, step) for used in names_in(edit.formula)}
+
+
+def _as_used(work: OwnWork, used: str, students: NDArray[np.intp]) -> Array:
+    """What the students wrote for a value or, where they wrote nothing, what they would have had."""
+    carried = middle(work.carried[used][:, students])
+    written = work.written[used][students] if used in work.written else carried
+    return np.where(np.isnan(written), carried, written)
+
+
+def _reach(predicted: Array, expected: Bounds, work: OwnWork) -> Array:
+    """How far rounding can move an edit's result. It grows with the result, as it would for the right formula."""
+    unit = work.precision.unit(predicted)
+    growth = np.clip(np.abs(predicted) / np.maximum(np.abs(middle(expected)), unit), 1, 1000)
+    exact = (width(expected) < TIE) & ends_within(predicted, work.precision.decimals - 1)
+    return np.where(exact, 1e-6, width(expected) / 2 * growth + 1.5 * unit)
+
+
+def _coincidence(work: OwnWork, answers: Array, expected: Bounds, reach: Array, unrelated: Array, spread: float) -> Array:
+    """The chance that an ordinary wrong answer lands this near an edit's result.
+
+    An ordinary wrong answer has one wrong digit, or is out by up to a half, or is unrelated to the right one.
+    """
+    right = middle(expected)
+    own_grain = np.minimum(grain_of(answers, work.precision.decimals), grain_of(right, work.precision.decimals))
+    grain = np.where(width(expected) < TIE, own_grain, work.precision.unit(answers))
+    window = np.maximum(2 * reach, grain)
+    digits = np.floor(np.log10(np.maximum(np.abs(right) / grain, 1)) + 1e-9) + 1
+    gap = np.abs(answers - right)
+    place = np.maximum(10 ** np.floor(np.log10(gap + TIE)), grain)
+    by_digit = has_one_wrong_digit(answers, expected, grain) * np.maximum(window / place, 1) / (9 * digits)
+    by_share = (gap <= np.abs(right) / 2 + grain) * window / np.maximum(np.abs(right), window)
+    by_accident = window / np.maximum(spread, np.maximum(np.abs(answers), window))
+    return np.asarray((by_digit + by_share) / 2 + unrelated * by_accident)

@@ -1,0 +1,110 @@
+"""How each answer stands to the key and to the student's own earlier work, before any mark is given."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+import msgspec
+import numpy as np
+
+from annexam.calculation.floats import TIE, Array, Columns, Mask
+from annexam.marking.bounds import Bounds, middle, point, rounded, stacked, width
+from annexam.marking.dependencies import dependencies
+from annexam.marking.follow import OwnWork
+from annexam.marking.idle import is_idle
+from annexam.marking.precision import Precision
+from annexam.marking.tolerance import Tolerance
+from annexam.marking.verdicts import Answers
+
+
+class Findings(msgspec.Struct, frozen=True):
+    """Tables with a row for each asked step and a column for each student.
+
+    Every answer is one of `blank` (or unreadable), `right`, `inherited` (it follows from an error) and `error`.
+    """
+
+    values: Array
+    blank: Mask
+    unreadable: Mask
+    right: Mask
+    inherited: Mask
+    error: Mask
+    # It is within the sheet's tolerance of the key.
+    correct: Mask
+    # It is right or inherited only because it was worked or written to fewer decimals.
+    shortened: Mask
+    # It would be shortened, but it is also 0 or an old weight, with nothing to show that it was worked out.
+    too_coarse: Mask
+    # The values that would have been accepted in its place.
+    accepted: Bounds
+    # It is next to 0 or to a value that the step starts from; the key is; the right rule on their own answers is.
+    idle: Mask
+    idle_in_key: Mask
+    idle_if_worked: Mask
+    # The step comes out in exact decimals.
+    exact: Mask
+
+
+def accepted(derived: dict[str, Bounds], centres: Columns, tolerances: Mapping[str, Tolerance]) -> dict[str, Bounds]:
+    """The derived bounds, but an instructor's tolerance around `centres` at the steps that have one."""
+    fixed = {
+        name: point(centres[name]) + np.maximum(tolerance.absolute, tolerance.relative * np.abs(centres[name]))
+        for name, tolerance in tolerances.items()
+    }
+    return {**derived, **fixed}
+
+
+def examine(
+    work: OwnWork,
+    true: Columns,
+    key: Bounds,
+    answers: Answers,
+    noise: Array,
+    asked: Precision,
+    tolerances: Mapping[str, Tolerance],
+) -> Findings:
+    """`true` has every given and step, and `key` is the stacked bounds within which an answer is correct."""
+    calculation, holds, values = work.calculation, work.rounding.holds, answers.values
+    order = dependencies(calculation)
+    centres = {name: middle(work.expected[name]) for name in tolerances}
+    own = stacked(calculation, accepted(work.expected, centres, tolerances))
+    blank = np.isnan(values)
+    correct = holds(key + noise, values) | (order.column(lambda step: step.free) & ~blank)
+    follows = holds(own + noise, values) & (~order.is_whole | (values == np.rint(values)))
+
+    true_table = np.array([true[name] for name in calculation.asked])
+    carried = {name: middle(bounds) for name, bounds in work.carried.items()}
+    idle = is_idle(calculation, values, carried, true_table, asked)
+
+    is_coarse = work.precision.decimals < asked.decimals
+    # An idle answer says nothing of its own precision: 0.6 may be an old weight, copied as the sheet prints it.
+    typed = np.clip(answers.decimals, np.where(idle, 2, 0), work.precision.places(values))
+    short = ~blank & ~correct & ~follows & ~order.is_whole & (is_coarse | (typed < work.precision.places(values)))
+    # One digit with no decimals is no rounding worth a mark.
+    short &= (typed > 0) | (np.abs(values) >= 10)
+    near_key, near_own = (rounded(bounds, 10.0**typed) if short.any() else bounds for bounds in (key, own))
+    rounds_key = short & holds(near_key, values)
+    rounded_off = rounds_key | (short & holds(near_own, values))
+    too_coarse = rounded_off & idle & (order.in_group(rounded_off & ~idle) == 0) & (not is_coarse)
+    rounded_off &= ~too_coarse
+
+    fits = correct | follows | rounded_off
+    error = ~blank & ~fits
+    inherited = fits & ~correct & ~rounds_key & (order.upstream(error) > 0)
+    drifted = follows & ~correct & (~inherited | (width(own) > TIE)) & is_coarse
+    return Findings(
+        values=values,
+        blank=blank,
+        unreadable=answers.unreadable,
+        right=fits & ~inherited,
+        inherited=inherited,
+        error=error,
+        correct=correct,
+        shortened=rounded_off | drifted,
+        too_coarse=too_coarse,
+        accepted=np.where(correct & (not is_coarse), key, np.where(rounded_off, near_own, own)),
+        idle=idle,
+        idle_in_key=is_idle(calculation, true_table, true, true_table, asked),
+        idle_if_worked=holds(own, values) & idle | is_idle(calculation, middle(own), carried, true_table, asked),
+        exact=width(key) < TIE,
+    )
