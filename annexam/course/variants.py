@@ -1,7 +1,4 @@
-"""Each student's givens: the first of their candidate draws that passes screening.
-
-Candidates come from a hash and integer arithmetic alone, because NumPy's random streams may change between versions.
-"""
+"""Each student's givens: the first of their candidate draws that passes screening."""
 
 from __future__ import annotations
 
@@ -17,31 +14,19 @@ from numpy.typing import NDArray
 from annexam.calculation.floats import Array, Columns, Mask, take
 from annexam.course.problem import Problem
 from annexam.errors import AnnexamError
+from annexam.marking.batches import batches
+from annexam.marking.sampling import candidates, first_candidates, options_of
 from annexam.marking.screen import Need, Test, run_tests
-from annexam.marking.shapes import batches
-
-Seeds = NDArray[np.uint64]
 
 _PILOT = 512
 # A test is dropped if, with those before it, it would leave fewer of the pilot's draws than this.
-_FEWEST_LEFT = {Need.ESSENTIAL: 1, Need.CAUGHT: 6, Need.SOUND: 6, Need.NAMED: 6, Need.EVERY_STEP: 20, Need.VARIED: 100}
+_FEWEST_LEFT = {Need.ESSENTIAL: 1, Need.MEANINGFUL: 6, Need.CAUGHT: 6, Need.SOUND: 6, Need.NAMED: 6, Need.EVERY_STEP: 20, Need.VARIED: 100}
 _MOST_ATTEMPTS = 100_000
 
 
 def digest(*parts: str) -> int:
     """64 bits that depend on every part, and from which no part can be worked out."""
     return int.from_bytes(hashlib.blake2b("\0".join(parts).encode(errors="replace"), digest_size=8).digest(), "big")
-
-
-def _mix(state: Seeds) -> Seeds:
-    """The output function of the SplitMix64 generator."""
-    state = (state ^ (state >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-    state = (state ^ (state >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    return state ^ (state >> np.uint64(31))
-
-
-def _stream(seeds: Seeds, positions: NDArray[np.integer]) -> Seeds:
-    return _mix(seeds + (positions.astype(np.uint64) + np.uint64(1)) * np.uint64(0x9E3779B97F4A7C15))
 
 
 class Screening(msgspec.Struct, frozen=True):
@@ -53,11 +38,11 @@ class Screening(msgspec.Struct, frozen=True):
 
     @property
     def warnings(self) -> list[str]:
-        return [test.shortfall for test in self.dropped if test.need < Need.EVERY_STEP]
+        return [test.shortfall for test in self.dropped if test.need < Need.EVERY_STEP and not test.silent]
 
     @property
     def notes(self) -> list[str]:
-        return [test.shortfall for test in self.dropped if test.need == Need.EVERY_STEP]
+        return [test.shortfall for test in self.dropped if test.need == Need.EVERY_STEP and not test.silent]
 
 
 class Drawer:
@@ -65,7 +50,7 @@ class Drawer:
 
     def __init__(self, problem: Problem) -> None:
         self._problem = problem
-        self._options = [np.array(draw.options, dtype=float).T for draw in problem.calculation.draws]
+        self._options = options_of(problem.calculation)
         self.combinations = math.prod(options.shape[1] for options in self._options)
         self._screening: Screening | None = None
 
@@ -75,11 +60,6 @@ class Drawer:
 
     def columns(self, table: Array) -> Columns:
         return dict(zip(self._problem.calculation.givens, table, strict=True))
-
-    def candidates(self, seeds: Seeds, attempts: NDArray[np.integer]) -> Array:
-        picks = _stream(_stream(seeds, attempts), np.arange(len(self._options))[:, None]) >> np.uint64(1)
-        rows = zip(self._options, picks.astype(np.int64), strict=True)
-        return np.concatenate([options[:, pick % options.shape[1]] for options, pick in rows])
 
     def every_candidate(self) -> Array:
         picks = np.unravel_index(
@@ -115,7 +95,7 @@ class Drawer:
                 enough = math.ceil(8 / self._screening.pass_rate) if self._screening else 16
                 tries = max(1, min(enough, 1024 // len(waiting)))
                 attempts = (attempt[waiting, None] + np.arange(tries)).ravel()
-                drawn = self.candidates(np.repeat(all_seeds[waiting], tries), attempts)
+                drawn = candidates(self._options, np.repeat(all_seeds[waiting], tries), attempts)
                 passed = self.passes(drawn).reshape(-1, tries)
                 done, skipped = passed.any(axis=1), passed.argmax(axis=1)
                 table[:, waiting[done]] = drawn[:, (np.arange(len(waiting)) * tries + skipped)[done]]
@@ -133,13 +113,13 @@ class Drawer:
         givens = self.columns(table)
         with np.errstate(all="ignore"):
             parts = [
-                dict(run_tests(calculation, take(givens, batch), self._problem.decimals))
+                dict(run_tests(calculation, take(givens, batch), self._problem.precision))
                 for batch in batches(calculation, table.shape[1])
             ]
         return {test: np.concatenate([part[test] for part in parts])[repeats.ravel()] for test in parts[0]}
 
     def _pilot(self) -> Array:
-        return self.candidates(np.zeros(_PILOT, dtype=np.uint64), np.arange(_PILOT))
+        return first_candidates(self._options, _PILOT)
 
     def _calibrate(self, results: dict[Test, Mask]) -> Screening:
         left, kept, dropped = np.ones(_PILOT, dtype=bool), set(), []

@@ -10,7 +10,7 @@ from itertools import islice
 import msgspec
 import numpy as np
 
-from annexam.calculation.expr import COMPARISONS, Expr, lift, log, name, names_in, product, substitute, total
+from annexam.calculation.expr import COMPARISONS, Expr, lift, log, name, names_in, printed_route, product, substitute, total
 from annexam.calculation.floats import Floats, take
 from annexam.calculation.model import Calculation, Mistake, Role, Step
 from annexam.marking.chance import other_variants
@@ -84,7 +84,7 @@ def edits_of(calculation: Calculation, asked: str) -> list[Edit]:
             for later in hidden[hidden.index(edited) + 1 :]:
                 step = calculation.steps[later]
                 if any(name(used) in formulas for used in step.inputs):
-                    formulas[name(later)] = substitute(_as_printed(step.formula), formulas)
+                    formulas[name(later)] = substitute(printed_route(step.formula), formulas)
             found.append(msgspec.structs.replace(edit, formula=formulas[name(asked)]))
     return _distinct(calculation, calculation.steps[asked], found[:_MOST_EDITS])
 
@@ -106,7 +106,7 @@ def _distinct_edits(calculation: Calculation, step_name: str) -> list[Edit]:
     step = calculation.steps[step_name]
     if step.role is Role.DECISION:
         return []
-    formula = _as_printed(step.formula)
+    formula = printed_route(step.formula)
     every = [*islice(_edits_within(calculation, step, formula), _MOST_EDITS)]
     for used in names_in(formula):
         for rank, other in enumerate(_neighbours(calculation, step, used)):
@@ -131,13 +131,9 @@ def _distinct(calculation: Calculation, step: Step, edits: list[Edit]) -> list[E
     return list(distinct.values())
 
 
-def _as_printed(formula: Expr) -> Expr:
-    return _as_printed(formula.args[0]) if formula.op == "either" else formula
-
-
 def _edits_within(calculation: Calculation, step: Step, node: Expr) -> Iterator[Edit]:
     """The edits of this part of a formula, and then those of its own parts."""
-    node = _as_printed(node)
+    node = printed_route(node)
     if node.op in ("run", *COMPARISONS):
         return
     for number, edit in enumerate(_edits_at(node)):

@@ -22,7 +22,7 @@ from annexam.marking.idle import is_idle
 from annexam.marking.precision import Precision, by_precision_used, float_noise, missing_digits, without_padding
 from annexam.marking.slips import is_near_slip
 from annexam.marking.tolerance import Tolerance
-from annexam.marking.verdicts import NONE, SLIPS, Answers, Marks, Refusal, Verdict
+from annexam.marking.verdicts import NONE, Answers, Marks, Refusal, Verdict, names_a_method
 
 # What a thousand epochs in float32 can add up to.
 _LONG_RUN_NOISE = 2e-5
@@ -136,8 +136,8 @@ def _verdicts(work: OwnWork, found: Findings, key: Bounds, lacking: Array, asked
         near[found.error] = is_near_slip(wrong, found.accepted[:, found.error], work.rounding, unit)
 
     # A moved point or a pair of exchanged answers is named, but it is a slip all the same, and only one is excused.
-    slipped = np.isin(marks.mistake, len(calculation.mistakes) + np.arange(len(SLIPS)))
-    named = (marks.mistake != NONE) & ~slipped
+    named = names_a_method(calculation, marks.mistake)
+    slipped = (marks.mistake != NONE) & ~named
     refusal, marks.for_review[:] = refusals(calculation, found, evidence, named, near | slipped)
     refused = refusal != NONE
     imprecise = found.shortened & (lacking > 0) if work.precision.decimals == asked.decimals else found.shortened

@@ -117,3 +117,9 @@ class Marks(msgspec.Struct, frozen=True):
     def put(self, students: Students, marks: Marks) -> None:
         for field, table in msgspec.structs.asdict(self).items():
             table[..., students] = getattr(marks, field)
+
+
+def names_a_method(calculation: Calculation, mistakes: Codes) -> Mask:
+    """Whether each entry of `Marks.mistake` is a listed or derived wrong rule, and not a slip of the pen."""
+    first_slip = len(calculation.mistakes)
+    return np.asarray((mistakes != NONE) & ((mistakes < first_slip) | (mistakes >= first_slip + len(SLIPS))))

@@ -5,81 +5,44 @@ from __future__ import annotations
 from collections.abc import Mapping
 from pathlib import Path
 
-import msgspec
 import numpy as np
 
-from annexam.calculation.floats import Columns, Floats, Mask, row_count
+from annexam.calculation.floats import Array, Columns, Floats, Mask, row_count, take
 from annexam.calculation.model import Mistake
 from annexam.course.assignment import Assignment, load_assignment, single_problem
 from annexam.course.bank import read_problem
+from annexam.course.fitness import unfitness
 from annexam.course.problem import Problem, load_problem
 from annexam.course.variants import drawer, sample_givens
+from annexam.marking.credit import credit
+from annexam.marking.lazy import LazyStudent
 from annexam.marking.mark import mark
-from annexam.marking.simulate import SimulatedClass
+from annexam.marking.precision import Precision
+from annexam.marking.simulate import SimulatedClass, in_float32, written
 from annexam.marking.tolerance import Tolerance
-from annexam.marking.verdicts import NONE, Answers, Marks, Refusal, Verdict
+from annexam.marking.verdicts import Answers, Marks, Verdict, names_a_method
+from annexam.workflows.check_results import CoarseCheck, MistakeCheck, ProblemCheck, SlipCheck
 from annexam.workflows.progress import Progress, silent
 
 # Up to this many combinations of givens, every one is screened and counted.
 _COUNTED = 20_000
-
-
-class MistakeCheck(msgspec.Struct, frozen=True):
-    """Of the variants where the wrong rule changes an answer: how many lose marks, and get its name and no other."""
-
-    id: str
-    applies: int
-    caught: int
-    named: int
-
-
-class ProblemCheck(msgspec.Struct, frozen=True):
-    """`slips` are those that were outside the tolerance. `slips_trivial` left a later step with nothing to work out."""
-
-    question: str
-    source: str
-    decimals: int
-    variants: int
-    distinct: int
-    distinct_is_estimate: bool
-    pass_rate: float
-    honest_lost: int
-    mistakes: list[MistakeCheck]
-    slips: int
-    slips_contained: int
-    slips_trivial: int
-    slips_misnamed: int
-    warnings: list[str]
-    notes: list[str]
-
-    @property
-    def faults(self) -> list[str]:
-        """Where the problem falls short of marking like a careful teacher."""
-        faults = [f"{self.honest_lost} honest students lost marks."] if self.honest_lost else []
-        for mistake in self.mistakes:
-            if mistake.caught < mistake.applies:
-                faults.append(f"{mistake.id} earned full marks on {mistake.applies - mistake.caught} variants.")
-            elif mistake.named < 0.99 * mistake.applies:
-                faults.append(f"{mistake.id} was named on under 99% of variants.")
-        if self.slips_contained < 0.99 * (self.slips - self.slips_trivial):
-            faults.append("Over 1% of single slips cost more than their own step. Ask for the steps in between.")
-        if self.slips_misnamed > 0.01 * self.slips:
-            faults.append("Over 1% of slips were given the name of a wrong method.")
-        return faults
+# How many students of each mistake also work to fewer decimals.
+_COARSE_AND_MISTAKEN = 60
 
 
 def check(assignment: str | Path, variants: int = 2000, progress: Progress = silent) -> list[ProblemCheck]:
     """Stress-test an assignment, a problem file or a bank entry."""
     problems = [
-        (question.id, problem, tolerances)
+        (question, problem, tolerances)
         for question in _load(str(assignment)).questions
         for problem, tolerances in zip(question.pool, question.tolerances, strict=True)
     ]
     checks = []
-    with progress("Checking", sum(len(problem.calculation.mistakes) + 2 for _, problem, _ in problems)) as advance:
-        for question_id, problem, tolerances in problems:
-            checks.append(check_problem(problem, variants, tolerances, question_id))
-            advance(len(problem.calculation.mistakes) + 2)
+    with progress("Checking", sum(len(problem.calculation.mistakes) + 10 for _, problem, _ in problems)) as advance:
+        for question, problem, tolerances in problems:
+            weights = question.weights[question.pool.index(problem)]
+            checks.append(check_problem(problem, variants, tolerances, question.id, weights))
+            advance(len(problem.calculation.mistakes) + 10)
     return checks
 
 
@@ -89,66 +52,117 @@ def _load(use: str) -> Assignment:
 
 
 def check_problem(
-    problem: Problem, variants: int, tolerances: Mapping[str, Tolerance] = {}, question_id: str = "q1"
+    problem: Problem,
+    variants: int,
+    tolerances: Mapping[str, Tolerance] = {},
+    question_id: str = "q1",
+    weights: Mapping[str, float] = {},
 ) -> ProblemCheck:
-    calculation, drawing = problem.calculation, drawer(problem)
-    givens = sample_givens(problem, variants)
-    students = SimulatedClass(calculation, givens, problem.decimals)
-
-    def marked(answers: Answers) -> Marks:
-        return mark(calculation, givens, answers, problem.decimals, tolerances)
-
-    def by_method(marks: Marks) -> Mask:
-        return np.asarray((marks.mistake != NONE) & (marks.mistake < len(calculation.mistakes)))
-
-    honest_lost = (marked(students.answers()).verdict != Verdict.CORRECT).any(axis=0)
-    mistakes = []
-    for index, mistake in enumerate(calculation.mistakes):
-        marks, applies = marked(students.answers(mistake)), _changes_an_answer(problem, givens, mistake)
-        caught = (marks.verdict > Verdict.FOLLOW_THROUGH).any(axis=0)
-        named = (marks.mistake == index).any(axis=0) & ~(by_method(marks) & (marks.mistake != index)).any(axis=0)
-        if applies.any():
-            mistakes.append(MistakeCheck(mistake.id, *(int((applies & m).sum()) for m in (applies, caught, named))))
-
-    slips = contained = trivial = misnamed = np.zeros(0, dtype=bool)
-    if (places := students.slip_places()) is not None:
-        marks = marked(students.answers(slip_at=places))
-        own = np.arange(len(calculation.asked))[:, None] == places
-        lost = marks.verdict > Verdict.FOLLOW_THROUGH
-        slips = (lost & own).any(axis=0)
-        contained = slips & ~(lost & ~own).any(axis=0)
-        refused = np.isin(marks.refusal, (Refusal.TRIVIAL, Refusal.IMPOSSIBLE))
-        trivial = slips & ~contained & ~(lost & ~own & ~refused).any(axis=0)
-        misnamed = slips & by_method(marks).any(axis=0)
-
+    """`weights` replace the steps' own."""
+    trial, drawing = _Trial(problem, variants, tolerances, weights), drawer(problem)
     estimate = drawing.combinations > _COUNTED
     share = round(drawing.screening.pass_rate * 10**6)
     distinct = (
         drawing.combinations * share // 10**6 if estimate else int(drawing.passes(drawing.every_candidate()).sum())
     )
+    recipe, lazy_share = LazyStudent(problem.calculation, problem.decimals).best_recipe(trial.givens, trial.shares)
+    honest, decimals = trial.students.answers(), problem.decimals
+    by_figures = SimulatedClass(problem.calculation, trial.givens, problem.precision.coarser(decimals, decimals))
+    neighbours = written(np.roll(honest.values, 1, axis=1), np.roll(honest.decimals, 1, axis=1))
     return ProblemCheck(
         question=question_id,
         source=problem.source,
-        decimals=problem.decimals,
+        decimals=decimals,
         variants=variants,
         distinct=distinct,
         distinct_is_estimate=estimate,
         pass_rate=drawing.screening.pass_rate,
-        honest_lost=int(honest_lost.sum()),
-        mistakes=mistakes,
-        slips=int(slips.sum()),
-        slips_contained=int(contained.sum()),
-        slips_trivial=int(trivial.sum()),
-        slips_misnamed=int(misnamed.sum()),
+        honest_lost=int((trial.marks(honest).verdict != Verdict.CORRECT).any(axis=0).sum()),
+        float32_lost=trial.who_lose(in_float32(problem.calculation, trial.givens)),
+        figures_lost=trial.who_lose(by_figures.answers()) if decimals >= 4 else 0,
+        mistakes=[found for mistake in problem.calculation.mistakes if (found := trial.mistaken(mistake)).applies],
+        one_slip=trial.slipping(1),
+        near_slip=trial.slipping(1, near=True),
+        two_slips=trial.slipping(2),
+        coarse=[trial.coarse(fewer) for fewer in (decimals - 1, decimals - 2) if fewer >= 2],
+        lazy_share=lazy_share,
+        lazy_recipe=str(recipe),
+        copy_share=float(trial.shares(trial.givens, neighbours).mean()),
+        unfit=[f"{error.cause} {error.mend}" for error in unfitness(problem, tolerances)],
         warnings=drawing.screening.warnings,
         notes=drawing.screening.notes,
     )
 
 
-def _changes_an_answer(problem: Problem, givens: Columns, mistake: Mistake) -> Mask:
-    """Worked out at full precision and with no marking, so that the marking is not its own judge."""
-    floats, calculation = Floats(row_count(givens)), problem.calculation
-    right, wrong = floats.solve(calculation, givens), dict(givens)
-    for name, step in calculation.steps.items():
-        wrong[name] = floats.evaluate(step.wrong.get(mistake, step.formula), wrong)
-    return np.asarray(np.any([~(np.abs(wrong[name] - right[name]) < 1e-10) for name in calculation.asked], axis=0))
+class _Trial:
+    """One problem's variants, with a simulated student on each."""
+
+    def __init__(
+        self, problem: Problem, variants: int, tolerances: Mapping[str, Tolerance], weights: Mapping[str, float]
+    ) -> None:
+        self._calculation, self._precision, self._tolerances = problem.calculation, problem.precision, tolerances
+        self._weights = np.array([weights.get(step.name, step.weight) for step in self._calculation.asked_steps])
+        self.givens = sample_givens(problem, variants)
+        self.students = SimulatedClass(self._calculation, self.givens, self._precision)
+
+    def marks(self, answers: Answers, givens: Columns | None = None) -> Marks:
+        return mark(self._calculation, givens or self.givens, answers, self._precision, self._tolerances)
+
+    def shares(self, givens: Columns, answers: Answers) -> Array:
+        """Each student's share of the problem's marks."""
+        return self._shares(self.marks(answers, givens))
+
+    def who_lose(self, answers: Answers) -> int:
+        return int((self.shares(self.givens, answers) < 1 - 1e-9).sum())
+
+    def mistaken(self, mistake: Mistake) -> MistakeCheck:
+        marks, applies = self.marks(self.students.answers(mistake)), self._changes_an_answer(mistake)
+        caught = _lost(marks).any(axis=0)
+        index = self._calculation.mistakes.index(mistake)
+        other = names_a_method(self._calculation, marks.mistake) & (marks.mistake != index)
+        named = (marks.mistake == index).any(axis=0) & ~other.any(axis=0)
+        counts = [int((applies & each).sum()) for each in (applies, caught, named)]
+        return MistakeCheck(mistake.id, counts[0], counts[1], counts[2], mistake.automatic)
+
+    def slipping(self, count: int, *, near: bool = False) -> SlipCheck:
+        places = self.students.slip_places(count)
+        if places is None:
+            return SlipCheck(0, 0, 0, 0)
+        marks = self.marks(self.students.answers(slips=places, near=near))
+        lost = _lost(marks)
+        slipped = (lost & places).sum(axis=0) == count
+        spread = slipped & (lost & ~places).any(axis=0)
+        misnamed = slipped & names_a_method(self._calculation, marks.mistake).any(axis=0)
+        return SlipCheck(*(int(each.sum()) for each in (slipped, slipped & ~spread, spread & marks.for_review, misnamed)))
+
+    def coarse(self, decimals: int) -> CoarseCheck:
+        fewer = self._precision.coarser(decimals)
+        marks = self.marks(SimulatedClass(self._calculation, self.givens, fewer).answers())
+        called_wrong = int((marks.verdict == Verdict.WRONG).any(axis=0).sum())
+        gain = self._with_each_mistake(fewer) - self._with_each_mistake(self._precision)
+        return CoarseCheck(decimals, float(self._shares(marks).mean()), called_wrong, gain)
+
+    def _with_each_mistake(self, precision: Precision) -> float:
+        """The mean share of the marks over the listed mistakes, for students who work to this precision."""
+        givens, mistakes = take(self.givens, slice(_COARSE_AND_MISTAKEN)), self._calculation.mistakes
+        if not mistakes:
+            return 0.0
+        each = [SimulatedClass(self._calculation, givens, precision).answers(mistake) for mistake in mistakes]
+        together = written(np.hstack([a.values for a in each]), np.hstack([a.decimals for a in each]))
+        return float(self.shares({name: np.tile(row, len(each)) for name, row in givens.items()}, together).mean())
+
+    def _shares(self, marks: Marks) -> Array:
+        return np.asarray((credit(marks, self._weights) * self._weights[:, None]).sum(axis=0) / self._weights.sum())
+
+    def _changes_an_answer(self, mistake: Mistake) -> Mask:
+        """Worked out at full precision and with no marking, so that the marking is not its own judge."""
+        floats, calculation = Floats(row_count(self.givens)), self._calculation
+        right, wrong = floats.solve(calculation, self.givens), dict(self.givens)
+        for name, step in calculation.steps.items():
+            wrong[name] = floats.evaluate(step.wrong.get(mistake, step.formula), wrong)
+        changed = [~(np.abs(wrong[name] - right[name]) < 1e-10) for name in calculation.asked]
+        return np.asarray(np.any(changed, axis=0))
+
+
+def _lost(marks: Marks) -> Mask:
+    return np.asarray((marks.verdict > Verdict.FOLLOW_THROUGH) | marks.withheld)

@@ -1,0 +1,81 @@
+"""Whether a problem's tolerances mean anything: they must be narrow, and its other routes must be equal."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from annexam.calculation.expr import Expr, walk
+from annexam.calculation.floats import TIE, Array, Columns, Floats, Mask, ends_within, row_count
+from annexam.calculation.model import Calculation, Step
+from annexam.marking.bounds import Bounds, width
+from annexam.marking.chance import has_long_run, other_variants
+from annexam.marking.precision import Precision
+from annexam.marking.sampling import first_candidates, options_of
+
+_FIGURES = 3
+_DRAWS = 64
+# A tolerance of this many units of the last place is never too wide.
+_ALWAYS_FINE = 20
+
+
+def is_loose(step: Step, values: Columns, key: dict[str, Bounds], precision: Precision) -> Mask:
+    """Whether honest rounding can move an answer by over a fifth."""
+    value = values[step.name]
+    return np.asarray(width(key[step.name]) > np.maximum(np.abs(value) / 5, _ALWAYS_FINE * _unit(value, precision)))
+
+
+def passes_nonsense(step: Step, values: Columns, key: dict[str, Bounds], precision: Precision) -> Mask:
+    """Whether a tolerance covers half the answer or half an update's change, or is over both 5% and 500 last places.
+
+    At four decimals, 0.46 to 0.54 passes nonsense for 0.5. So does 0.49 to 0.51, for a weight that was 0.52.
+    """
+    value = values[step.name]
+    size = np.min([np.abs(value - values[old]) for old in step.old] or [np.abs(value)], axis=0)
+    widest = np.minimum(size / 2, np.maximum(np.abs(value) / 20, 500 * 10.0**-precision.decimals))
+    return np.asarray(~(width(key[step.name]) <= np.maximum(widest, _ALWAYS_FINE * _unit(value, precision))))
+
+
+def _unit(value: Array, precision: Precision) -> Array | float:
+    return precision.unit(np.where(np.abs(value) < TIE, 1, value))
+
+
+def figures_needed(calculation: Calculation, decimals: int) -> int:
+    """How many significant figures small values must be asked to, or 0 if the decimals will do.
+
+    Adam's second moment, 0.0000225, has no digit within four decimals. Rounded to 0, it would let any new weight pass.
+    """
+    if has_long_run(calculation):
+        return 0
+    givens = dict(zip(calculation.givens, first_candidates(options_of(calculation), _DRAWS), strict=True))
+    real = [step for step in calculation.asked_steps if not step.whole and not step.free]
+    with np.errstate(all="ignore"):
+        values = Floats(_DRAWS).solve(calculation, givens)
+        for value in (values[step.name] for step in real):
+            too_small = (np.abs(value) < 10.0 ** (1 - decimals)) & ~ends_within(value, decimals)
+            if decimals >= _FIGURES and too_small.sum() > (np.abs(value) > TIE).sum() / 2:
+                return _FIGURES
+
+        def loose_share(precision: Precision) -> float:
+            key = precision.rounding(_DRAWS).key(calculation, values)
+            loose = [np.zeros(_DRAWS, dtype=bool), *(is_loose(step, values, key, precision) for step in real)]
+            return float(np.any(loose, axis=0).mean())
+
+        without = loose_share(Precision(decimals))
+        return _FIGURES if without > 0.5 and loose_share(Precision(decimals, _FIGURES)) < without / 2 else 0
+
+
+def unequal_routes(calculation: Calculation) -> Iterator[tuple[Step, Expr, Expr]]:
+    """Each step that lists a route with another value than its formula, with the formula and that route."""
+    if has_long_run(calculation):
+        return
+    values = other_variants(calculation).values
+    floats = Floats(row_count(values))
+    for step in calculation.steps.values():
+        for printed, *routes in (node.args for node in walk(step.formula) if node.op == "either"):
+            right = floats.evaluate(printed, values)
+            for route in routes:
+                with np.errstate(all="ignore"):
+                    if (np.abs(floats.evaluate(route, values) - right) > 1e-7 + 1e-6 * np.abs(right)).any():
+                        yield step, printed, route
