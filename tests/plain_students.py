@@ -9,7 +9,7 @@ LAST_PLACE = Decimal("0.0001")
 class Hand:
     """One student's way with decimals. `written` collects their answers. At `slip_at` they miscopy, and carry on."""
 
-    def __init__(self, habit, random, slip_at=None):
+    def __init__(self, habit, random, slip_at=()):
         self.habit, self.random, self.slip_at = habit, random, slip_at
         self.written = {}
 
@@ -46,7 +46,7 @@ class Hand:
 
     def write(self, name, value, low=None, high=None):
         value = self.whole(Decimal(value))
-        if name == self.slip_at:
+        if name in self.slip_at:
             value = self._miscopy(value.quantize(LAST_PLACE), low, high)
         rule = ROUND_DOWN if self.habit.startswith("truncate") else ROUND_HALF_UP
         self.written[name] = str(value.quantize(LAST_PLACE, rule))
@@ -173,7 +173,7 @@ MISTAKES = {
 }
 
 
-def work(use, givens, habit, random, mistake=None, slip_at=None):
+def work(use, givens, habit, random, mistake=None, slip_at=()):
     """Step names to the text that the student writes."""
     hand = Hand(habit, random, slip_at)
     STUDENTS[use]({name: Decimal(repr(value)) for name, value in givens.items()}, hand, mistake)

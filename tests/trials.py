@@ -1,15 +1,30 @@
 """The plain students, marked as `annexam grade` would mark them. The tests and the marking benchmark share this."""
 
+import json
 import random
 from collections import Counter
 
 import numpy as np
 from helpers import sample_key
 from plain_students import HABITS, work
+from single_edits import every_edit, work_with
 
+from annexam.documents.solution_json import solution_json
+from annexam.marking.edits import edits_of
 from annexam.marking.verdicts import NONE, SLIPS, Verdict, nameable
 from annexam.readers.answers import AnswerFile
 from annexam.workflows.mark_class import MarkedClass
+
+DEBUG = [0]
+# Dropping the 2 of 1/2 and the - of -x can each be said in more than one way.
+SORTS = {
+    "term-left-out": ["term"],
+    "factor-left-out": ["factor", "function", "term"],
+    "sign-of-a-term": ["sign"],
+    "other-value-used": ["neighbour", "function"],
+    "function-skipped": ["function"],
+    "other-operation": ["function"],
+}
 
 
 class Trial:
@@ -20,7 +35,7 @@ class Trial:
         self.random = random.Random(1)
 
     def work(self, mistake=None, habits=HABITS, slips=None):
-        slips = slips or [None] * len(self.givens)
+        slips = slips or [()] * len(self.givens)
         return [
             work(self.use, givens, habits[n % len(habits)], self.random, mistake, slips[n])
             for n, givens in enumerate(self.givens)
@@ -46,18 +61,35 @@ class Trial:
         caught = int((marks.verdict == Verdict.WRONG).any(axis=0).sum())
         return caught, sum(names == made for names in self.methods_named(marks))
 
-    def slipping(self):
-        """How many slips leave the tolerance, how many of those cost only their step, and get a method's name."""
+    def slipping(self, count=1):
+        """How many students' slips leave the tolerance, how many of those lose only those steps, and how many are told
+        of a wrong method."""
         places = [name for name in self.calculation.asked if not self.calculation.steps[name].whole]
-        slips = [self.random.choice(places) for _ in self.givens]
-        marks = self.mark(self.work(slips=slips)).marks
-        own = np.array(self.calculation.asked)[:, None] == np.array(slips)
-        lost = marks.verdict > Verdict.FOLLOW_THROUGH
-        counts = Counter()
-        for slipped, spread, names in zip(
-            (lost & own).any(axis=0), (lost & ~own).any(axis=0), self.methods_named(marks), strict=True
-        ):
-            counts.update(
-                slips=int(slipped), contained=int(slipped and not spread), misnamed=int(slipped and bool(names))
-            )
-        return counts["slips"], counts["contained"], counts["misnamed"]
+        slips = [self.random.sample(places, count) for _ in self.givens]
+        marked = self.mark(self.work(slips=slips))
+        own = np.array([[name in each for each in slips] for name in self.calculation.asked])
+        lost = marked.credit < 1
+        slipped = (lost & own).sum(axis=0) == count
+        misnamed = np.array(list(map(bool, self.methods_named(marked.marks))))
+        return int(slipped.sum()), int((slipped & ~(lost & ~own).any(axis=0)).sum()), int((slipped & misnamed).sum())
+
+    def single_edits(self):
+        """Each student makes one edit at random. Of those who lose a mark, counts what their first error is told.
+
+        A cause is false if it is a derived one of another sort than the edit that was made.
+        """
+        problems = [json.loads(solution_json(each))["problems"][0] for each in self.key.solutions(self.key.records)]
+        edits, decimals = every_edit(problems[0]), self.key.assignment.questions[0].pool[0].decimals
+        made = [self.random.choice(edits) for _ in problems]
+        written = [work_with(p, step, formula, decimals) for p, (step, _, formula) in zip(problems, made, strict=True)]
+        marks = self.mark([each or {} for each in written]).marks
+        ids, counts = [mistake.id for mistake in nameable(self.calculation)], Counter()
+        for student in np.flatnonzero((marks.verdict > Verdict.FOLLOW_THROUGH).any(axis=0) & list(map(bool, written))):
+            row = np.argmax(marks.verdict[:, student] > Verdict.FOLLOW_THROUGH)
+            named, (step, sort, _) = marks.mistake[row, student], made[student]
+            hinted = marks.edits[0, row, student] != NONE or marks.suspects[0, row, student] != NONE
+            offered = [edits_of(self.calculation, self.calculation.asked[row])[at] for at in marks.edits[:, row, student] if at != NONE]
+            false = named != NONE and ids[named] in SORTS and all(sort not in SORTS[each.kind.id] for each in offered)
+            counts.update(edits=1, named=int(named != NONE), hinted=int(named != NONE or hinted), false=int(false))
+            DEBUG and (named == NONE or false) and DEBUG.append((made[student], ids[named] if false else hinted))
+        return counts

@@ -12,7 +12,7 @@ from annexam.cli.shared import echo_table, progress_bar, templates_option
 from annexam.formats import DOCUMENT_FORMATS
 
 if TYPE_CHECKING:
-    from annexam.workflows.check import ProblemCheck
+    from annexam.workflows.check_results import ProblemCheck
 
 
 @click.command("list")
@@ -81,8 +81,8 @@ def solve(
 def check(assignment: str, variants: int) -> None:
     """Stress-test an assignment on simulated students.
 
-    ASSIGNMENT may also be a problem file or a bank id. The exit status is 1 if honest work would lose a mark, or a
-    known mistake would go unpunished or misnamed.
+    ASSIGNMENT may also be a problem file or a bank id. The exit status is 1 if honest work would lose a mark, if a
+    known mistake would go unpunished or misnamed, or if guessing or copying would earn over 20%.
     """
     from annexam.workflows import check as workflow
 
@@ -109,18 +109,33 @@ def _echo_check(result: ProblemCheck) -> None:
     rows = [
         ["Distinct variants", f"{distinct} ({result.pass_rate:.0%} of draws pass screening)"],
         ["Honest students who lose a mark", f"{result.honest_lost:,}"],
+        ["  working in float32", f"{result.float32_lost:,}"],
     ]
-    if result.slips:
-        rows.append(["Slips that cost only their own step", _share(result.slips_contained, result.slips)])
-        if result.slips_trivial:
-            rows.append(["Slips that make a later step trivial", _share(result.slips_trivial, result.slips)])
-        rows.append(["Slips taken for a wrong method", f"{result.slips_misnamed / result.slips:.1%}"])
+    if result.decimals >= 4:
+        rows.append([f"  keeping {result.decimals} significant figures", f"{result.figures_lost:,}"])
+    for coarse in result.coarse:
+        rows.append([f"Right work to {coarse.decimals} decimals earns", f"{coarse.share:.0%}"])
+    rows.append(["A classmate's answers earn", f"{result.copy_share:.0%}"])
+    rows.append(["The best lazy recipe earns", f"{result.lazy_share:.0%}"])
+    slips = {
+        "A wrong digit or sign costs only its step": result.near_slip,
+        "A slip of any size costs only its step": result.one_slip,
+        "Two slips cost only their steps": result.two_slips,
+    }
+    for words, found in slips.items():
+        if found.slipped:
+            review = f" ({found.for_review / found.slipped:.1%} go to you for review)" if found.for_review else ""
+            rows.append([words, _share(found.contained, found.slipped) + review])
+    if result.one_slip.slipped:
+        rows.append(["Slips taken for a wrong method", f"{result.one_slip.misnamed / result.one_slip.slipped:.1%}"])
     echo_table(rows, "  ")
     if result.mistakes:
         rows = [
             [m.id, f"{m.applies:,}", _share(m.caught, m.applies), _share(m.named, m.applies)] for m in result.mistakes
         ]
         echo_table([["Mistake", "Applies", "Caught", "Named"], *rows], "  ")
+    if result.lazy_share > 0.1:
+        click.echo(f"  The lazy recipe: {result.lazy_recipe}.")
     for label, messages in (("Note", result.notes), ("Warning", result.warnings), ("Fault", result.faults)):
         for message in messages:
             click.echo(f"  {label}: {message}")

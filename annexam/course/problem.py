@@ -16,6 +16,8 @@ from annexam.calculation.settings import Wording
 from annexam.course.bank import read_problem
 from annexam.course.toml_files import convert
 from annexam.errors import AnnexamError
+from annexam.marking.fitness import figures_needed
+from annexam.marking.precision import Precision
 
 if TYPE_CHECKING:
     from annexam.kinds.settings import Settings
@@ -43,6 +45,10 @@ class Problem(msgspec.Struct, frozen=True, eq=False):
     request: dict[str, Any] | None = None
     figures: int = 0
     file: dict[str, Any] | None = None
+
+    @property
+    def precision(self) -> Precision:
+        return Precision(self.decimals, self.figures)
 
     @property
     def title(self) -> str:

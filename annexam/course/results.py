@@ -12,6 +12,7 @@ from annexam.course.assignment import Assignment, Question
 from annexam.course.problem import Problem
 from annexam.course.sheet import Part, Solution
 from annexam.course.student import Student
+from annexam.marking.edits import Edit
 from annexam.marking.verdicts import Codes
 
 Status = Literal["graded", "missing", "needs-attention"]
@@ -21,6 +22,8 @@ class MarkedAnswer(msgspec.Struct, gc=False):
     """`verdict` is one of VERDICTS. `raw` is the student's text, and `remark` and `override` are plain text too.
 
     `suspects` are mistakes that would give this value, where the evidence is too weak to name one.
+    `edits` are changes to the step's formula that give it. They spell out the `mistake`, or else are suspects.
+    `withheld` is set where it is right or follows, and still earns nothing.
     `remark` says why the answer is unreadable, or why it earns less than it might seem to.
     `redone` is what the right rule gives from the student's own earlier answers.
     `override` is the instructor's reason for setting the score, if they did.
@@ -36,10 +39,15 @@ class MarkedAnswer(msgspec.Struct, gc=False):
     suspects: tuple[Mistake, ...] = ()
     remark: str = ""
     override: str | None = None
+    edits: tuple[Edit, ...] = ()
+    withheld: bool = False
 
 
 class MarkedPart(msgspec.Struct, frozen=True):
-    """`carried` has every given and step as the student went on with it: the numbers to put into a redone step."""
+    """`carried` has every given and step as the student went on with it: the numbers to put into a redone step.
+
+    `precision_charge` is the points lost to too few decimals. `for_review` is as in Marks.
+    """
 
     part: Part
     score: float
@@ -47,6 +55,8 @@ class MarkedPart(msgspec.Struct, frozen=True):
     carried: dict[str, float]
     failed_goal: Goal | None
     override: str | None
+    precision_charge: float = 0.0
+    for_review: bool = False
 
 
 class Paper(msgspec.Struct, frozen=True):

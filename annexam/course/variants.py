@@ -20,7 +20,15 @@ from annexam.marking.screen import Need, Test, run_tests
 
 _PILOT = 512
 # A test is dropped if, with those before it, it would leave fewer of the pilot's draws than this.
-_FEWEST_LEFT = {Need.ESSENTIAL: 1, Need.MEANINGFUL: 6, Need.CAUGHT: 6, Need.SOUND: 6, Need.NAMED: 6, Need.EVERY_STEP: 20, Need.VARIED: 100}
+_FEWEST_LEFT = {
+    Need.ESSENTIAL: 1,
+    Need.MEANINGFUL: 6,
+    Need.CAUGHT: 6,
+    Need.SOUND: 6,
+    Need.NAMED: 6,
+    Need.EVERY_STEP: 20,
+    Need.VARIED: 100,
+}
 _MOST_ATTEMPTS = 100_000
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from functools import lru_cache
 
 import numpy as np
@@ -14,8 +14,11 @@ from annexam.calculation.model import Mistake, Step
 from annexam.calculation.printing import print_value
 from annexam.course.problem import Problem
 from annexam.course.results import MarkedAnswer, MarkedPart
+from annexam.documents.formulas import FormulaPrinter
 from annexam.documents.plain import counted
+from annexam.documents.precision import figures_rule
 from annexam.documents.render import Renderer
+from annexam.marking.edits import EDIT_KINDS, Edit
 
 VERDICT_WORDS = {
     "correct": "Correct",
@@ -49,6 +52,10 @@ def as_typed(raw: str) -> str:
     return raw if len(raw) <= _LONGEST_TYPED else f"{raw[:_LONGEST_TYPED]}…"
 
 
+def needs_notes(answer: MarkedAnswer) -> bool:
+    return answer.verdict != "correct" or answer.withheld or answer.override is not None
+
+
 class Explainer:
     """Sentences in the renderer's format, already escaped. Without `reveal`, none gives the right value of a step.
 
@@ -64,7 +71,7 @@ class Explainer:
         told: dict[Mistake, Step] = {}
         paragraphs = [self.summary(marked)]
         for answer in marked.answers:
-            if answer.verdict != "correct" or answer.override is not None:
+            if needs_notes(answer):
                 name = self._text(f"{marked.part.question.id}.{answer.step.name}: ")
                 paragraphs.append(name + self._lines(marked, answer, key, told))
         return "\n\n".join(paragraphs)
@@ -88,6 +95,8 @@ class Explainer:
                 f"{verdicts[verdict]} {words}" for verdict, words in _TALLIED.items() if verdicts[verdict]
             )
             said.append(self._text(f"Your answers: {tally}."))
+        if marked.override is None:
+            said += map(self._text, _about_the_score(marked))
         return " ".join([*said, *self.override(marked.override)])
 
     def notes(
@@ -96,7 +105,10 @@ class Explainer:
         """Why an answer has its verdict. `told` remembers where each mistake was explained, so that it is only once."""
         said = self._diagnosis(marked, answer, told)
         if answer.verdict == "imprecise":
-            said.append(self._text(f"Give at least {counted(marked.part.problem.decimals, 'decimal')}."))
+            problem = marked.part.problem
+            said.append(
+                self._text(f"Give at least {counted(problem.decimals, 'decimal')}. {figures_rule(problem)}".strip())
+            )
         if answer.verdict == "wrong" and self._reveal and _can_be_redone(marked, answer, key):
             own = {**marked.carried, answer.step.name: answer.redone}
             worked = self._renderer.step(marked.part.problem, answer.step.name, own)
@@ -123,17 +135,32 @@ class Explainer:
 
     def _diagnosis(self, marked: MarkedPart, answer: MarkedAnswer, told: dict[Mistake, Step]) -> list[str]:
         said = []
-        if answer.mistake in told:
+        if answer.mistake in EDIT_KINDS:
+            leads = ("", "Or this, which gives the same value: ")
+            said += [self._text(lead) + self._edit(marked, answer, e) for lead, e in zip(leads, answer.edits, strict=False)]
+        elif answer.mistake in told:
             said.append(f"{self._text('The same mistake as at ')}{self._symbol(marked, told[answer.mistake])}.")
         elif answer.mistake:
             told[answer.mistake] = answer.step
             said.append(self._advice(marked, answer.mistake))
         else:
             leads = ("The cause may be this: ", "Or it may be this: ")
-            said += [
-                self._text(lead) + self._advice(marked, m) for lead, m in zip(leads, answer.suspects, strict=False)
-            ]
+            causes = [self._advice(marked, mistake) for mistake in answer.suspects]
+            causes += [self._edit(marked, answer, edit) for edit in answer.edits if edit.listed not in answer.suspects]
+            said += [self._text(lead) + cause for lead, cause in zip(leads, causes, strict=False)]
         return [*said, self._text(answer.remark)] if answer.remark else said
+
+    def _edit(self, marked: MarkedPart, answer: MarkedAnswer, edit: Edit) -> str:
+        """Such as "The factor x is missing". It has symbols only, so it gives no value away."""
+        problem = marked.part.problem
+        layout, printer = self._renderer.layout(problem), FormulaPrinter(problem.calculation)
+        shown = [str(layout.inline(printer.math(part))) for part in edit.shown]
+        words = map(self._text, edit.sentence.split("{}"))
+        sentence = "".join(piece for pair in zip(words, [*shown, ""], strict=True) for piece in pair)
+        edited = problem.calculation.steps[edit.step]
+        if edited is answer.step or not edited.group:
+            return sentence
+        return f"{sentence} {self._text('That is in working out ')}{self._symbol(marked, edited)}."
 
     def _advice(self, marked: MarkedPart, mistake: Mistake) -> str:
         problem = marked.part.problem
@@ -145,6 +172,18 @@ class Explainer:
 
     def _prose(self, problem: Problem, prose: str, values: Mapping[str, float]) -> str:
         return str(self._renderer.prose(problem, prose, values))
+
+
+def _about_the_score(marked: MarkedPart) -> Iterator[str]:
+    if marked.precision_charge > 0:
+        yield f"Too few decimals cost {counted(round(marked.precision_charge, 2), 'point')} in this problem."
+    if marked.for_review:
+        yield (
+            "Your later steps follow from your earlier ones, but too little of the work comes from the numbers on your "
+            "sheet for them to earn marks. If that was a slip, ask your instructor to look at it."
+        )
+    elif any(answer.withheld and answer.verdict != "wrong" for answer in marked.answers):
+        yield "Answers that could be guessed earn marks only with the working behind them."
 
 
 def _can_be_redone(marked: MarkedPart, answer: MarkedAnswer, key: Mapping[str, float]) -> bool:

@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from annexam.calculation.model import Mistake, Step
 from annexam.course.problem import Problem
 from annexam.course.results import MarkedPart, Paper
-from annexam.documents.explanations import VERDICT_WORDS, Explainer, as_typed, points
+from annexam.documents.explanations import VERDICT_WORDS, Explainer, as_typed, needs_notes, points
 from annexam.documents.render import Pictures, Renderer
 from annexam.documents.slots import Slot, Slotted, slot_mark
 
@@ -56,7 +56,7 @@ class FeedbackRenderer:
         for answer in marked.answers:
             texts[_TYPED] = self._typed(answer.raw)
             notes, shows_key = [], False
-            if answer.verdict != "correct" or answer.override is not None:
+            if needs_notes(answer):
                 notes, shows_key = self._explainer.notes(marked, answer, key, told), self._explainer.shows_key(answer)
                 texts.update({Slot(str(index), _STYLE): note for index, note in enumerate(notes)})
             score = answer.score, answer.max_score

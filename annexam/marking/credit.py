@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import numpy as np
+from msgspec.structs import replace
 
 from annexam.calculation.floats import Array
-from annexam.marking.verdicts import Marks, Verdict
+from annexam.marking.verdicts import Marks, Refusal, Verdict
 
 # The share of a problem's marks that it costs to be short of no digit, one, two, or more.
 _CHARGES = np.array([0.0, 0.1, 0.25, 0.4])
@@ -35,3 +36,10 @@ def precision_charge(marks: Marks, earned: Array) -> Array:
     charge = _CHARGES[np.minimum(marks.missing_digits, len(_CHARGES) - 1)] * earned.sum(axis=0)
     at_stake = np.where(marks.verdict == Verdict.IMPRECISE, earned, 0).sum(axis=0)
     return np.asarray(np.minimum(charge / np.maximum(at_stake, 1e-300), _MOST_OF_AN_ANSWER))
+
+
+def as_if_supported(marks: Marks) -> Marks:
+    """The marks that the work would have if a person found that its wrong start was an honest slip."""
+    restored = (marks.refusal == Refusal.UNSUPPORTED) | (marks.refusal == Refusal.GUESSABLE)
+    verdict = np.where(restored & marks.inherited, Verdict.FOLLOW_THROUGH, marks.verdict).astype(np.int16)
+    return replace(marks, verdict=verdict, withheld=marks.withheld & ~restored)

@@ -30,7 +30,7 @@ class Diagnosis(NamedTuple):
 
     mistake: Codes
     suspects: Codes
-    edit: Codes
+    edits: Codes
 
 
 class _Case(NamedTuple):
@@ -41,6 +41,9 @@ class _Case(NamedTuple):
     follows: Mask
     errors: Mask
     credible: Mask
+
+    def at(self, rows: list[int]) -> _Case:
+        return _Case(self.answers[rows], self.expected[:, rows], self.follows[rows], self.errors[rows], self.credible[rows])
 
 
 def diagnose(work: OwnWork, key: Bounds, errors: Mask, idle: Mask, has_evidence: Mask) -> Diagnosis:
@@ -64,15 +67,15 @@ def diagnose(work: OwnWork, key: Bounds, errors: Mask, idle: Mask, has_evidence:
     # A factor of 0.1 left out moves the decimal point too, and says more.
     unexplained = open_errors & ((mistake == NONE) | (slip == SLIPS.index(DECIMAL_POINT)))
     telling = unexplained & (~idle | has_evidence)
-    edit, is_named = explaining_edits(work, telling, has_evidence)
-    _name_edits(work, mistake, edit, is_named)
-    return Diagnosis(mistake.astype(np.int16), np.where(mistake == NONE, suspects, NONE).astype(np.int16), edit)
+    edits, is_named = explaining_edits(work, telling, has_evidence)
+    edits[:, ~is_named & (mistake != NONE)] = NONE
+    _name_edits(work, mistake, edits[0], is_named)
+    return Diagnosis(mistake.astype(np.int16), np.where(mistake == NONE, suspects, NONE).astype(np.int16), edits)
 
 
 def _name_edits(work: OwnWork, mistake: Codes, edit: Codes, is_named: Mask) -> None:
     """Put each named edit into `mistake`. One that is also a listed mistake takes that name, for its better advice."""
     position = {each: at for at, each in enumerate(nameable(work.calculation))}
-    edit[~is_named & (mistake != NONE)] = NONE
     for row in np.flatnonzero(is_named.any(axis=1)):
         edits = edits_of(work.calculation, work.calculation.asked[row])
         names = np.array([position[each.listed or each.kind] for each in edits])
@@ -88,8 +91,7 @@ def _listed(work: OwnWork, case: _Case) -> tuple[Codes, Mask, Mask, Codes]:
     for index, mistake in enumerate(mistakes):
         rows, predicted = predictions(work, mistake)
         if rows:
-            part = _Case(*(table[..., rows, :] for table in case))
-            score[index, rows], supported[index, rows], telling[index, rows] = _weigh(work, part, predicted)
+            score[index, rows], supported[index, rows], telling[index, rows] = _weigh(work, case.at(rows), predicted)
     order = np.argsort(-score, axis=0, kind="stable")[:2]
     best, second = np.take_along_axis(score, order, axis=0)
     sure, likely = (np.take_along_axis(table, order[:1], axis=0)[0] & (best > second) for table in (supported, telling))

@@ -10,7 +10,18 @@ from itertools import islice
 import msgspec
 import numpy as np
 
-from annexam.calculation.expr import COMPARISONS, Expr, lift, log, name, names_in, printed_route, product, substitute, total
+from annexam.calculation.expr import (
+    COMPARISONS,
+    Expr,
+    lift,
+    log,
+    name,
+    names_in,
+    printed_route,
+    product,
+    substitute,
+    total,
+)
 from annexam.calculation.floats import Floats, take
 from annexam.calculation.model import Calculation, Mistake, Role, Step
 from annexam.marking.chance import other_variants
@@ -25,7 +36,8 @@ OTHER_OPERATION = Mistake("other-operation", "One function or operation was take
 EDIT_KINDS = [TERM_LEFT_OUT, FACTOR_LEFT_OUT, SIGN_OF_PART, OTHER_VALUE, FUNCTION_SKIPPED, OTHER_OPERATION]
 
 # How likely an edit is, beside a dropped term.
-_COMMON, _RARE = 1.0, 0.25
+_COMMON, _RARE = 1.0, 0.1
+_USED = "{} was used in place of {}."
 _MOST_NEIGHBOURS = 8
 # Further back than this among the steps that are not asked, too many edits would fit by chance.
 _MOST_HIDDEN_STEPS = 12
@@ -109,8 +121,9 @@ def _distinct_edits(calculation: Calculation, step_name: str) -> list[Edit]:
     formula = printed_route(step.formula)
     every = [*islice(_edits_within(calculation, step, formula), _MOST_EDITS)]
     for used in names_in(formula):
-        for rank, other in enumerate(_neighbours(calculation, step, used)):
-            every.append(_other_value(name(used), other, substitute(formula, {name(used): other}), (used[0], rank)))
+        for rank, (other, likelihood) in enumerate(_neighbours(calculation, step, used).items()):
+            everywhere = substitute(formula, {name(used): other})
+            every.append(Edit(OTHER_VALUE, _USED, (other, name(used)), everywhere, likelihood, pattern=(used[0], rank)))
     placed = [msgspec.structs.replace(e, step=step_name, pattern=(step.group, e.kind.id, *e.pattern)) for e in every]
     return _distinct(calculation, step, placed)
 
@@ -139,8 +152,8 @@ def _edits_within(calculation: Calculation, step: Step, node: Expr) -> Iterator[
     for number, edit in enumerate(_edits_at(node)):
         yield msgspec.structs.replace(edit, pattern=(node.op, number))
     if node.op == "name":
-        for rank, other in enumerate(_neighbours(calculation, step, node.value)):
-            yield _other_value(node, other, other, (rank,))
+        for rank, (other, likelihood) in enumerate(_neighbours(calculation, step, node.value).items()):
+            yield Edit(OTHER_VALUE, _USED, (other, node), other, likelihood, pattern=(rank,))
     # The condition of a case is left alone.
     for at in range(int(node.op == "if"), len(node.args)):
         for edit in _edits_within(calculation, step, node.args[at]):
@@ -177,28 +190,24 @@ def _edits_at(node: Expr) -> Iterator[Edit]:
     elif node.op == "negate":
         yield Edit(SIGN_OF_PART, "The minus sign before {} is missing.", (args[0],), args[0])
     elif node.op == "power":
-        yield Edit(FUNCTION_SKIPPED, "{} was used in place of {}.", (args[0], node), args[0])
+        yield Edit(FUNCTION_SKIPPED, _USED, (args[0], node), args[0])
         yield instead(args[1] * args[0])
     elif node.op in ("min", "max"):
         yield instead(Expr("max" if node.op == "min" else "min", args))
         for kept in (arg for arg in args if len(args) == 2 and arg.op != "number"):
-            yield Edit(FUNCTION_SKIPPED, "{} was used in place of {}.", (kept, node), kept)
+            yield Edit(FUNCTION_SKIPPED, _USED, (kept, node), kept)
     elif len(args) == 1:
         (argument,) = args
-        yield Edit(FUNCTION_SKIPPED, "{} was used in place of {}.", (argument, node), argument)
+        yield Edit(FUNCTION_SKIPPED, _USED, (argument, node), argument)
         yield Edit(SIGN_OF_PART, "{} has the wrong sign in {}.", (argument, node), Expr(node.op, [-argument]))
         for number, confused in enumerate(_CONFUSED.get(node.op, ())):
             yield instead(confused(argument), _COMMON if number == 0 else _RARE)
 
 
-def _other_value(used: Expr, other: Expr, formula: Expr, pattern: tuple[object, ...]) -> Edit:
-    return Edit(OTHER_VALUE, "{} was used in place of {}.", (other, used), formula, 2 * _RARE, pattern=pattern)
-
-
-def _neighbours(calculation: Calculation, step: Step, used: str) -> list[Expr]:
+def _neighbours(calculation: Calculation, step: Step, used: str) -> dict[Expr, float]:
     """The values that a student might pick up by mistake: for `z1`, its net input, `z2`, and what is listed beside it.
 
-    Only those that are known by the time of `step` count.
+    Each has its likelihood. Only those that are known by the time of `step` count.
     """
     position = _positions(calculation)
     order = list(position)
@@ -210,10 +219,12 @@ def _neighbours(calculation: Calculation, step: Step, used: str) -> list[Expr]:
         for other in _families(calculation)[_stem(used)]
         if sum(a != b for a, b in zip(indices, _indices(other), strict=True)) == 1 or _indices(other) == indices[::-1]
     ]
-    alike.sort(key=lambda other: sum(abs(a - b) for a, b in zip(indices, _indices(other), strict=True)))
+    distance = {other: sum(abs(a - b) for a, b in zip(indices, _indices(other), strict=True)) for other in alike}
+    alike.sort(key=distance.__getitem__)
     beside = order[max(position[used] - 1, 0) : position[used] + 2]
     known = [other for other in [*earlier, *alike, *beside] if other != used and position[other] < position[step.name]]
-    return [name(other) for other in dict.fromkeys(known)][:_MOST_NEIGHBOURS]
+    nearest = list(dict.fromkeys(known))[:_MOST_NEIGHBOURS]
+    return {name(other): _COMMON if distance.get(other) == 1 or other in earlier else 2 * _RARE for other in nearest}
 
 
 @lru_cache(maxsize=256)

@@ -21,14 +21,21 @@ _GUESSABLE = 0.1
 _GUESSABLE_IN_PART = 0.04
 
 
-def is_evidence(calculation: Calculation, found: Findings) -> Mask:
-    """A right answer that cannot be guessed.
+def is_guessable(calculation: Calculation, found: Findings) -> Mask:
+    """A decision, 0, a value that the step starts from, or a value that is right on over a tenth of other sheets.
 
-    A net input of 0.091 is evidence. A decision is not, and nor is 0, a value that the step starts from, or a value
-    that is right on over a tenth of other sheets, such as a Hopfield weight of 1.
+    An output of 1 can be guessed, and so can a Hopfield weight of -1. A net input of 0.091 cannot.
     """
     common = other_variants(calculation).share_within(found.accepted) > _GUESSABLE
-    return np.asarray(found.right & ~found.idle & ~common & ~dependencies(calculation).is_decision)
+    return np.asarray(found.idle | common | dependencies(calculation).is_decision)
+
+
+def is_evidence(found: Findings, guessable: Mask) -> Mask:
+    """A right answer that cannot be guessed, and that no earlier error would have led to as well.
+
+    A hidden delta hardly depends on its net input, so it is often right after a made-up one, and then shows nothing.
+    """
+    return np.asarray(found.right & ~guessable & ~found.right_by_luck)
 
 
 def evidence_from_groups(calculation: Calculation, found: Findings, evidence: Mask, students: Mask) -> Array:
@@ -40,7 +47,7 @@ def evidence_from_groups(calculation: Calculation, found: Findings, evidence: Ma
     others = other_variants(calculation).answers
     pieces = np.zeros(len(students))
     for rows in dependencies(calculation).groups:
-        guessed = found.right[rows] & ~evidence[rows]
+        guessed = found.right[rows] & ~evidence[rows] & ~found.right_by_luck[rows]
         who = np.flatnonzero(students & (guessed.sum(axis=0) > 1))
         as_many = np.zeros((len(who), others.shape[1]), dtype=np.int16)
         for row in rows if len(who) else ():
@@ -116,19 +123,19 @@ def is_unworked(order: Dependencies, found: Findings) -> Mask:
     return np.asarray((found.right | found.inherited) & found.idle & ((skipped > worked) | from_nothing))
 
 
-def refusals(calculation: Calculation, found: Findings, evidence: Mask, named: Mask, near: Mask) -> tuple[Codes, Mask]:
+def refusals(calculation: Calculation, found: Findings, guessable: Mask, named: Mask, near: Mask) -> tuple[Codes, Mask]:
     """Why each answer that fits earns nothing, or NONE; and whose work a person should look at.
 
     `named` errors have a known cause, and `near` ones are a digit, a transposition or a sign from the right value.
     """
-    order = dependencies(calculation)
+    order, evidence = dependencies(calculation), is_evidence(found, guessable)
     pieces = evidence.sum(axis=0).astype(float)
     # A wrong decision is as near as a slip can be, but half of all guesses are that near.
     doubts = Doubts(order, found, evidence, named, np.where(order.is_decision, pieces > 0, near))
-    leaning = (found.right | found.inherited) & ~evidence
+    leaning = found.inherited | (found.right & guessable)
     unsupported = leaning & ~is_supported(found, doubts, pieces)
     if unsupported.any():
-        pieces += evidence_from_groups(calculation, found, evidence, unsupported.any(axis=0))
+        pieces += evidence_from_groups(calculation, found, evidence, np.asarray(unsupported.any(axis=0)))
         unsupported = leaning & ~is_supported(found, doubts, pieces)
     reasons = {
         Refusal.IMPOSSIBLE: rests_on_the_impossible(calculation, found, doubts),

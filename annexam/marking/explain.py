@@ -38,7 +38,7 @@ class _Match(NamedTuple):
 
 
 def explaining_edits(work: OwnWork, errors: Mask, has_evidence: Mask) -> tuple[Codes, Mask]:
-    """For each error, the likeliest edit that gives it, and whether that is likely enough to name.
+    """For each error, the likeliest edit that gives it and any close rival, and whether they are likely enough to name.
 
     Where `rate * delta * x` is 0.0164, an answer of 0.0298 is named as "the factor x is missing". Where
     `b + w` is 0.7, an answer of 0.3 might be `w` alone, but one wrong digit is as likely, so it is only suspected.
@@ -54,16 +54,20 @@ def explaining_edits(work: OwnWork, errors: Mask, has_evidence: Mask) -> tuple[C
         if match.pattern in repeated:
             repeats.setdefault(match.pattern, np.zeros(errors.shape[1]))[match.students] += 1
 
-    edit = np.full(errors.shape, NONE, dtype=np.int16)
-    best, total = np.zeros((2, *errors.shape))
+    edits = np.full((2, *errors.shape), NONE, dtype=np.int16)
+    best, second, total = np.zeros((3, *errors.shape))
     for row, number, pattern, students, odds in matches:
         if pattern in repeated:
             odds = odds * _ODDS_OF_A_REPEAT ** np.minimum(repeats[pattern][students] - 1, 4)
-        edit[row, students[odds > best[row, students]]] = number
-        best[row, students] = np.maximum(best[row, students], odds)
-        total[row, students] += odds
-    # Two edits that give one value by coincidence leave it open which was made.
-    return edit, (best >= _ODDS_NEEDED) & (best >= 0.75 * total)
+        at = row, students
+        leads = odds > best[at]
+        edits[1][at] = np.select([leads, odds > second[at]], [edits[0][at], number], edits[1][at])
+        edits[0][at] = np.where(leads, number, edits[0][at])
+        second[at] = np.maximum(second[at], np.minimum(best[at], odds))
+        best[at] = np.maximum(best[at], odds)
+        total[at] += odds
+    edits[1, second < best / 3] = NONE
+    return edits, total >= _ODDS_NEEDED
 
 
 def _matches(work: OwnWork, row: int, students: NDArray[np.intp], has_evidence: Mask) -> Iterator[_Match]:
@@ -78,10 +82,11 @@ def _matches(work: OwnWork, row: int, students: NDArray[np.intp], has_evidence: 
     predicted = np.array([floats.evaluate(edit.formula, values) for edit in edits])
     reach = _reach(predicted, expected, work)
     fits = np.abs(predicted - answers) <= reach
-    likelihoods = np.array([edit.likelihood for edit in edits])
+    # An edit that changes nothing on this sheet, as dropping a factor of 1 does, was not the one.
+    likelihoods = np.array([[edit.likelihood] for edit in edits]) * (np.abs(predicted - middle(expected)) > reach)
     unrelated = np.where(has_evidence[students], _UNRELATED, 1)
     spread = other_variants(calculation).spread[row]
-    odds = (likelihoods / likelihoods.sum())[:, None] / _coincidence(work, answers, expected, reach, unrelated, spread)
+    odds = likelihoods / np.maximum(likelihoods.sum(axis=0), 1) / _coincidence(work, answers, expected, reach, unrelated, spread)
     for number in np.flatnonzero(fits.any(axis=1)).tolist():
         yield _Match(row, number, edits[number].pattern, students[fits[number]], odds[number, fits[number]])
 
@@ -105,7 +110,9 @@ def _reach(predicted: Array, expected: Bounds, work: OwnWork) -> Array:
     return np.where(exact, 1e-6, width(expected) / 2 * growth + 1.5 * unit)
 
 
-def _coincidence(work: OwnWork, answers: Array, expected: Bounds, reach: Array, unrelated: Array, spread: float) -> Array:
+def _coincidence(
+    work: OwnWork, answers: Array, expected: Bounds, reach: Array, unrelated: Array, spread: float
+) -> Array:
     """The chance that an ordinary wrong answer lands this near an edit's result.
 
     An ordinary wrong answer has one wrong digit, or is out by up to a half, or is unrelated to the right one.

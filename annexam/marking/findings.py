@@ -31,6 +31,8 @@ class Findings(msgspec.Struct, frozen=True):
     error: Mask
     # It is within the sheet's tolerance of the key.
     correct: Mask
+    # It is right, but an error before it leads to the same value.
+    right_by_luck: Mask
     # It is right or inherited only because it was worked or written to fewer decimals.
     shortened: Mask
     # It would be shortened, but it is also 0 or an old weight, with nothing to show that it was worked out.
@@ -82,7 +84,7 @@ def examine(
     short = ~blank & ~correct & ~follows & ~order.is_whole & (is_coarse | (typed < work.precision.places(values)))
     # One digit with no decimals is no rounding worth a mark.
     short &= (typed > 0) | (np.abs(values) >= 10)
-    near_key, near_own = (rounded(bounds, 10.0**typed) if short.any() else bounds for bounds in (key, own))
+    near_key, near_own = (rounded(bounds, np.power(10.0, typed, dtype=float)) if short.any() else bounds for bounds in (key, own))
     rounds_key = short & holds(near_key, values)
     rounded_off = rounds_key | (short & holds(near_own, values))
     too_coarse = rounded_off & idle & (order.in_group(rounded_off & ~idle) == 0) & (not is_coarse)
@@ -90,7 +92,8 @@ def examine(
 
     fits = correct | follows | rounded_off
     error = ~blank & ~fits
-    inherited = fits & ~correct & ~rounds_key & (order.upstream(error) > 0)
+    after_error = order.upstream(error) > 0
+    inherited = fits & ~correct & ~rounds_key & after_error
     drifted = follows & ~correct & (~inherited | (width(own) > TIE)) & is_coarse
     return Findings(
         values=values,
@@ -100,6 +103,7 @@ def examine(
         inherited=inherited,
         error=error,
         correct=correct,
+        right_by_luck=(correct | rounds_key) & after_error & (follows | holds(near_own, values)),
         shortened=rounded_off | drifted,
         too_coarse=too_coarse,
         accepted=np.where(correct & (not is_coarse), key, np.where(rounded_off, near_own, own)),

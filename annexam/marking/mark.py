@@ -14,7 +14,7 @@ from annexam.marking.bounds import Bounds, stacked
 from annexam.marking.chance import has_long_run
 from annexam.marking.dependencies import dependencies
 from annexam.marking.diagnose import diagnose
-from annexam.marking.evidence import is_evidence, refusals
+from annexam.marking.evidence import is_evidence, is_guessable, refusals
 from annexam.marking.findings import Findings, accepted, examine
 from annexam.marking.follow import OwnWork, follow
 from annexam.marking.goals import first_failed_goal, with_choices
@@ -123,14 +123,15 @@ def _mark_doubted(
 def _verdicts(work: OwnWork, found: Findings, key: Bounds, lacking: Array, asked: Precision) -> Marks:
     calculation = work.calculation
     marks = Marks.empty(*found.values.shape)
-    evidence = is_evidence(calculation, found)
+    guessable = is_guessable(calculation, found)
+    has_evidence = np.asarray(is_evidence(found, guessable).any(axis=0))
     near = np.zeros_like(found.error)
     erring = np.flatnonzero(found.error.any(axis=0))
     if len(erring):
         theirs = work if len(erring) == work.rounding.rows else work.of(erring)
         errors, idle = found.error[:, erring], found.idle[:, erring]
-        diagnosis = diagnose(theirs, key[..., erring], errors, idle, evidence[:, erring].any(axis=0))
-        marks.mistake[:, erring], marks.suspects[..., erring], marks.edit[:, erring] = diagnosis
+        diagnosis = diagnose(theirs, key[..., erring], errors, idle, has_evidence[erring])
+        marks.mistake[:, erring], marks.suspects[..., erring], marks.edits[..., erring] = diagnosis
         wrong = found.values[found.error]
         unit = work.precision.unit(wrong)
         near[found.error] = is_near_slip(wrong, found.accepted[:, found.error], work.rounding, unit)
@@ -138,7 +139,7 @@ def _verdicts(work: OwnWork, found: Findings, key: Bounds, lacking: Array, asked
     # A moved point or a pair of exchanged answers is named, but it is a slip all the same, and only one is excused.
     named = names_a_method(calculation, marks.mistake)
     slipped = (marks.mistake != NONE) & ~named
-    refusal, marks.for_review[:] = refusals(calculation, found, evidence, named, near | slipped)
+    refusal, marks.for_review[:] = refusals(calculation, found, guessable, named, near | slipped)
     refused = refusal != NONE
     imprecise = found.shortened & (lacking > 0) if work.precision.decimals == asked.decimals else found.shortened
     verdicts = {

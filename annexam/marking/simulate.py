@@ -12,7 +12,7 @@ from annexam.calculation.floats import Array, Columns, Floats, Mask, ends_within
 from annexam.calculation.model import Calculation, Mistake, Role, Step
 from annexam.calculation.operations import OPERATIONS
 from annexam.marking.precision import Precision
-from annexam.marking.verdicts import Answers
+from annexam.marking.verdicts import Answers, Codes
 
 HABITS = ("full precision", "rounding", "truncating", "a mixture")
 _FULL, _ROUND, _TRUNCATE, _MIXED = range(len(HABITS))
@@ -20,7 +20,7 @@ _FULL, _ROUND, _TRUNCATE, _MIXED = range(len(HABITS))
 _FLOAT32_DECIMALS = 9
 
 
-def written(table: Array, decimals: Array | float) -> Answers:
+def written(table: Array, decimals: Array | Codes | float) -> Answers:
     """A table of values as answers that were typed with so many decimals. A value that is not finite is left blank."""
     table = np.where(np.isfinite(table), table, np.nan)
     return Answers(table, np.broadcast_to(decimals, table.shape).astype(np.int16), np.zeros(table.shape, bool))

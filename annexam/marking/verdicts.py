@@ -79,8 +79,8 @@ class Marks(msgspec.Struct, frozen=True):
     mistake: Codes
     # Two tables: mistakes that fit the answer, but that the evidence is too weak to name.
     suspects: Codes
-    # A position in `edits_of` the step: the change to its formula that gives the answer, whether named or suspected.
-    edit: Codes
+    # Two tables of positions in `edits_of` the step: changes to its formula that give the answer, named or suspected.
+    edits: Codes
     refusal: Codes
     # The answer follows from an earlier error.
     inherited: Mask
@@ -105,7 +105,7 @@ class Marks(msgspec.Struct, frozen=True):
             verdict=codes(steps),
             mistake=codes(steps),
             suspects=codes(2, steps),
-            edit=codes(steps),
+            edits=codes(2, steps),
             refusal=codes(steps),
             inherited=mask(steps),
             withheld=mask(steps),

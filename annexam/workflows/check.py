@@ -67,7 +67,7 @@ def check_problem(
     )
     recipe, lazy_share = LazyStudent(problem.calculation, problem.decimals).best_recipe(trial.givens, trial.shares)
     honest, decimals = trial.students.answers(), problem.decimals
-    by_figures = SimulatedClass(problem.calculation, trial.givens, problem.precision.coarser(decimals, decimals))
+    by_figures = SimulatedClass(problem.calculation, trial.givens, Precision(decimals, decimals, decimals))
     neighbours = written(np.roll(honest.values, 1, axis=1), np.roll(honest.decimals, 1, axis=1))
     return ProblemCheck(
         question=question_id,
@@ -133,7 +133,9 @@ class _Trial:
         slipped = (lost & places).sum(axis=0) == count
         spread = slipped & (lost & ~places).any(axis=0)
         misnamed = slipped & names_a_method(self._calculation, marks.mistake).any(axis=0)
-        return SlipCheck(*(int(each.sum()) for each in (slipped, slipped & ~spread, spread & marks.for_review, misnamed)))
+        return SlipCheck(
+            *(int(each.sum()) for each in (slipped, slipped & ~spread, spread & marks.for_review, misnamed))
+        )
 
     def coarse(self, decimals: int) -> CoarseCheck:
         fewer = self._precision.coarser(decimals)

@@ -14,6 +14,8 @@ from annexam.calculation.model import Step
 from annexam.course.key import Cohort, Key, Record
 from annexam.course.results import MarkedAnswer, MarkedPart, Paper
 from annexam.course.sheet import Solution
+from annexam.marking.credit import as_if_supported, credit
+from annexam.marking.edits import edits_of
 from annexam.marking.mark import mark
 from annexam.marking.redo import redone
 from annexam.marking.verdicts import NONE, REFUSALS, VERDICTS, Answers, Marks, Verdict, nameable
@@ -50,17 +52,19 @@ class MarkedCohort:
     unreadable: dict[tuple[int, int], str]
     answers: Answers
     marks: Marks
+    step_points: Array
+    # The share of each answer's points that it earns, and would earn if none were withheld.
     credit: Array
+    credit_if_paid: Array
+    # With the instructor's overrides.
     scores: Array = field(init=False)
     subtotals: Array = field(init=False)
+    if_paid: Array = field(init=False)
 
     def __post_init__(self) -> None:
-        self.scores = self.credit * self.step_points
-        self.subtotals = self.credit.mean(axis=0) * self.cohort.question.points
-
-    @property
-    def step_points(self) -> float:
-        return self.cohort.question.points / len(self.names)
+        self.scores = self.credit * self.step_points[:, None]
+        self.subtotals = self.scores.sum(axis=0)
+        self.if_paid = (self.credit_if_paid * self.step_points[:, None]).sum(axis=0)
 
 
 class MarkedClass:
@@ -88,7 +92,10 @@ class MarkedClass:
             values = solve_class(calculation, cohort.givens, cohort.problem.decimals)
             carried, results = redone(calculation, values, marked.answers, marked.marks)
             rows = zip(cohort.members, by_student(values), by_student(carried), _answers(marked, results), strict=True)
-            for (member, true, own, answers), goal in zip(rows, marked.marks.failed_goal.tolist(), strict=True):
+            short = (marked.marks.verdict == Verdict.IMPRECISE) & ~marked.marks.withheld
+            lost = (short * (marked.step_points[:, None] - marked.scores)).sum(axis=0).tolist()
+            for column, (member, true, own, answers) in enumerate(rows):
+                goal = marked.marks.failed_goal[column]
                 if self._overrides[member]:
                     for name, answer in zip(marked.names, answers, strict=True):
                         answer.override = self.override_reason(member, name)
@@ -100,6 +107,8 @@ class MarkedClass:
                     own,
                     None if goal == NONE else calculation.goals[goal],
                     self.override_reason(member, cohort.question.id),
+                    precision_charge=lost[column],
+                    for_review=bool(marked.marks.for_review[column]),
                 )
                 parts[member].append(part)
         most = self.key.assignment.max_score
@@ -127,15 +136,18 @@ class MarkedClass:
                 unreadable[names.index(name), column] = file.conflicts[name]
         for place in unreadable:
             answers.unreadable[place] = True
-        marks = mark(problem.calculation, cohort.givens, answers, problem.decimals, question.tolerances[cohort.choice])
-        worth = np.zeros(len(Verdict))
-        imprecise = 0.5 if heading.imprecise_credit is None else heading.imprecise_credit
-        worth[: Verdict.WRONG] = 1, heading.follow_through_credit, imprecise
-        marked = MarkedCohort(cohort, names, raw, unreadable, answers, marks, worth[marks.verdict])
+        tolerances = question.tolerances[cohort.choice]
+        marks = mark(problem.calculation, cohort.givens, answers, problem.precision, tolerances)
+        points = np.array(list(question.step_points(problem).values()))
+        shares = (heading.follow_through_credit, heading.imprecise_credit)
+        earned = credit(marks, points, *shares)
+        if_paid = credit(as_if_supported(marks), points, *shares) if marks.for_review.any() else earned
+        marked = MarkedCohort(cohort, names, raw, unreadable, answers, marks, points, earned, if_paid)
         for column, member in enumerate(cohort.members):
             if own := self._overrides[member]:
-                for name in own.keys() & names:
-                    marked.scores[names.index(name), column] = own[name].score
+                for row in (names.index(name) for name in own.keys() & names):
+                    marked.scores[row, column] = own[names[row]].score
+                    marked.if_paid[column] += own[names[row]].score - if_paid[row, column] * points[row]
                 whole = own.get(question.id)
                 marked.subtotals[column] = whole.score if whole else marked.scores[:, column].sum()
         return marked
@@ -161,20 +173,22 @@ def _read_table(steps: list[Step], raw: list[list[str]]) -> tuple[Answers, dict[
 
 def _answers(marked: MarkedCohort, results: Columns) -> list[list[MarkedAnswer]]:
     calculation, marks = marked.cohort.problem.calculation, marked.marks
-    mistakes, points = nameable(calculation), round(marked.step_points, 6)
+    mistakes, points = nameable(calculation), marked.step_points.round(6).tolist()
     rows = []
     for row, name in enumerate(calculation.asked):
         step = calculation.steps[name]
         columns = (marks.verdict[row].tolist(), marked.scores[row].round(6).tolist(), results[name].tolist())
         answers = [
-            MarkedAnswer(step, raw, VERDICTS[verdict], score, points, value)
+            MarkedAnswer(step, raw, VERDICTS[verdict], score, points[row], value)
             for raw, verdict, score, value in zip(marked.raw[row], *columns, strict=True)
         ]
-        for column in np.flatnonzero(marks.verdict[row] == Verdict.WRONG).tolist():
+        for column in np.flatnonzero((marks.verdict[row] == Verdict.WRONG) | marks.withheld[row]).tolist():
             answer, mistake, refusal = answers[column], marks.mistake[row, column], marks.refusal[row, column]
             answer.mistake = None if mistake == NONE else mistakes[mistake]
             answer.suspects = tuple(mistakes[index] for index in marks.suspects[:, row, column] if index != NONE)
+            answer.edits = tuple(edits_of(calculation, name)[at] for at in marks.edits[:, row, column] if at != NONE)
             answer.remark = "" if refusal == NONE else REFUSALS[refusal]
+            answer.withheld = bool(marks.withheld[row, column])
             if step.free and marks.failed_goal[column] == NONE:
                 answer.remark = _INCOMPLETE
         rows.append(answers)

@@ -24,11 +24,12 @@ def simulated_answers(key: Key, records: Sequence[Record], erring: float = 1 / 3
     )
     errs &= random.random((len(records), 1)) < erring
     for cohort in key.cohorts(records):
-        calculation, decimals = cohort.problem.calculation, cohort.problem.decimals
+        calculation = cohort.problem.calculation
         table = _work(cohort, errs[cohort.members, cohort.number], random)
-        for name, row in zip(calculation.asked, table.tolist(), strict=True):
+        places = np.broadcast_to(cohort.problem.precision.places(table), table.shape).astype(int).tolist()
+        for name, row, row_places in zip(calculation.asked, table.tolist(), places, strict=True):
             step = calculation.steps[name]
-            for member, value in zip(cohort.members, row, strict=True):
+            for member, value, decimals in zip(cohort.members, row, row_places, strict=True):
                 if value != value:
                     text = ""
                 elif step.choices and value in range(len(step.choices)):
@@ -41,7 +42,7 @@ def simulated_answers(key: Key, records: Sequence[Record], erring: float = 1 / 3
 
 def _work(cohort: Cohort, errs: np.ndarray, random: np.random.Generator) -> Array:
     calculation = cohort.problem.calculation
-    students = SimulatedClass(calculation, cohort.givens, cohort.problem.decimals, int(random.integers(2**32)))
+    students = SimulatedClass(calculation, cohort.givens, cohort.problem.precision, int(random.integers(2**32)))
     table = students.answers().values
     fate = np.where(errs, random.choice(3, size=len(errs), p=[0.65, 0.25, 0.1]), -1)
     if mistakes := calculation.mistakes:
@@ -49,6 +50,6 @@ def _work(cohort: Cohort, errs: np.ndarray, random: np.random.Generator) -> Arra
         picked = np.where(fate == 0, random.choice(len(mistakes), size=len(errs), p=weights / weights.sum()), -1)
         for index in np.unique(picked[picked >= 0]):
             table = np.where(picked == index, students.answers(mistakes[index]).values, table)
-    table = np.where(fate == 1, students.answers(slip_at=students.slip_places()).values, table)
+    table = np.where(fate == 1, students.answers(slips=students.slip_places()).values, table)
     table[len(table) // 2 :, fate == 2] = np.nan
     return table
