@@ -86,10 +86,15 @@ class Trial:
         ids, counts = [mistake.id for mistake in nameable(self.calculation)], Counter()
         for student in np.flatnonzero((marks.verdict > Verdict.FOLLOW_THROUGH).any(axis=0) & list(map(bool, written))):
             row = np.argmax(marks.verdict[:, student] > Verdict.FOLLOW_THROUGH)
-            named, (step, sort, _) = marks.mistake[row, student], made[student]
+            named, (_, sort, _) = marks.mistake[row, student], made[student]
             hinted = marks.edits[0, row, student] != NONE or marks.suspects[0, row, student] != NONE
-            offered = [edits_of(self.calculation, self.calculation.asked[row])[at] for at in marks.edits[:, row, student] if at != NONE]
+            offered = [
+                edits_of(self.calculation, self.calculation.asked[row])[at]
+                for at in marks.edits[:, row, student]
+                if at != NONE
+            ]
             false = named != NONE and ids[named] in SORTS and all(sort not in SORTS[each.kind.id] for each in offered)
             counts.update(edits=1, named=int(named != NONE), hinted=int(named != NONE or hinted), false=int(false))
-            DEBUG and (named == NONE or false) and DEBUG.append((made[student], ids[named] if false else hinted))
+            if DEBUG and (named == NONE or false):
+                DEBUG.append((made[student], ids[named] if false else hinted))
         return counts

@@ -96,7 +96,8 @@ class Request(msgspec.Struct, frozen=True):
         except AnnexamError as error:
             error.file = error.file or (self.use if in_bank else path)
             raise
-        return msgspec.structs.replace(problem, request=self.table, file=None if in_bank else table)
+        figures = figures_needed(problem.calculation, problem.decimals)
+        return msgspec.structs.replace(problem, request=self.table, file=None if in_bank else table, figures=figures)
 
 
 def load_problem(

@@ -137,7 +137,9 @@ class Explainer:
         said = []
         if answer.mistake in EDIT_KINDS:
             leads = ("", "Or this, which gives the same value: ")
-            said += [self._text(lead) + self._edit(marked, answer, e) for lead, e in zip(leads, answer.edits, strict=False)]
+            said += [
+                self._text(lead) + self._edit(marked, answer, e) for lead, e in zip(leads, answer.edits, strict=False)
+            ]
         elif answer.mistake in told:
             said.append(f"{self._text('The same mistake as at ')}{self._symbol(marked, told[answer.mistake])}.")
         elif answer.mistake:

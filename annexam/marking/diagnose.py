@@ -43,7 +43,9 @@ class _Case(NamedTuple):
     credible: Mask
 
     def at(self, rows: list[int]) -> _Case:
-        return _Case(self.answers[rows], self.expected[:, rows], self.follows[rows], self.errors[rows], self.credible[rows])
+        return _Case(
+            self.answers[rows], self.expected[:, rows], self.follows[rows], self.errors[rows], self.credible[rows]
+        )
 
 
 def diagnose(work: OwnWork, key: Bounds, errors: Mask, idle: Mask, has_evidence: Mask) -> Diagnosis:

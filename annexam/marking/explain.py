@@ -16,7 +16,7 @@ from annexam.marking.chance import other_variants
 from annexam.marking.edits import edits_of
 from annexam.marking.follow import OwnWork
 from annexam.marking.precision import grain_of
-from annexam.marking.slips import has_one_wrong_digit
+from annexam.marking.slips import digit_slips
 from annexam.marking.verdicts import NONE, Codes
 
 # An edit is named where it is this many times likelier than a coincidence.
@@ -25,6 +25,8 @@ _ODDS_NEEDED = 4.0
 _ODDS_OF_A_REPEAT = 5.0
 # The share of wrong answers that are unrelated to the right one, from a student whose other work is their own.
 _UNRELATED = 0.1
+# The reach of a result that needs no rounding.
+_EXACT = 1e-6
 
 
 class _Match(NamedTuple):
@@ -86,7 +88,13 @@ def _matches(work: OwnWork, row: int, students: NDArray[np.intp], has_evidence: 
     likelihoods = np.array([[edit.likelihood] for edit in edits]) * (np.abs(predicted - middle(expected)) > reach)
     unrelated = np.where(has_evidence[students], _UNRELATED, 1)
     spread = other_variants(calculation).spread[row]
-    odds = likelihoods / np.maximum(likelihoods.sum(axis=0), 1) / _coincidence(work, answers, expected, reach, unrelated, spread)
+    odds = (
+        likelihoods
+        / np.maximum(likelihoods.sum(axis=0), 1)
+        / _coincidence(work, answers, expected, reach, unrelated, spread)
+    )
+    # Most rounding lands well inside its reach.
+    odds *= np.where(reach == _EXACT, 1, 2 * (1 - np.abs(predicted - answers) / reach) ** 2)
     for number in np.flatnonzero(fits.any(axis=1)).tolist():
         yield _Match(row, number, edits[number].pattern, students[fits[number]], odds[number, fits[number]])
 
@@ -107,7 +115,7 @@ def _reach(predicted: Array, expected: Bounds, work: OwnWork) -> Array:
     unit = work.precision.unit(predicted)
     growth = np.clip(np.abs(predicted) / np.maximum(np.abs(middle(expected)), unit), 1, 1000)
     exact = (width(expected) < TIE) & ends_within(predicted, work.precision.decimals - 1)
-    return np.where(exact, 1e-6, width(expected) / 2 * growth + 1.5 * unit)
+    return np.where(exact, _EXACT, width(expected) / 2 * growth + 1.5 * unit)
 
 
 def _coincidence(
@@ -115,7 +123,7 @@ def _coincidence(
 ) -> Array:
     """The chance that an ordinary wrong answer lands this near an edit's result.
 
-    An ordinary wrong answer has one wrong digit, or is out by up to a half, or is unrelated to the right one.
+    Such an answer has one wrong digit or two exchanged, is out by up to a half, or is unrelated to the right one.
     """
     right = middle(expected)
     own_grain = np.minimum(grain_of(answers, work.precision.decimals), grain_of(right, work.precision.decimals))
@@ -124,7 +132,8 @@ def _coincidence(
     digits = np.floor(np.log10(np.maximum(np.abs(right) / grain, 1)) + 1e-9) + 1
     gap = np.abs(answers - right)
     place = np.maximum(10 ** np.floor(np.log10(gap + TIE)), grain)
-    by_digit = has_one_wrong_digit(answers, expected, grain) * np.maximum(window / place, 1) / (9 * digits)
+    wrong_digit, exchanged, _ = digit_slips(answers, expected, grain)
+    by_digit = (wrong_digit / 9 + exchanged / 3) * np.maximum(window / place, 1) / digits
     by_share = (gap <= np.abs(right) / 2 + grain) * window / np.maximum(np.abs(right), window)
     by_accident = window / np.maximum(spread, np.maximum(np.abs(answers), window))
     return np.asarray((by_digit + by_share) / 2 + unrelated * by_accident)

@@ -84,7 +84,9 @@ def examine(
     short = ~blank & ~correct & ~follows & ~order.is_whole & (is_coarse | (typed < work.precision.places(values)))
     # One digit with no decimals is no rounding worth a mark.
     short &= (typed > 0) | (np.abs(values) >= 10)
-    near_key, near_own = (rounded(bounds, np.power(10.0, typed, dtype=float)) if short.any() else bounds for bounds in (key, own))
+    near_key, near_own = (
+        rounded(bounds, np.power(10.0, typed, dtype=float)) if short.any() else bounds for bounds in (key, own)
+    )
     rounds_key = short & holds(near_key, values)
     rounded_off = rounds_key | (short & holds(near_own, values))
     too_coarse = rounded_off & idle & (order.in_group(rounded_off & ~idle) == 0) & (not is_coarse)

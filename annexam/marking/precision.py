@@ -130,7 +130,7 @@ def works_to(decimals: int, answers: Answers, cut: Mask, short: Mask) -> Mask:
 def counts_figures(figures: int, answers: Answers, true: Array, telling: Mask) -> Mask:
     """Whether a student counts significant figures and not decimals: 12.18, 0.5227 and 0.01183 all have four.
 
-    Where every answer lies between 0.1 and 1, nothing tells the two apart, and the student has the benefit of the doubt.
+    Where every answer lies between 0.1 and 1, the two look the same, and the student has the benefit of the doubt.
     """
     places = Precision(figures, figures, figures).places(answers.values)
     typed = answers.decimals
@@ -138,7 +138,9 @@ def counts_figures(figures: int, answers: Answers, true: Array, telling: Mask) -
     runs_on = (typed > figures) & (typed <= places)
     shows = (telling & (cut_early | runs_on)).any(axis=0)
     cannot_tell = ~(telling & ~ends_within(true, figures) & (typed < places)).any(axis=0)
-    return np.asarray((shows | cannot_tell) & ~(telling & ~ends_within(true, figures - 1) & (typed > places)).any(axis=0))
+    return np.asarray(
+        (shows | cannot_tell) & ~(telling & ~ends_within(true, figures - 1) & (typed > places)).any(axis=0)
+    )
 
 
 def grain_of(values: Array, decimals: int) -> Array:

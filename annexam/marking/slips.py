@@ -13,30 +13,30 @@ _MOST_DIGITS = 12
 _NOISE = 1e-4
 
 
-def has_one_wrong_digit(answers: Array, target: Bounds, unit: Array | float) -> Mask:
-    """For 0.5227: 0.5727 has one wrong digit, 0.5272 has two exchanged, and 1.0227 has neither.
+def digit_slips(answers: Array, target: Bounds, unit: Array | float) -> Mask:
+    """Three tables: one digit is wrong, two are exchanged, or a carry is lost or gained.
 
-    A carry that is lost or gained, as in 1.0500 for 0.9500, counts as one digit. `unit` is one in the last place.
+    For 0.9527, those are 0.9727, 0.9572 and 1.0527. `unit` is one in the last place.
     """
     size = np.abs(answers) / unit + _NOISE
     low, high = np.where(answers < 0, [-target[1], target[0]], [-target[0], target[1]]) / unit
     high = high + 2 * _NOISE
     largest = np.nanmax(np.fmax(size, high), initial=1)
-    found = np.zeros(answers.shape, dtype=bool)
+    found = np.zeros((3, *answers.shape), dtype=bool)
     for power in range(int(min(np.log10(largest), _MOST_DIGITS)) + 1):
         place = 10.0**power
         digit, next_digit = size // place % 10, size // (10 * place) % 10
         others = size - digit * place
         mended = others + np.clip(np.ceil((low - others) / place), 0, 9) * place
         exchanged = size + 9 * (digit - next_digit) * place
-        for candidate in (mended, exchanged, size + place, size - place):
-            found |= (candidate >= low) & (candidate <= high)
+        for sort, candidate in ((0, mended), (1, exchanged), (2, size + place), (2, size - place)):
+            found[sort] |= (candidate >= low) & (candidate <= high)
     return found
 
 
 def is_near_slip(answers: Array, target: Bounds, rounding: Rounding, unit: Array | float) -> Mask:
     """One digit, a transposition or the sign. For 0.5227 that is 0.5727, 0.5272 or -0.5227, but not 0.6203."""
-    return np.asarray(has_one_wrong_digit(answers, target, unit) | rounding.holds(target, -answers))
+    return np.asarray(digit_slips(answers, target, unit).any(axis=0) | rounding.holds(target, -answers))
 
 
 def named_slip(rounding: Rounding, answers: Array, targets: tuple[Bounds, ...], errors: Mask) -> Codes:
