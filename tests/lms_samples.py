@@ -35,6 +35,22 @@ BLACKBOARD = """\
 "Łukasz","Zoë","zl77","s003","","",""
 "Staff","Pat","pat_previewuser","","","",""
 """
+BRIGHTSPACE = """\
+OrgDefinedId,Username,Last Name,First Name,Email,Lab Groups,"Homework 10 Points Grade <Numeric MaxPoints:5>",\
+"Homework 1 Points Grade <Numeric MaxPoints:20 Weight:5>","Homework 1 Weighted Grade <Numeric MaxPoints:20 Weight:5>",\
+End-of-Line Indicator
+#s001,#ada,Okafor,Ada,ada@example.edu,Lab 1,4,,,#
+#s002,#b_lind,Lind,Bo,b_lind@example.edu,Lab 1,,,,#
+#,#zoe,Łukasz,Zoë,zoe@example.edu,Lab 2,,,,#
+#,#demo.1,ZZStudent,ZZDemo,,,,,,#
+"""
+CLASSROOM = """\
+Last Name,First Name,Email Address,Quiz 0,Homework 1
+Date,,,"Sep 1, 2026","Oct 5, 2026"
+Points,,,5,100
+Okafor,Ada,ada@example.edu,4,
+Lind,Bo,b_lind@example.edu,,60
+"""
 
 
 def save(folder, name, content):

@@ -105,8 +105,13 @@ def generate(assignment: Path, roster: Path, out: Path, formats: tuple[str, ...]
     help="The format of each student's feedback.",
 )
 @click.option("--hold-solutions", is_flag=True, help="Leave solutions out of feedback, while others may still submit.")
-@click.option("--gradebook", type=FILE, help="A grade sheet downloaded from Canvas, Moodle or Blackboard, to fill in.")
+@click.option("--gradebook", type=FILE, help="A grade sheet downloaded from your LMS, to fill in.")
 @click.option("--column", help="The gradebook's column for this homework, where that is not clear.")
+@click.option(
+    "--groups",
+    type=click.Choice(["own", "shared"]),
+    help="Whether each member of a group works their own sheet, or all share one. By default the download shows it.",
+)
 @click.option("--overrides", type=FILE, help="Scores set by hand. By default overrides.csv in the --out folder.")
 @templates_option
 @jobs_option

@@ -20,3 +20,9 @@ class Student(msgspec.Struct, frozen=True, omit_defaults=True):
 def fold(identifier: str) -> str:
     """The form in which ids and emails are compared: `Ada@Example.edu` is `ada@example.edu`, `007` is not `7`."""
     return unicodedata.normalize("NFKC", identifier).strip().lower()
+
+
+def unpadded(identifier: str) -> str:
+    """As `fold`, less what gets lost between systems: the zeros that start a number, and Brightspace's `#`."""
+    folded = fold(identifier).removeprefix("#")
+    return (folded.lstrip("0") or "0") if folded.isdecimal() else folded

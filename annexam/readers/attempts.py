@@ -14,8 +14,8 @@ _FOLDER_BREAK = re.compile(r"[/\\]")
 def submission_of(found: Found, student: str, directory: Directory) -> Hashable:
     """A value that the files of one submission share. A loose file or a table's row is a submission by itself."""
     if account := found.account:
-        if account.lms == "Blackboard":
-            return account.lms, account.user, account.order
+        if account.lms in ("Blackboard", "Brightspace"):
+            return account.lms, account.user, account.order, account.stamp
         # A download of Canvas or Moodle holds each student's current submission, and no earlier one.
         return account.lms, account.user, _place(found, account.depth)
     for depth, folder in enumerate(found.parts[:-1]):

@@ -2,17 +2,25 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 
 import msgspec
 
-from annexam.readers.columns import PARTICIPANT_WORD
+from annexam.course.names import names_differ
 from annexam.readers.directory import Directory, is_same_name
 from annexam.readers.found import Found
+from annexam.readers.groups import find_groups
 from annexam.readers.lms_names import Account
+from annexam.readers.moodle_worksheet import is_participant_word
 from annexam.readers.text import quoted
 
-_JOIN = "Give the LMS's downloaded sheet with --gradebook."
+_JOIN = (
+    "Give the LMS's downloaded sheet with --gradebook. If this student is new, add them to the roster and generate "
+    'again. If this is a group, give the roster a column "group".'
+)
+_ADD_CODE = 'Find out whose it is, and add their line "sheet = CODE" to the file or name it after their id.'
+_ASK = "Find out whose work it is. Then correct or remove it and grade again, or give the score as an override."
 _RENUMBERED = "Moodle numbers participants anew for each assignment: give this one's worksheet with --gradebook."
 
 
@@ -29,16 +37,28 @@ class Owner(msgspec.Struct, frozen=True, gc=False):
 
 
 class Identifier:
-    """Weighs what an input says about its author."""
+    """Weighs what an input says about its author. `inputs` are all that were handed in."""
 
-    def __init__(self, directory: Directory, codes: Mapping[str, str]) -> None:
+    def __init__(self, directory: Directory, codes: Mapping[str, str], inputs: Sequence[Found] = ()) -> None:
         self.directory = directory
         self.codes = codes
         self.code_of = {student: code for code, student in codes.items()}
         self._has_number = {kind: set(index.values()) for kind, index in directory.numbers.items()}
+        self._inputs = inputs
+        self._moodle = {each.user: each for found in inputs if (each := found.account) and each.lms == "Moodle"}
+        # Under blind marking everyone has the same name, the site's word for "Participant".
+        counts = Counter(account.name for account in self._moodle.values())
+        self._blind_names = {
+            name
+            for name, count in counts.items()
+            if is_participant_word(name) or (count == len(self._moodle) > 1 and not directory.by_name(name))
+        }
+        named = [found for found in inputs if found.account and not self._is_blind(found.account)]
+        self.groups = find_groups(named, directory, codes)
 
-    def owners(self, inputs: Sequence[Found]) -> list[Owner]:
+    def owners(self) -> list[Owner]:
         """The owner of each input. A file that names nobody goes with the other files of its LMS account."""
+        inputs = self._inputs
         owners = [Owner() if found.ignored else self.owner(found) for found in inputs]
         placed: dict[str, Owner] = {}
         for found, owner in zip(inputs, owners, strict=True):
@@ -52,17 +72,32 @@ class Identifier:
                     owners[position] = sibling
         return owners
 
-    def is_worksheet_stale(self, inputs: Sequence[Found]) -> bool:
+    def is_worksheet_stale(self) -> bool:
         """Whether the gradebook has most of the download's students under other participant numbers."""
         if not self.directory.worksheet:
             return False
-        accounts = {found.account for found in inputs if found.account and found.account.lms == "Moodle"}
-        listed = [each for each in accounts if self.directory.by_name(each.name) in self._has_number["moodle"]]
+        people = [account for account in self._moodle.values() if str(account) not in self.groups]
+        if people and not any(self.directory.worksheet.values()):
+            return all(account.user not in self.directory.worksheet for account in people)
+        listed = [each for each in people if self.directory.by_name(each.name) in self._has_number["moodle"]]
         return 2 * sum(map(self._is_renumbered, listed)) > len(listed)
+
+    def participants(self, owners: Sequence[Owner]) -> dict[str, str]:
+        """The student behind each Moodle participant number. Under blind marking only their work shows this."""
+        pairs = {
+            (account.user, owner.student)
+            for found, owner in zip(self._inputs, owners, strict=True)
+            if (account := found.account) and account.lms == "Moodle" and str(account) not in self.groups
+            if owner.student and not owner.fault
+        }
+        numbers, students = Counter(number for number, _ in pairs), Counter(student for _, student in pairs)
+        return {number: student for number, student in pairs if numbers[number] == students[student] == 1}
 
     def owner(self, found: Found) -> Owner:
         """The student of `found`. A disagreement is a fault, never a grade for either student."""
         if found.account:
+            if (members := self.groups.get(str(found.account))) is not None:
+                return self._in_group(found, found.account, members)
             if found.account.lms == "Moodle" and (doubt := self._doubt_of_number(found, found.account)):
                 return doubt
             if student := self.directory.by_account(found.account):
@@ -73,10 +108,24 @@ class Identifier:
         student = self.directory.by_path(found.parts)
         return self._check_code(found, student, f"The name of the file or its folder says {student}")
 
+    def _is_blind(self, account: Account) -> bool:
+        return account.is_anonymous or (account.lms == "Moodle" and account.name in self._blind_names)
+
+    def _in_group(self, found: Found, account: Account, members: Sequence[str]) -> Owner:
+        """The account is the group's, or that of whoever stands for it, so the file must say whose sheet it answers."""
+        group = f"The group {quoted(account.name or account.user, 80)}"
+        named = self.directory.by_path(account.own_parts(found.parts)) or (members[0] if len(members) == 1 else "")
+        if not (named or found.file.code):
+            return Owner(fault=f"{group} handed this in, and nothing says whose numbers it uses. {_ADD_CODE}")
+        owner = self._check_code(found, named, f"The name of the file says {named}")
+        if members and owner.student and owner.student not in members:
+            return Owner(fault=f"{group} handed in the sheet of {owner.student}, who is not a member. {_ASK}")
+        return owner
+
     def _is_renumbered(self, account: Account) -> bool:
         """Whether the name in a Moodle download is not the one that is listed under its number."""
         # Under blind marking the gradebook is taken at its word. A roster with names is of another assignment.
-        is_blind = self.directory.worksheet and PARTICIPANT_WORD.fullmatch(account.name)
+        is_blind = self.directory.worksheet and self._is_blind(account)
         return not is_blind and not is_same_name(account.name, self.directory.participant_name(account.user))
 
     def _doubt_of_number(self, found: Found, account: Account) -> Owner | None:
@@ -100,25 +149,34 @@ class Identifier:
         code = found.file.code
         holder = self.codes.get(code, "")
         if holder and student and holder != student:
-            fault = f"{evidence}, but the sheet code {code} is that of {holder}."
+            fault = f"{evidence}, but the sheet code {code} is that of {holder}. {_ASK}"
             return Owner(student, fault, "" if is_certain else holder)
         if holder or (student and not code):
             return Owner(holder or student)
         if not code:
-            return Owner(fault="It has no sheet code, and nothing else in it or its name matches the roster.")
+            return Owner(
+                fault=f"It has no sheet code, and nothing else in it or its name matches the roster. {_ADD_CODE}"
+            )
         own = self.code_of.get(student, "")
         if own and _one_slip_apart(code, own):
             return Owner(student, remark=f"The sheet code {quoted(code)} is taken as a slip for {own}.")
-        return Owner(student, f"The sheet code {quoted(code)} is not one of this release. Is it another homework?")
+        mend = "If it answers another homework, ask for this one's file. If the code is mistyped, correct it."
+        return Owner(student, f"The sheet code {quoted(code)} is not one of this release. {mend}")
 
     def _unknown_account(self, found: Found, account: Account) -> Owner:
         named = self.directory.by_name(account.name)
         holder = self.codes.get(found.file.code, "")
-        student = named or holder or self.directory.by_path(found.parts)
+        student = named or holder or self.directory.by_path((account.name, *account.own_parts(found.parts)))
+        if account.is_anonymous or (self._is_blind(account) and not self._has_number["moodle"]):
+            if not (student or found.file.code):
+                return Owner(fault=f"{account} is anonymous, and the file has no sheet code. {_ADD_CODE}")
+            return self._check_code(found, student, f"The name of the file says {student}")
         # A roster made from an earlier Moodle worksheet has other participant numbers.
         is_renumbered = account.lms == "Moodle" and named and not self.directory.worksheet
         if student in self._has_number.get(account.lms.lower(), ()) and not is_renumbered:
             return Owner(fault=f"{account} is not on the roster, although the file points to {student}. {_JOIN}")
+        if not student and account.lms == "Brightspace":
+            return Owner(fault=f"No single student on the roster is named {quoted(account.name, 80)}. {_ADD_CODE}")
         if not student:
             return Owner(fault=f"{account} matches nobody on the roster. {_JOIN}")
         owner = self._check_code(found, student, f"The name of {account} is that of {student}")
@@ -131,7 +189,7 @@ class Identifier:
         known = [
             (student, f"The {kind} {quoted(text)} is that of {student}", kind)
             for kind, text in found.claims
-            if (student := self.directory.by_name(text) if kind == "name" else self.directory.find(text))
+            if (student := self.directory.by_name(text) if kind == "name" else self.directory.find_in_table(text))
         ]
         if not known:
             # A column headed "Student" may hold ids.
@@ -140,14 +198,21 @@ class Identifier:
             if owner.student:
                 return owner
             said = " or ".join(f"the {kind} {quoted(text, 120)}" for kind, text in found.claims)
-            rest = owner.fault if found.file.code else "The row has no sheet code."
+            rest = owner.fault if found.file.code else "The row has no sheet code. Correct the row, and grade again."
             return Owner(fault=f"Nobody on the roster has {said}. {rest}")
         student, evidence, kind = known[0]
         for other, counter_evidence, _ in known[1:]:
             if other != student:
-                fault = f"{evidence}, but t{counter_evidence[1:]}."
+                fault = f"{evidence}, but t{counter_evidence[1:]}. {_ASK}"
                 return Owner(student, fault, "" if kind == "email" else other)
+        if kind == "id" and not found.file.code and self._is_anothers_row(found, student):
+            return Owner(student, f"{evidence}, but its name and email are not theirs. {_ASK}")
         return self._check_code(found, student, evidence, is_certain=kind == "email")
+
+    def _is_anothers_row(self, found: Found, student: str) -> bool:
+        """Whether someone who is not on the roster gave a student's id."""
+        said = dict(found.claims)
+        return "@" in said.get("email", "") and names_differ(said.get("name", ""), self.directory.name_of(student))
 
 
 def _one_slip_apart(typed: str, issued: str) -> bool:

@@ -11,6 +11,13 @@ import msgspec
 _MOODLE = re.compile(r"(.*?)_([0-9]{1,18})_assignsubmission_([a-z]+)")
 _BLACKBOARD = re.compile(r"(.+?)_attempt_([0-9]{4}(?:-[0-9]{2}){5})(_|\.txt$)")
 _CANVAS = re.compile(r"(?=(_LATE|_late)?_([0-9]{1,18})_(?:([0-9]{1,18})_.|(?:text|link)\.html$))")
+_CANVAS_ANONYMOUS = re.compile(r"(LATE_)?(anon_[0-9A-Za-z]{5})_(?:([0-9]{1,18})_(?=.)|(?:text|link)\.html$)")
+# Ids of the user and the assignment, a name, and a time that is translated but always has a year and minutes.
+_IN_PIECE = r"(?:(?! - ).)"
+_STAMP = rf"{_IN_PIECE}{{0,30}}20[0-9]{{2}}{_IN_PIECE}{{1,20}}[0-9]{{2}}{_IN_PIECE}{{0,7}}"
+_BRIGHTSPACE = re.compile(rf"([0-9]{{1,18}})-([0-9]{{1,18}}) - (.+?) - ({_STAMP})(?: - (.+))?")
+# The hour and minutes in "Oct 5, 2026 304 PM" and "5 octobre 2026 15 h 04". A file's name can hold no colon.
+_BRIGHTSPACE_CLOCK = re.compile(r"(?<= )([0-9]{1,2})(?: ?[h._] ?)?([0-5][0-9])(?=\D{0,7}$)")
 _RECEIPT_ENTRY = re.compile(r"^Submission Field:(.*?)(?:^Comments:|^Files:|\Z)", re.MULTILINE | re.DOTALL)
 _RECEIPT_FILE = re.compile(r"^[ \t]*Filename: *(.+)", re.MULTILINE)
 
@@ -19,7 +26,7 @@ class Account(msgspec.Struct, frozen=True, gc=False):
     """The LMS account that handed in a file."""
 
     lms: str
-    # Canvas's user id, Moodle's participant number or Blackboard's username.
+    # Canvas's or Brightspace's user id, Moodle's participant number or Blackboard's username.
     user: str
     name: str = ""
     # Larger is later: Blackboard's time or Canvas's attachment id. 0 where there is neither.
@@ -30,9 +37,22 @@ class Account(msgspec.Struct, frozen=True, gc=False):
     is_receipt: bool = False
     # Which part of the file's path names the account.
     depth: int = 0
+    # What follows the LMS's prefix in that part, which the student chose.
+    own_name: str = ""
+    # Brightspace's time of handing in, in the site's language.
+    stamp: str = ""
 
     def __str__(self) -> str:
         return f"{self.lms} {'participant' if self.lms == 'Moodle' else 'user'} {self.user}"
+
+    @property
+    def is_anonymous(self) -> bool:
+        """Whether this is Canvas's stand-in for a student under anonymous grading."""
+        return self.lms == "Canvas" and self.user.startswith("anon_")
+
+    def own_parts(self, parts: Sequence[str]) -> tuple[str, ...]:
+        """The parts of a path that the student chose."""
+        return tuple(filter(None, (self.own_name, *parts[self.depth + 1 :])))
 
 
 class Known(NamedTuple):
@@ -46,25 +66,44 @@ class Known(NamedTuple):
 def find_account(parts: Sequence[str], known: Known) -> Account | None:
     """The account in a path. The outermost name counts, since a student chooses the inner ones."""
     for depth, part in enumerate(parts):
-        if "_" in part and (account := _account(part[:500], known)):
+        account = _brightspace(part[:500]) if " - " in part else None
+        if account or ("_" in part and (account := _account(part[:500], known))):
             return msgspec.structs.replace(account, depth=depth)
     return None
 
 
+def _brightspace(name: str) -> Account | None:
+    match = _BRIGHTSPACE.fullmatch(name)
+    if not match:
+        return None
+    user, assignment, person, stamp, own_name = match.groups("")
+    folder = f"{user}-{assignment} - {person} - {stamp}"
+    prefix = f"{folder} - " if own_name else f"{folder}/"
+    stamp = _BRIGHTSPACE_CLOCK.sub(r"\1:\2", stamp)
+    return Account("Brightspace", user, person, feedback_prefix=prefix, own_name=own_name, stamp=stamp)
+
+
 def _account(name: str, known: Known) -> Account | None:
+    if anonymous := _CANVAS_ANONYMOUS.match(name):
+        late, user, attachment = anonymous.groups("")
+        prefix = anonymous[0] if attachment else ""
+        return Account("Canvas", user, "", int(attachment or 0), prefix, bool(late), own_name=name[anonymous.end() :])
     # A student's own file name follows the LMS's prefix and may imitate another, so the first marker counts.
     found: list[tuple[int, Account]] = []
     if moodle := _MOODLE.match(name):
         person = re.sub(r"[^\w '-]|_", " ", moodle[1]).strip() or "Participant"
         prefix = f"{person}_{moodle[2]}_assignsubmission_{moodle[3]}_"
-        found.append((moodle.start(3), Account("Moodle", moodle[2], moodle[1], feedback_prefix=prefix)))
+        account = Account("Moodle", moodle[2], moodle[1], feedback_prefix=prefix, own_name=name[moodle.end() + 1 :])
+        found.append((moodle.start(3), account))
     if blackboard := _BLACKBOARD.match(name):
         # Both the title and the username may hold "_": take the longest ending that is someone's username.
         pieces = blackboard[1].split("_")
         endings = ("_".join(pieces[start:]) for start in range(1, len(pieces)))
         user = next((ending for ending in endings if ending in known.usernames), pieces[-1])
         time = int(blackboard[2].replace("-", ""))
-        found.append((blackboard.start(2), Account("Blackboard", user, order=time, is_receipt=blackboard[3] != "_")))
+        is_receipt, own_name = blackboard[3] != "_", name[blackboard.end() :]
+        account = Account("Blackboard", user, order=time, is_receipt=is_receipt, own_name=own_name)
+        found.append((blackboard.start(2), account))
     # A group's name may end in digits, so prefer the split that gives a known user.
     splits = list(_CANVAS.finditer(name))
     if splits:
@@ -75,7 +114,8 @@ def _account(name: str, known: Known) -> Account | None:
         looks_real = person == person.lower() and person not in known.ids and len(canvas[3] or "text") > 2
         if re.fullmatch(r"[^ .:]*", person) and (is_known or (looks_real and not found)):
             prefix = f"{name[: canvas.end(3)]}_" if canvas[3] else ""
-            account = Account("Canvas", canvas[2], person, int(canvas[3] or 0), prefix, bool(canvas[1]))
+            order, own_name = int(canvas[3] or 0), name[len(prefix) :] if prefix else ""
+            account = Account("Canvas", canvas[2], person, order, prefix, bool(canvas[1]), own_name=own_name)
             found.append((canvas.end(2), account))
     return min(found, key=lambda entry: entry[0])[1] if found else None
 

@@ -8,7 +8,7 @@ import msgspec
 
 from annexam.course.student import fold
 from annexam.errors import AnnexamError
-from annexam.readers.columns import kind_of
+from annexam.readers.headings import kind_of
 from annexam.readers.numbers import read_number
 from annexam.readers.tables import cell_text, key, open_table, table_bytes
 from annexam.readers.text import quoted

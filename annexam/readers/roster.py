@@ -1,15 +1,17 @@
-"""Read the class list: one made by hand, or an export of Canvas, Moodle, Blackboard or Gradescope."""
+"""Read the class list: one made by hand, or an export of an LMS or of Gradescope."""
 
 from __future__ import annotations
 
 import re
+from collections.abc import Callable
 from pathlib import Path
 
+from annexam.course.names import some_of
 from annexam.course.student import Student, fold
 from annexam.errors import AnnexamError
 from annexam.limits import NAME_LENGTH
 from annexam.readers.columns import People, people_score
-from annexam.readers.tables import cell_text, key, open_table, table_bytes
+from annexam.readers.tables import key, open_table, table_bytes
 from annexam.readers.text import quoted
 
 # With no column of ids, a student's id is the first of these that their row has.
@@ -18,8 +20,8 @@ _ROUNDED_BY_SPREADSHEET = re.compile(r"[0-9][.,][0-9]+[Ee]\+[0-9]+")
 _STORED_AS_FLOAT = re.compile(r"[0-9]+\.0")
 
 
-def read_roster(path: Path, id_column: str | None = None) -> list[Student]:
-    """The students in a roster, in its order."""
+def read_roster(path: Path, id_column: str | None = None, warn: Callable[[str], None] | None = None) -> list[Student]:
+    """The students in a roster, in its order. `warn` is told who is left out as staff."""
 
     def score(row: list[str]) -> int:
         return people_score(row) + (2 if id_column and key(id_column) in map(key, row) else 0)
@@ -32,9 +34,11 @@ def read_roster(path: Path, id_column: str | None = None) -> list[Student]:
         if column is None:
             student_id = next((person[kind] for kind in kinds if kind in person), "")
         else:
-            student_id = cell_text(row[column])
+            student_id = people.cell(row, column)
         _check_row(student_id, person, people.table.delimiter, path, line)
         rows.append((line, student_id, person))
+    if people.staff and warn:
+        warn(_staff_warning(people.staff))
     if not rows:
         raise AnnexamError("This roster has no students.", "Add a row for each below the headings.", path)
     if all(_STORED_AS_FLOAT.fullmatch(student_id) for _, student_id, _ in rows):
@@ -56,6 +60,14 @@ def read_roster(path: Path, id_column: str | None = None) -> list[Student]:
             person.pop("id", None)
         students.append(Student(student_id, name, email, person))
     return students
+
+
+def _staff_warning(staff: list[tuple[str, str]]) -> str:
+    by_role: dict[str, list[str]] = {}
+    for name, role in staff:
+        by_role.setdefault(role, []).append(name)
+    listed = "; ".join(f"{quoted(role)}: {some_of(names)}" for role, names in list(by_role.items())[:20])
+    return f"Left out as staff, by their role. To give one a sheet, change it to Student. {listed}."
 
 
 def _id_column(people: People, chosen: str | None) -> int | None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Mapping, Sequence
+from copy import deepcopy
 from pathlib import Path
 from typing import Literal
 
@@ -12,11 +13,14 @@ from annexam.course.student import Student
 from annexam.errors import AnnexamError
 from annexam.readers.answers import AnswerFile, AnswerNames
 from annexam.readers.attempts import is_later_attempt, latest, submission_of
+from annexam.readers.brightspace import read_download
 from annexam.readers.directory import Directory, open_gradebook
 from annexam.readers.folders import Walker
 from annexam.readers.found import Found
+from annexam.readers.groups import Sharing, handed_in_by_groups, roster_groups, share
 from annexam.readers.identity import Identifier, Owner
 from annexam.readers.merging import merge
+from annexam.readers.tables import key
 from annexam.readers.text import quoted
 
 Outcome = Literal["graded", "superseded", "needs-attention", "ignored"]
@@ -48,6 +52,9 @@ class Collected(msgspec.Struct):
     inputs: list[InputRecord] = []
     # The gradebook is a Moodle worksheet whose participant numbers are not those of the download.
     is_gradebook_stale: bool = False
+    # The student of each Moodle participant number.
+    participants: dict[str, str] = {}
+    sharing: Sharing = msgspec.field(default_factory=Sharing)
 
 
 Entry = tuple[Found, Owner, InputRecord]
@@ -70,6 +77,7 @@ def collect(
     *,
     gradebook: Path | None = None,
     skip: Sequence[Path] = (),
+    groups: str | None = None,
 ) -> Collected:
     """Read files, folders, zips and tables. `codes` maps a sheet code to its student."""
     for path in paths:
@@ -84,10 +92,14 @@ def collect(
     for found in inputs:
         if found.parts and not found.account:
             found.account = walker.listed_in_receipts.get(found.parts[-1])
-    identifier = Identifier(directory, codes)
-    collected = Collected(is_gradebook_stale=identifier.is_worksheet_stale(inputs))
+    read_download(inputs)
+    identifier = Identifier(directory, codes, inputs)
+    owners = identifier.owners()
+    collected = Collected(
+        is_gradebook_stale=identifier.is_worksheet_stale(), participants=identifier.participants(owners)
+    )
     by_student: dict[str, list[Entry]] = {}
-    for found, owner in zip(inputs, identifier.owners(inputs), strict=True):
+    for found, owner in zip(inputs, owners, strict=True):
         # A file's name on disk need not be valid text.
         found.source = found.source.encode(errors="replace").decode()
         record = InputRecord(found.source, owner.student, "needs-attention", _fault(found, owner))
@@ -106,7 +118,23 @@ def collect(
         for _, owner, record in entries:
             if owner.other and owner.other not in collected.work:
                 collected.attention.setdefault(owner.other, []).append(_reason(record))
+    teams = handed_in_by_groups(zip(inputs, (owner.student for owner in owners), strict=True), identifier.groups)
+    if groups == "shared" and not teams:
+        teams = roster_groups(directory, by_student)
+    _share(collected, share(teams, groups, collected.work, collected.attention), directory)
     return collected
+
+
+def _share(collected: Collected, sharing: Sharing, directory: Directory) -> None:
+    """Give the members of a group its sheet's answers, or the reason why they have none."""
+    collected.sharing = sharing
+    collected.attention.update({member: [doubt] for member, doubt in sharing.doubts.items()})
+    for member, holder in sharing.holders.items():
+        work = collected.work[holder]
+        collected.work[member] = Submission(work.source, deepcopy(work.file))
+    for group in sharing.shared:
+        for row in directory.worksheet_groups.get(key(group.name), ()):
+            collected.participants.setdefault(row.person["moodle"], group.sheets[0])
 
 
 def _reason(record: InputRecord) -> str:

@@ -81,7 +81,8 @@ def generate(
         raise AnnexamError(f"Sheets cannot be looked up by {look_up!r}.", f"Use one of {', '.join(LOOK_UPS)}.")
     # A bad assignment must make no folder. That of a release is read later, over the problems in its key.
     fresh = None if (out / KEY_PATH).exists() else load_assignment(Path(assignment))
-    students = read_roster(Path(roster), id_column)
+    left_out: list[str] = []
+    students = read_roster(Path(roster), id_column, left_out.append)
     with locked_folder(out):
         key, printed = _open_release(out, fresh, Path(assignment))
         earlier = read_options(out) if key.records else ReleaseOptions(formats=[])
@@ -98,7 +99,7 @@ def generate(
         warnings += write_answer_table(out / "private", everyone, codes, key.assignment.answer_names())
         run.bind(enrolment.ids, progress)
     warnings = [*(_variant_warnings(key) if added else []), *warnings, *_roster_warnings(key, students, enrolment)]
-    return Release(out, len(key.records), len(added), warnings, run.look_up)
+    return Release(out, len(key.records), len(added), [*left_out, *warnings], run.look_up)
 
 
 class _Run:

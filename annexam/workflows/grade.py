@@ -18,10 +18,12 @@ from annexam.readers.overrides import Override
 from annexam.readers.submissions import Collected, collect
 from annexam.workflows.findings import class_results
 from annexam.workflows.grade_batch import BatchGrader, Tables, Work
+from annexam.workflows.group_sheets import check_group_rule, lend_sheets
 from annexam.workflows.overrides import covers_sheet, load_overrides
 from annexam.workflows.progress import Progress, silent
 from annexam.workflows.regrading import clear_old_feedback, grade_changes
-from annexam.workflows.uploads import check_gradebook, write_uploads
+from annexam.workflows.returned_feedback import ReturnedFeedback
+from annexam.workflows.uploads import check_gradebook, write_gradebook
 from annexam.workflows.workers import in_batches, share_out
 from annexam.writers.files import atomic_file, write_atomic
 from annexam.writers.results import grades_csv
@@ -40,6 +42,7 @@ def grade(
     hold_solutions: bool = False,
     gradebook: str | Path | None = None,
     column: str | None = None,
+    groups: str | None = None,
     overrides: str | Path | None = None,
     templates: str | Path | None = None,
     jobs: int = 1,
@@ -59,6 +62,7 @@ def grade(
     assignment, students = key.assignment, [record.student for record in key.records]
     overrides_file = Path(overrides) if overrides else out / OVERRIDES
     set_by_hand = load_overrides(overrides_file, key) if overrides or overrides_file.exists() else {}
+    check_group_rule(groups)
     if gradebook:
         check_gradebook(gradebook, column, assignment, students)
 
@@ -66,7 +70,9 @@ def grade(
     ours = [out / name for name in (GRADES, RESULTS, INPUTS, REPORT, UPLOAD, FEEDBACK)]
     codes = {record.code: record.student.id for record in key.records}
     names = AnswerNames(assignment.answer_names())
-    collected = collect(paths, students, codes, names, gradebook=gradebook, skip=[*ours, overrides_file])
+    collected = collect(paths, students, codes, names, gradebook=gradebook, skip=[*ours, overrides_file], groups=groups)
+    lend_sheets(key, collected)
+    returned = ReturnedFeedback(key, collected, feedback, set_by_hand, templates, solutions=not hold_solutions)
     grades, work, warnings = _roll_call(key, collected, set_by_hand)
 
     grader = partial(
@@ -82,7 +88,8 @@ def grade(
     changes = grade_changes(out / GRADES, grades)
     results = class_results(key, grades, pieces, unplaced, changes, warnings)
     clear_old_feedback(out, feedback, results, hold_solutions)
-    write_uploads(out, gradebook, column, feedback, results, collected)
+    write_gradebook(out, gradebook, column, results, collected)
+    returned.write(out, results)
     inputs = ([i.source, i.student, i.outcome, i.reason] for i in collected.inputs)
     write_atomic(out / INPUTS, csv_bytes([["input", "student", "outcome", "reason"], *inputs]))
     write_atomic(out / REPORT, class_report(results, templates))
@@ -96,6 +103,9 @@ def _roll_call(
 ) -> tuple[list[Grade], list[Work], list[str]]:
     """Everyone's status, the work to mark, and warnings."""
     remarks = {record.student: record.reason for record in collected.inputs if record.outcome == "graded"}
+    remarks |= {
+        member: f"Marked on the group's sheet, that of {each}." for member, each in collected.sharing.holders.items()
+    }
     grades, work, warnings = [], [], []
     for position, record in enumerate(key.records):
         student = record.student

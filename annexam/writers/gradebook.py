@@ -3,41 +3,44 @@
 from __future__ import annotations
 
 import codecs
-import re
 from collections.abc import Mapping, Sequence
 from decimal import ROUND_HALF_UP, Decimal
 from pathlib import Path
 
 import msgspec
 
+from annexam.course.names import some_of
 from annexam.course.student import Student
 from annexam.errors import AnnexamError
-from annexam.readers.columns import BLACKBOARD_COLUMN, People
-from annexam.readers.directory import Directory, open_gradebook
-from annexam.readers.numbers import read_number
-from annexam.readers.tables import Table, cell_text, key, table_bytes
+from annexam.readers.columns import People
+from annexam.readers.directory import Directory, Match, open_gradebook
+from annexam.readers.points import Points, read_points
+from annexam.readers.tables import cell_text, key, table_bytes
 from annexam.readers.text import quoted
+from annexam.writers.gradebook_layouts import Layout, find_layout
 from annexam.writers.spreadsheet import as_text, delimited
 
-_CANVAS_COLUMN = re.compile(r"\([0-9]+\)\s*$")
-# Canvas imports these in this order only.
-_CANVAS_IDENTITIES = (
-    "student",
-    "lastname",
-    "firstname",
-    "id",
-    "sisuserid",
-    "sisloginid",
-    "integrationid",
-    "rootaccount",
-    "section",
+_EXCUSED = {"ex", "na", "exempt", "exempted", "excused"}
+# What Blackboard shows in place of a grade. The first has the earlier attempt's grade after it, if there is one.
+_AWAITING, _DRAFT = {"needsgrading", "needsmarking"}, "inprogress"
+_HUNDREDTH = Decimal("0.01")
+_WARNINGS = {
+    "unmatched": "Graded, but matched to no single row of the sheet, so left out. Enter these by hand",
+    "excused": "Excused or not assigned in {lms}, so left out",
+    "by name": "Matched by name alone, so check them",
+    "replaced": "The upload replaces a different grade for",
+    "locked": "Locked or overridden in {lms}'s gradebook, so {lms} will skip these until you undo that there",
+    "draft": "Graded on a draft that was never submitted. Check that it should count, or remove the row",
+}
+_ANONYMOUS = (
+    "Every cell of the column is N/A, as under anonymous grading. Canvas imports no grade for such an assignment until "
+    "its grades are posted. Post them first. The column also hides who is excused, so if any are, export and grade "
+    "again."
 )
-_BLACKBOARD_MAXIMUM = re.compile(r"\[[^\[\]:]*:[^\[\]0-9]*([0-9]+(?:[.,][0-9]+)?)[^\[\]]*\]\s*\|")
-_COLUMN_SUFFIX = re.compile(r"\([0-9]+\)\s*$|(?:\[[^\[\]]*\] ?)?\|\s*[0-9]+\s*$")
-_MOODLE_GRADE = {"grade", "bewertung", "note", "calificacion", "nota", "valutazione", "cijfer", "ocena"}
-_MOODLE_STUDENT_TEXT = {"onlinetext", "texteingabeonline", "texteenligne", "textoenlinea"}
-_EXCUSED = {"ex", "na", "exempt"}
-_NAMED_IN_A_WARNING = 10
+_NO_TIME = 'Moodle refuses a worksheet without the column "Last modified (grade)". Give the file as it was downloaded.'
+_NO_IMPORT = (
+    "Google Classroom imports no file. Type the grades in from the upload, which is in the order of the download."
+)
 
 
 class FilledGradebook(msgspec.Struct):
@@ -49,17 +52,6 @@ class FilledGradebook(msgspec.Struct):
     warnings: list[str]
 
 
-class _Layout(msgspec.Struct):
-    """Where the scores go."""
-
-    column: int
-    # The column's maximum, as written.
-    maximum: str
-    # Other assignments' columns are left out: an old download must not undo newer grades.
-    kept: list[int]
-    top_rows: list[list[str]]
-
-
 def fill_gradebook(
     source: Path,
     students: Sequence[Student],
@@ -68,116 +60,132 @@ def fill_gradebook(
     title: str,
     max_score: float,
     column: str | None,
+    participants: Mapping[str, str] = {},
 ) -> FilledGradebook:
     """The sheet at `source` with `scores` in the column named `column`, or else `title`.
 
-    Students with no score are left out, since a blank cell would erase a grade.
+    Students with no score are left out, since a blank cell would erase a grade. `participants` gives the student of
+    each Moodle participant number, for a worksheet that names nobody.
     """
     downloaded = table_bytes(source)
     people = open_gradebook(source, downloaded)
-    table = people.table
-    layout = {"Canvas": _canvas, "Moodle": _moodle, "Blackboard": _blackboard}[people.lms](table, title, column)
-    warnings = []
-    maximum = read_number(layout.maximum)
-    scale = 1.0
-    if not isinstance(maximum, str) and maximum[0] > 0 and max_score > 0 and abs(maximum[0] - max_score) > 1e-9:
-        scale = maximum[0] / max_score
-        warnings.append(
-            f"The column is out of {maximum[0]:g} in {people.lms} and the homework is out of {max_score:g}, "
-            "so scores in the upload are scaled to the column."
-        )
+    layout = find_layout(people, title, column)
+    scale = _Scale(people, layout, max_score)
+    everyone = Directory(students).join(people)
+    if people.worksheet and people.worksheet.name is None:
+        everyone = [_unmasked(match, participants) for match in everyone]
+    matches = [match for match in everyone if match.student in scores]
+    cells = [match.row[layout.column] for match in everyone]
+    is_anonymous = people.lms == "Canvas" and {key(cell) for cell in cells} == {"na"}
+    locked = people.worksheet.locked_words([match.row for match in everyone]) if people.worksheet else set()
 
-    rows, unplaced = list(layout.top_rows), dict(scores)
-    by_name, excused, replaced = [], [], []
-    free_text = _free_text_columns(people)
-    for row, _, student, is_by_name in Directory(students).join(people):
-        if student not in unplaced:
+    listed: dict[str, list[str]] = {reason: [] for reason in _WARNINGS}
+    placed = {match.student for match in matches}
+    listed["unmatched"] = [student for student in scores if student not in placed]
+    rows, free_text = (
+        [scale.restated(row, layout.column) for row in layout.top_rows],
+        _free_text_columns(people, layout),
+    )
+    for match in matches:
+        before = "" if is_anonymous else cell_text(match.row[layout.column])
+        if key(before) in _EXCUSED:
+            listed["excused"].append(match.student)
             continue
-        score = Decimal(f"{unplaced.pop(student) * scale:.9f}").quantize(Decimal("0.01"), ROUND_HALF_UP)
-        before = read_number(row[layout.column])
-        if key(row[layout.column]) in _EXCUSED:
-            excused.append(student)
-            continue
-        if is_by_name:
-            by_name.append(student)
-        if not isinstance(before, str) and before[0] != float(score):
-            replaced.append(student)
-        cells = [str(as_text(cell_text(cell))) if index in free_text else cell for index, cell in enumerate(row)]
-        cells[layout.column] = str(score).replace(".", "," if "," in layout.maximum else ".")
-        rows.append(cells)
-    for text, listed in (
-        ("Graded, but matched to no single row of the sheet, so left out", list(unplaced)),
-        (f"Excused or not assigned in {people.lms}, so left out", excused),
-        ("Matched by name alone, so check them", by_name),
-        ("The upload replaces a different grade for", replaced),
-    ):
-        if listed:
-            more = len(listed) - _NAMED_IN_A_WARNING
-            warnings.append(f"{text}: {', '.join(listed[:_NAMED_IN_A_WARNING])}{f' and {more} more' * (more > 0)}.")
+        score = scale.score(scores[match.student])
+        for reason in _cautions(people, match, locked, before, not scale.is_same(before, score)):
+            listed[reason].append(match.student)
+        row = dict(enumerate(match.row)) | {index: str(as_text(cell_text(match.row[index]))) for index in free_text}
+        rows.append(row | layout.fixed | {layout.column: scale.written(score)})
 
-    is_blackboard = people.lms == "Blackboard"
-    text = delimited(([row[index] for index in layout.kept] for row in rows), table.delimiter, is_blackboard)
+    notices = [
+        scale.warning,
+        _ANONYMOUS if is_anonymous else "",
+        _NO_TIME if people.worksheet and people.worksheet.graded_at is None else "",
+        _NO_IMPORT if people.lms == "Classroom" else "",
+    ]
+    notices += [f"{_WARNINGS[why].format(lms=people.lms)}: {some_of(ids)}." for why, ids in listed.items() if ids]
+    name, data = _encoded([[row[index] for index in layout.kept] for row in rows], people, downloaded)
+    return FilledGradebook(name, data, people.lms, list(filter(None, notices)))
+
+
+class _Scale:
+    """Turns the homework's scores into the column's, in the sheet's own way of writing numbers."""
+
+    def __init__(self, people: People, layout: Layout, max_score: float) -> None:
+        # Moodle writes no thousands separator and may pad to three decimals. In English its mark is a point.
+        is_english = key(people.table.header[layout.column]) == "grade"
+        self._pads_with = ("." if is_english or "." in layout.maximum else ",") if people.worksheet else ""
+        self._restates = people.lms == "Canvas"
+        maximum = read_points(layout.maximum, self._pads_with, max_score)
+        if not maximum and any(map(str.isdigit, layout.maximum)):
+            cause = f"The column's maximum, {quoted(layout.maximum)}, cannot be read as a number."
+            raise AnnexamError(cause, "Give the file as it was downloaded.", people.table.source)
+        self._written_maximum = layout.maximum
+        self._most, self._mark = maximum or Points(Decimal(0), ".")
+        self._factor, self.warning = 1.0, ""
+        if self._most > 0 and max_score > 0 and abs(float(self._most) - max_score) > 1e-9:
+            self._factor = float(self._most) / max_score
+            self.warning = (
+                f"The column is out of {float(self._most):g} in {people.lms} and the homework is out of {max_score:g}, "
+                "so scores in the upload are scaled to the column."
+            )
+
+    def score(self, score: float) -> Decimal:
+        exact = Decimal(f"{score * self._factor:.9f}")
+        rounded = exact.quantize(_HUNDREDTH, ROUND_HALF_UP)
+        # Moodle skips a grade over the maximum, which rounding 16.667 up would give.
+        return self._most if exact - _HUNDREDTH < self._most < rounded else rounded
+
+    def written(self, score: Decimal) -> str:
+        return str(score).replace(".", self._mark)
+
+    def restated(self, row: list[str], column: int) -> dict[int, str]:
+        """A row above the students. Canvas sets the points from it, and would read "1,000" as 1."""
+        cells = dict(enumerate(row))
+        if self._restates and self._most >= 1000 and row[column] == self._written_maximum:
+            cells[column] = self.written(self._most.quantize(_HUNDREDTH))
+        return cells
+
+    def is_same(self, cell: str, score: Decimal) -> bool:
+        """Whether an existing grade, in points or as a percentage, is `score`. A letter or a word never is."""
+        points = read_points(cell.removesuffix("%"), self._pads_with, float(score))
+        if points and cell.endswith("%"):
+            return bool(self._most) and abs(points.value * self._most / 100 - score) < _HUNDREDTH / 2
+        return points is not None and points.value == score
+
+
+def _unmasked(match: Match, participants: Mapping[str, str]) -> Match:
+    return match._replace(student=match.student or participants.get(match.person.get("moodle", ""), ""))
+
+
+def _cautions(people: People, match: Match, locked: set[str], before: str, is_changed: bool) -> list[str]:
+    """The keys of `_WARNINGS` that apply to a row that is filled in."""
+    sheet, state = people.worksheet, key(before)
+    applies = {
+        "by name": match.basis == "name",
+        "replaced": is_changed and before.strip("-–— ") and state not in {*_AWAITING, _DRAFT},
+        "locked": sheet and sheet.can_change and match.row[sheet.can_change] in locked,
+        "draft": sheet.is_draft(match.row) if sheet else state.startswith(_DRAFT),
+    }
+    return [reason for reason, is_so in applies.items() if is_so]
+
+
+def _free_text_columns(people: People, layout: Layout) -> set[int]:
+    """The columns that students write and the LMS does not read back. All others must stay as they came."""
+    names = {people.columns[kind] for kind in ("name", "first", "last") if kind in people.columns}
+    sheet = people.worksheet
+    # Moodle's online text lies between the two times.
+    return names | set(range((sheet.can_change or layout.column) + 2, sheet.graded_at or 0) if sheet else ())
+
+
+def _encoded(rows: list[list[str]], people: People, downloaded: bytes) -> tuple[str, bytes]:
+    """The file's name and bytes."""
+    is_blackboard, delimiter = people.lms == "Blackboard", people.table.delimiter
+    # Brightspace takes a .csv to be separated by commas, whatever a spreadsheet has made of the download.
+    text = delimited(rows, "," if people.lms == "Brightspace" else delimiter, is_blackboard)
     if is_blackboard and downloaded.startswith(codecs.BOM_UTF16_LE):
         data = codecs.BOM_UTF16_LE + text.encode("utf-16-le")
     else:
         data = text.encode("utf-8-sig" if downloaded.startswith(codecs.BOM_UTF8) else "utf-8")
-    suffix = ".xls" if is_blackboard and table.delimiter == "\t" else ".csv"
-    return FilledGradebook(f"{people.lms.lower()}-grades{suffix}", data, people.lms, warnings)
-
-
-def _free_text_columns(people: People) -> set[int]:
-    """The columns that students write and the LMS does not read back. All others must stay as they came."""
-    names = {people.columns[kind] for kind in ("name", "first", "last") if kind in people.columns}
-    return names | {index for index, heading in enumerate(people.table.header) if key(heading) in _MOODLE_STUDENT_TEXT}
-
-
-def _pick(table: Table, assignments: list[int], title: str, column: str | None) -> int:
-    """The assignment's column. A lone column with another title is not taken: it may be last week's."""
-    if not assignments:
-        raise AnnexamError(
-            "This sheet has no assignment column.", "Create the assignment, then download it again.", table.source
-        )
-    wanted = column or title
-    found = [index for index in assignments if key(table.header[index]) == key(wanted)]
-    for normal in (str.strip, key):
-        found = found or [i for i in assignments if normal(_COLUMN_SUFFIX.sub("", table.header[i])) == normal(wanted)]
-    if len(found) != 1:
-        cause = f"{'More than one' if found else 'No'} assignment column is called {quoted(wanted, 80)}."
-        raise table.choose(cause, "--column", assignments)
-    return found[0]
-
-
-def _canvas(table: Table, title: str, column: str | None) -> _Layout:
-    keys = [key(heading) for heading in table.header]
-    identities = [keys.index(heading) for heading in _CANVAS_IDENTITIES if heading in keys]
-    assignments = [index for index, heading in enumerate(table.header) if _CANVAS_COLUMN.search(heading)]
-    chosen = _pick(table, assignments, title, column)
-    # The row of points is found by what it lacks, an id, since its label may be translated.
-    label = identities[0]
-    points = next((row for _, row in table.rows() if row[label].strip() and not row[keys.index("id")].strip()), None)
-    if points is None:
-        return _Layout(chosen, "", [*identities, chosen], [table.header])
-    points[label] = f"    {points[label].strip()}"
-    return _Layout(chosen, points[chosen], [*identities, chosen], [table.header, points])
-
-
-def _moodle(table: Table, title: str, column: str | None) -> _Layout:
-    found = [index for index, heading in enumerate(table.header) if key(heading) in _MOODLE_GRADE]
-    if not column and len(found) != 1:
-        raise table.choose("It is not clear which column holds the grade.", "--column")
-    chosen = table.column(column, "--column") if column else found[0]
-    maximum = "".join(next(table.rows())[1][chosen + 1 : chosen + 2])
-    if isinstance(read_number(maximum), str):
-        raise AnnexamError(
-            f"The column after {quoted(table.header[chosen])} does not hold a maximum grade.",
-            "Set the assignment's grade type to Point, then download the worksheet again.",
-            table.source,
-        )
-    return _Layout(chosen, maximum, list(range(len(table.header))), [table.header])
-
-
-def _blackboard(table: Table, title: str, column: str | None) -> _Layout:
-    assignments = [index for index, heading in enumerate(table.header) if BLACKBOARD_COLUMN.search(heading)]
-    chosen = _pick(table, assignments, title, column)
-    maximum = _BLACKBOARD_MAXIMUM.search(table.header[chosen])
-    return _Layout(chosen, maximum[1] if maximum else "", [*range(assignments[0]), chosen], [table.header])
+    suffix = ".xls" if is_blackboard and delimiter == "\t" else ".csv"
+    return f"{people.lms.lower()}-grades{suffix}", data

@@ -1,6 +1,6 @@
 import pytest
 import xlsxwriter
-from lms_samples import BLACKBOARD, CANVAS, MOODLE, save
+from lms_samples import BLACKBOARD, BRIGHTSPACE, CANVAS, CLASSROOM, MOODLE, save
 
 from annexam.course.student import Student
 from annexam.errors import AnnexamError
@@ -76,6 +76,51 @@ def test_blackboard(roster):
     students = roster(BLACKBOARD.replace('","', '"\t"').encode("utf-16"))
     assert [student.id for student in students] == ["ada", "b_lind", "zl77"]
     assert students[0].aliases == {"login": "ada", "sis": "s001"}
+
+
+def test_brightspace(roster):
+    students = roster(BRIGHTSPACE)
+    assert [student.id for student in students] == ["s001", "s002", "zoe"]
+    assert students[0].aliases == {"sis": "s001", "login": "ada", "group": "Lab 1"}
+    translated = "Code de l'organisation,Utilisateur,Nom,Prénom,Fin de ligne\n#0091,#ada,Okafor,Ada,#"
+    assert roster(translated) == [Student("0091", "Ada Okafor", "", {"sis": "0091", "login": "ada"})]
+    class_list = 'Name,Username,Org Defined ID,Role\n"Okafor, Ada",ada,91,Learner\n"Staff, Pat",pat,7,Course Builder'
+    assert [student.id for student in roster(class_list)] == ["91"]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        CLASSROOM,
+        CLASSROOM.replace("Points,,,", "Class average,,,4,60\n,,Points,"),
+        CLASSROOM.replace("Last Name,First Name,Email Address", "Sukunimi,Etunimi,Sähköposti").replace("Date", "Päivä"),
+    ],
+)
+def test_google_classroom(roster, content):
+    assert roster(content) == [
+        Student("ada@example.edu", "Ada Okafor", "ada@example.edu"),
+        Student("b_lind@example.edu", "Bo Lind", "b_lind@example.edu"),
+    ]
+
+
+@pytest.mark.parametrize("students", ["Student", "Learner - Incomplete", "Étudiant", "Teilnehmer/in", "Hallgató"])
+@pytest.mark.parametrize(
+    "staff", ["Course Assistant", "Student Assistant", "Head TA", "Trainer/in", "Oktató", "Student, Teacher", "Guest"]
+)
+def test_staff_are_left_out_whatever_the_role_is_called(roster, students, staff):
+    warnings = []
+    text = f'id;name;Role\n1;Ada;{students}\n9;Pat Staff;"{staff}"\n2;Bo;{students}\n3;Cy;'
+    assert [student.id for student in roster(text, warn=warnings.append)] == ["1", "2", "3"]
+    assert f'"{staff}": Pat Staff.' in warnings[0]
+
+
+def test_roles_that_show_no_students_leave_out_nobody(roster):
+    assert len(roster("id,role\n1,Chair\n2,Scribe\n3,Speaker")) == 3
+
+
+def test_a_typed_roster_is_no_worksheet(roster):
+    text = "id,name,year,credits,active,Joined (date)\ns001,Ada,2,30,yes,-\ns002,Bo,1,30,yes,-"
+    assert roster(text) == [Student("s001", "Ada"), Student("s002", "Bo")]
 
 
 def test_gradescope(roster):

@@ -4,7 +4,7 @@ import zipfile
 
 import pytest
 import xlsxwriter
-from lms_samples import BLACKBOARD, CANVAS, CODES, MOODLE, STUDENTS, answers, save, zipped
+from lms_samples import BLACKBOARD, BRIGHTSPACE, CANVAS, CLASSROOM, CODES, MOODLE, STUDENTS, save
 
 from annexam.course.student import Student
 from annexam.errors import AnnexamError
@@ -12,7 +12,6 @@ from annexam.readers.answers import AnswerNames
 from annexam.readers.roster import read_roster
 from annexam.readers.submissions import collect
 from annexam.writers.answer_table import write_answer_table
-from annexam.writers.feedback_zip import write_feedback_zip
 from annexam.writers.gradebook import fill_gradebook
 from annexam.writers.spreadsheet import csv_bytes
 
@@ -45,10 +44,115 @@ def test_canvas_columns_are_put_back_in_order(fill):
     assert fill(csv_bytes(row[::-1] for row in csv.reader(io.StringIO(CANVAS)))).data == fill(CANVAS).data
 
 
-def test_moodle_changes_only_the_grade(fill):
+def test_moodle_gets_the_grade_and_a_late_time_and_no_comments(fill):
     before, after = (list(csv.reader(io.StringIO(text))) for text in (MOODLE, fill(MOODLE).data.decode()))
-    before[1][4], before[3][4] = "18.13", "0.00"
-    assert after == [before[0], before[1], before[3]]
+    assert after == [
+        before[0][:7],
+        [*before[1][:4], "18.13", "20.00", "2099-12-31 23:59"],
+        [*before[3][:4], "0.00", "20.00", "2099-12-31 23:59"],
+    ]
+
+
+def test_a_worksheet_that_moodle_would_refuse_is_pointed_out(fill):
+    assert "Last modified (grade)" in fill("Identifier,Email,Grade,Max\nParticipant 1,ada@example.edu,,20").warnings[0]
+
+
+def test_a_worksheet_with_a_scale_is_refused(fill):
+    with pytest.raises(AnnexamError, match="grade type to Point"):
+        fill(
+            'Tunniste,Nimi,Tila,Arvosana,Asteikko,Voi muuttaa,Aika (a)\nOsallistuja 1,Ada,Valmis,,"Hyvä\nHuono",Kyllä,-'
+        )
+
+
+@pytest.mark.parametrize(
+    ("maximum", "expected"),
+    [
+        ("1,000.00", "750.00"),
+        ("1.000,00", "750,00"),
+        ("1 000,00", "750,00"),
+        ("1\u202f000,00", "750,00"),
+        ("1'000.00", "750.00"),
+        ("1,000", "750.00"),
+        ("2,000.00", "1500.00"),
+        ("1,000,000", "750000.00"),
+        ("20.000", "15.00"),
+        ("12.125", "9.09"),
+    ],
+)
+@pytest.mark.parametrize("lms", ["Canvas", "Moodle", "Blackboard", "Brightspace"])
+def test_a_maximum_is_read_in_any_locale(fill, lms, maximum, expected):
+    sheet = {
+        "Canvas": CANVAS.replace("20.00", f'"{maximum}"'),
+        "Moodle": MOODLE.replace("20.00", f'"{maximum}"'),
+        "Blackboard": BLACKBOARD.replace("Pts: 20", f"Pts: {maximum}"),
+        "Brightspace": BRIGHTSPACE.replace("MaxPoints:20", f"MaxPoints:{maximum}"),
+    }[lms]
+    assert expected in list(csv.reader(io.StringIO(fill(sheet, {"s001": 15}).data.decode())))[-1]
+
+
+def test_canvas_is_not_told_that_a_thousand_points_are_one(fill):
+    assert b"Possible,,,,,1000.00" in fill(CANVAS.replace("20.00", '"1,000"')).data
+
+
+def test_moodles_padded_decimals_are_no_thousands(fill):
+    sheet = "ID;E-Mail-Adresse;Bewertung;Bestwertung\nTeilnehmer/in7731;ada@example.edu;;10,000"
+    assert b";7,50;" in fill(sheet, {"s001": 15}).data
+
+
+def test_rounding_never_passes_the_maximum(fill):
+    assert b",16.667,16.667," in fill(MOODLE.replace("20.00", "16.667"), {"s001": 20}).data
+
+
+@pytest.mark.parametrize(
+    ("cell", "warning"),
+    [
+        *(
+            (cell, "replaces")
+            for cell in ("95.00%", "B+", "Complete", "14", "15.00%", "Needs Grading(12.00)", "✓", "0")
+        ),
+        *((cell, "") for cell in ("75.00%", "15", "15,00", "-", "", "Needs Grading")),
+        ("In Progress", "draft"),
+    ],
+)
+def test_an_existing_grade_of_any_form_is_pointed_out(fill, cell, warning):
+    warnings = fill(BLACKBOARD.replace("Needs Grading", cell), {"s001": 15}).warnings
+    assert [warning in each and each.endswith(": s001.") for each in warnings] == ([True] if warning else [])
+
+
+def test_canvas_under_anonymous_grading(fill):
+    filled = fill(CANVAS.replace("4.00,,", "4.00,N/A,").replace("3.00,,", "3.00,N/A,").replace("NN-B,,", "NN-B,,N/A"))
+    assert b"NN-A,18.13" in filled.data
+    (warning,) = filled.warnings
+    assert "anonymous grading" in warning
+    assert "Post them first" in warning
+
+
+def test_brightspace_gets_ids_one_item_and_the_end_of_line(fill):
+    filled = fill(BRIGHTSPACE)
+    assert (filled.file_name, filled.warnings) == ("brightspace-grades.csv", [])
+    assert filled.data.decode().splitlines() == [
+        "OrgDefinedId,Username,Homework 1 Points Grade <Numeric MaxPoints:20 Weight:5>,End-of-Line Indicator",
+        "#s001,#ada,18.13,#",
+        "#,#zoe,0.00,#",
+    ]
+    bare = fill("OrgDefinedId;Homework 1 Points Grade\ns001;").data.decode().splitlines()
+    assert bare == ["OrgDefinedId,Homework 1 Points Grade,End-of-Line Indicator", "s001,18.13,#"]
+
+
+def test_classroom_gets_a_list_to_type_from(fill):
+    filled = fill(CLASSROOM, {"s002": 15})
+    assert filled.data.decode().splitlines()[2:] == ["Points,,,100", "Lind,Bo,b_lind@example.edu,75.00"]
+    assert "imports no file" in filled.warnings[1]
+    assert filled.warnings[2].endswith("replaces a different grade for: s002.")
+
+
+def test_a_row_with_a_students_id_and_anothers_name_is_nobodys(fill):
+    sheet = "OrgDefinedId,Name,Homework 1 Points Grade\ns001,Cy Park,\ns002,Ada Okafor,"
+    assert fill(sheet, {"s002": 5}).data.splitlines()[1:] == []
+
+
+def test_a_sheet_whose_ids_have_lost_their_zeros(fill):
+    assert b"123,5.00" in fill("OrgDefinedId,Homework 1 Points Grade\n123,", {"00123": 5}, [Student("00123")]).data
 
 
 def test_a_translated_worksheet_keeps_its_separator_and_decimal_mark(fill):
@@ -150,20 +254,3 @@ def test_a_table_with_answers_is_never_overwritten(tmp_path):
         assert [warning.split()[-1] for warning in warnings] == ["answer-table-3.csv.", "answer-table-2.xlsx."]
     assert all(path.read_bytes() == data for path, data in typed.items())
     assert len(read_roster(tmp_path / "answer-table-2.xlsx")) == len(read_roster(tmp_path / "answer-table-3.csv")) == 3
-
-
-def test_feedback_is_named_for_the_upload(tmp_path):
-    names = ["okaforada_4021_880417_a.txt", "Bo Lind_7732_assignsubmission_file/a.txt", "s003.txt"]
-    download = save(
-        tmp_path, "in.zip", zipped({name: answers(code, 1) for name, code in zip(names, CODES, strict=True)})
-    )
-    work = collect([download], STUDENTS, CODES, NAMES).work
-    items = {student: (each, save(tmp_path, f"{student}.html", student)) for student, each in work.items()}
-    assert write_feedback_zip(tmp_path / "f.zip", [items["s003"]]) == 0
-    assert not (tmp_path / "f.zip").exists()
-    assert write_feedback_zip(tmp_path / "f.zip", items.values()) == 2
-    with zipfile.ZipFile(tmp_path / "f.zip") as archive:
-        assert {name: archive.read(name) for name in archive.namelist()} == {
-            "okaforada_4021_880417_feedback.html": b"s001",
-            "Bo Lind_7732_assignsubmission_file_feedback.html": b"s002",
-        }

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from annexam.calculation.printing import print_given
 from annexam.course.results import MarkedAnswer, MarkedPart, Paper
-from annexam.documents.explanations import VERDICT_WORDS, Explainer
+from annexam.documents.explanations import VERDICT_WORDS, Explainer, points
 from annexam.documents.render import Renderer
 from annexam.readers.answers import AnswerFile
 from annexam.readers.text import quoted
@@ -44,6 +44,18 @@ def marks(paper: Paper, hints: bool, renderer: Renderer) -> list[str]:
 
 def explanations(paper: Paper, explainer: Explainer) -> list[str]:
     return list(map(explainer.part_text, paper.parts, paper.solution.values))
+
+
+def whole_feedback(paper: Paper, renderer: Renderer, reveal: bool = True) -> str:
+    """Each problem's marks and advice and, with `reveal`, the right values and the worked solution."""
+    texts = zip(paper.parts, explanations(paper, Explainer(renderer, reveal)), strict=True)
+    lines = [
+        f"{title(part)} ({points(part.score)} of {points(part.part.question.points)})\n{text}\n" for part, text in texts
+    ]
+    if reveal:
+        (worked,) = renderer.solution(paper.solution, "").values()
+        lines.append(worked.decode())
+    return "\n".join(lines)
 
 
 def _by_name(paper: Paper) -> dict[str, MarkedAnswer]:

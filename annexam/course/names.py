@@ -1,0 +1,49 @@
+"""People's names: whether two spellings can be one person's, and how to list many."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from difflib import SequenceMatcher
+
+# How alike two spellings of one word are at the least: "Franńois" and "François", but not "Dan" and "Jan".
+_ALIKE = 0.8
+_MOST_LISTED = 10
+
+
+def name_words(name: str) -> tuple[str, ...]:
+    """A name's words without case, accents or order, so that "Okafor, Ada" is "ada okafor"."""
+    letters = (letter for letter in unicodedata.normalize("NFKD", name[:300]) if not unicodedata.combining(letter))
+    return tuple(sorted(re.findall(r"[^\W_]+", re.sub("['’]", "", "".join(letters)).casefold())))
+
+
+def names_agree(one: str, other: str) -> bool:
+    """Whether each word of the shorter name is in the longer: as it is, as an initial, or with a slip."""
+    shorter, longer = sorted((name_words(one), name_words(other)), key=len)
+    unused = [word for word in longer if word not in shorter]
+    for word in shorter:
+        if word not in longer:
+            match = next((each for each in unused if _is_variant(word, each)), None)
+            if match is None:
+                return False
+            unused.remove(match)
+    return bool(shorter)
+
+
+def names_differ(one: str, other: str) -> bool:
+    """Whether both are given, and are not one person's."""
+    return bool(one and other) and one != other and not names_agree(one, other)
+
+
+def some_of(names: Sequence[str]) -> str:
+    """The first few, for a message."""
+    listed, more = ", ".join(names[:_MOST_LISTED]), len(names) - _MOST_LISTED
+    return f"{listed} and {more:,} more" if more > 0 else listed
+
+
+def _is_variant(one: str, other: str) -> bool:
+    if not (one + other).isalpha():
+        return False
+    is_initial = (one + other).isascii() and (one == other[0] or other == one[0])
+    return is_initial or SequenceMatcher(None, one, other).ratio() >= _ALIKE
