@@ -39,7 +39,7 @@ def thirds(*shapes, column=False, asked=lambda name: True):
 
 
 def built(builder, decimals=4, figures=0):
-    settings = {"title": "Tensors", "kind": "formula", "text": ""}
+    settings = {"title": "Tensors", "kind": "formula", "text": "", "step_points": {}}
     return Problem("test", settings, builder.calculation, builder.outline, decimals, figures=figures)
 
 
