@@ -6,6 +6,12 @@ ANSWER_FILE_LINES = 10_000
 LINE_LENGTH = 2_000
 NUMBER_LENGTH = 200
 
+# A document or notebook with typed answers. It may hold photos, so its text has limits of its own.
+DOCUMENT_BYTES = 25_000_000
+DOCUMENT_MARKUP_BYTES = 5_000_000
+DOCUMENT_PARTS = 2_000
+PDF_PAGES = 50
+
 # A zip of submissions. An LMS may write two entries for each of 100,000 students.
 ZIP_BYTES = 4_000_000_000
 ZIP_ENTRIES = 500_000
@@ -19,8 +25,11 @@ INNER_ZIP_ENTRIES = 100
 TABLE_BYTES = 100_000_000
 TABLE_ROWS = 500_000
 TABLE_COLUMNS = 5_000
+# In a workbook, of all its sheets together.
 TABLE_CELLS = 20_000_000
 WORKBOOK_EXPANDED_BYTES = 500_000_000
+# An ods workbook is loaded whole, which takes ten times this much memory.
+ODS_EXPANDED_BYTES = 100_000_000
 NAME_LENGTH = 300
 
 # Problem and assignment files.

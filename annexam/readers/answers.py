@@ -3,58 +3,33 @@
 from __future__ import annotations
 
 import re
-import unicodedata
 from collections.abc import Iterable
+from datetime import datetime
 from sys import intern
 
 import msgspec
 
 from annexam.limits import ANSWER_FILE_BYTES, ANSWER_FILE_LINES, LINE_LENGTH
+from annexam.readers.answer_names import AnswerNames, Array
 from annexam.readers.grammar import INVISIBLE
 from annexam.readers.numbers import read_number
-from annexam.readers.text import binary_kind, decode, html_text, quoted
+from annexam.readers.rows import NUMBERS_ONLY, read_rows
+from annexam.readers.text import binary_kind, decode_with_guess, html_text, quoted
+
+__all__ = ["AnswerCollector", "AnswerFile", "AnswerNames", "read_answers"]
 
 _MOST_NOTES = 50
-_HAND_IN = "Hand in the filled answers.txt as plain text."
 _CODE_NAMES = ("sheet", "sheet code", "sheet_code", "code")
 _CODE_LOOKALIKES = str.maketrans("OIL", "011", " \t-\"'`*.,;")
 _INVISIBLE = re.compile(INVISIBLE)
-_BULLET = re.compile(r"(?:[-*•>]|[0-9]{1,3}[.)])\s+")
+_BULLET = re.compile(r"(?:[-*•>\uf000-\uf0ff]|[0-9]{1,3}[.)])\s+")
 _SEPARATOR = re.compile(r"[=:＝：≈\t,;]")
 # In "q2.y - 0.5" the dash could be a minus or stand for "=".
 _LONE_DASH = re.compile(r"\s*[-–—]\s")
 _NEXT_ANSWER = re.compile(r"[,;\s]([\w.-]+)\s*=")
 _TYPED_AFTER_HINT = re.compile(r"[0-9][.,][0-9]+\s*$")
-
-
-class AnswerNames:
-    """The names of an assignment's answers, such as "q2.delta_h1"."""
-
-    def __init__(self, names: Iterable[str]) -> None:
-        self.names = tuple(names)
-        # What stands before "=" in a line that is written as the blank file has it.
-        self.as_written = {name + " " * spaces: name for name in self.names for spaces in range(2)}
-        self._folded: dict[str, str | None] = {}
-        for name in self.names:
-            self._folded[name.lower()] = None if name.lower() in self._folded else name
-        self._suggestions: dict[str, str] = {}
-
-    def find(self, typed: str) -> str | None:
-        """The name that `typed` is, in whatever case."""
-        return self.as_written.get(typed) or self._folded.get(
-            unicodedata.normalize("NFKC", typed).lower().replace(" ", "").replace("\\_", "_")
-        )
-
-    def unknown(self, typed: str) -> str:
-        """A sentence saying that `typed` is no name, with the nearest one."""
-        import difflib
-
-        if typed not in self._suggestions:
-            ending = f".{typed.lower()}"
-            near = [name for name in self.names if name.lower().endswith(ending)]
-            near = near or difflib.get_close_matches(typed[:60].lower(), self.names, 1, 0.7)
-            self._suggestions[typed] = f" Did you mean {' or '.join(near[:3])}?" if near else ""
-        return f"{quoted(typed)} is not the name of an answer.{self._suggestions[typed]}"
+_SAVED = re.compile(r"([0-9-]{10})[T ]([0-9:]{8})(\.[0-9]{3})?(Z|[+-][0-9]{2}:[0-9]{2})")
+_DECIMAL = re.compile(r"[0-9][.,·][0-9]")
 
 
 class AnswerFile(msgspec.Struct, gc=False):
@@ -68,18 +43,29 @@ class AnswerFile(msgspec.Struct, gc=False):
     notes: list[str] = []
     # Why this is not an answer file at all.
     problem: str = ""
+    # When the sheet's page saved it, in seconds since 1970, or 0.
+    saved: float = 0
+    # What was handed in but could not be read. It matters if an answer is blank.
+    unread: list[str] = []
+    # Why an unreadable answer may not be what the student typed.
+    caveat: str = ""
+    # Rows and matrices that the problems of a pool give different sizes, with the entries that each was read as.
+    arrays: dict[str, Array] = {}
+
+    def why_no_answers(self) -> str:
+        return self.problem or " ".join(["No answer is filled in.", *(self.notes[:3] or self.unread[:1])])
 
 
 def read_answers(data: bytes, names: AnswerNames) -> AnswerFile:
-    """Read any bytes that were handed in. What cannot be read is described, never raised."""
+    """Read the bytes of a text file. What cannot be read is described, never raised."""
     if len(data) > ANSWER_FILE_BYTES or binary_kind(data):
         return not_answers(data)
-    text = decode(data)
+    text, encoding = decode_with_guess(data)
     if text is None:
-        return AnswerFile(problem=f"This is not a text file. {_HAND_IN}")
+        return unreadable_file("This is not a text file.")
     lines = (html_text(text) if text.lstrip().startswith("<") else text).splitlines()
     if len(lines) > ANSWER_FILE_LINES:
-        return AnswerFile(problem=f"This is over the limit of {ANSWER_FILE_LINES:,} lines for an answer file.")
+        return unreadable_file(f"This is over the limit of {ANSWER_FILE_LINES:,} lines for an answer file.")
 
     collector = AnswerCollector(names)
     file = collector.file
@@ -98,13 +84,15 @@ def read_answers(data: bytes, names: AnswerNames) -> AnswerFile:
                 continue
         if line and line[0] != "#":
             collector.add_line(line, number)
+    if encoding:
+        file.caveat = encoding_caveat(encoding)
+    if "<img" in text:
+        file.unread.append("It has a picture.")
+    return collector.finish(text)
 
-    if not places and not collector.has_blank and not file.problem:
-        first = f" ({file.notes[0]})" if file.notes else ""
-        example = names.names[0] if names.names else "name"
-        found = f'No line such as "{example} = 0.5" was found{first}.' if text.strip() else "This file is empty."
-        file.problem = f"{found} {_HAND_IN}"
-    return file
+
+def encoding_caveat(encoding: str) -> str:
+    return f"The file is not UTF-8, and the guess that its encoding is {encoding} may have garbled it."
 
 
 def read_code(typed: str) -> str:
@@ -112,12 +100,17 @@ def read_code(typed: str) -> str:
     return typed.partition("#")[0].strip().upper().translate(_CODE_LOOKALIKES)
 
 
-def not_answers(head: bytes) -> AnswerFile:
+def not_answers(head: bytes, limit: int = ANSWER_FILE_BYTES) -> AnswerFile:
     """The result for a file that is too large or not text, from its first bytes."""
     kind = binary_kind(head)
-    if kind:
-        return AnswerFile(problem=f"This is {kind}, not an answer file. {_HAND_IN}")
-    return AnswerFile(problem=f"This is over the limit of {ANSWER_FILE_BYTES:,} bytes for an answer file. {_HAND_IN}")
+    if kind and limit == ANSWER_FILE_BYTES:
+        return unreadable_file(f"This is {kind}, not an answer file.")
+    return unreadable_file(f"This is over the limit of {limit:,} bytes for {kind or 'an answer file'}.")
+
+
+def unreadable_file(cause: str) -> AnswerFile:
+    """A file that may hold answers, though none could be got from it."""
+    return AnswerFile(problem=cause, unread=[cause])
 
 
 class AnswerCollector:
@@ -130,25 +123,97 @@ class AnswerCollector:
         self.places: dict[str, int] = {}
         self.has_blank = False
         self.unlisted = 0
+        # Lines that gave no answer, by their numbers.
+        self.unused: dict[int, str] = {}
+        # A row or matrix that may go on in the next line: its name, its first line, and its text so far.
+        self._open: tuple[str, int, list[str]] | None = None
+        self._placed_when_opened = 0
 
     def add(self, name: str, typed: str, place: int) -> None:
+        """Take what was typed for an answer, or for a row or matrix of them."""
         value, _, comment = typed.partition("#")
         value = value.strip()
+        if value and name in self.names.arrays and not (name in self.names.forms and self.names.reads(name, value)):
+            self._add_array(name, value, place)
+        else:
+            self._add_one(name, value, place, comment)
+
+    def refuse(self, names: Iterable[str], reason: str, place: int) -> None:
+        """Make these answers unreadable."""
+        for name in names:
+            self.places.setdefault(name, place)
+            self.file.answers.pop(name, None)
+            self.file.conflicts[name] = reason
+        self.note(place, reason)
+
+    def finish(self, text: str) -> AnswerFile:
+        """The file, once all the lines of `text` have been added."""
+        self._close_array()
+        file = self.file
+        if not self.places and not self.has_blank and not file.problem:
+            first = f" ({file.notes[0]})" if file.notes else ""
+            example = self.names.names[0] if self.names.names else "name"
+            found = f'No line such as "{example} = 0.5" was found{first}.'
+            file.problem = found if text.strip() or file.unread else "This file is empty."
+        if self.unused:
+            self._weigh_unused_lines()
+        return file
+
+    def _weigh_unused_lines(self) -> None:
+        file = self.file
+        numbers = [place for place, line in self.unused.items() if _DECIMAL.search(line)]
+        if len(numbers) <= len(self.places):
+            numbers = []
+        if file.caveat:
+            # Here a line that names a blank answer and cannot be read may not be as it was typed.
+            named = ((place, self.names.mentioned_in(line)) for place, line in self.unused.items())
+            numbers = [place for place, found in named if not self.places.keys() >= found] or numbers
+        if numbers:
+            file.unread.append(f"Line {numbers[0]}, {quoted(self.unused[numbers[0]], 60)}, could not be read.")
+            file.unread += [file.caveat] if file.caveat else []
+
+    def _add_array(self, name: str, text: str, place: int) -> None:
+        arrays = self.names.arrays[name]
+        readings = [read_rows(text, len(array), len(array[0]), self.names.is_whole(array)) for array in arrays]
+        for array, values in zip(arrays, readings, strict=True):
+            if not isinstance(values, str):
+                if len(arrays) > 1:
+                    self.file.arrays = {**self.file.arrays, name: array}
+                for entry, value in zip((entry for row in array for entry in row), values, strict=True):
+                    self._add_one(entry, value, place)
+                return
+        entries = dict.fromkeys(entry for array in arrays for row in array for entry in row)
+        self.refuse(entries, f"{name} is {quoted(text, 60)}. {readings[0]}", place)
+
+    def _close_array(self) -> None:
+        if self._open:
+            (name, place, lines), self._open = self._open, None
+            self.add(name, "\n".join(lines), place)
+
+    def _continues_array(self, line: str) -> bool:
+        """Take `line` as more of the row or matrix above it, if that is what it is."""
+        if not self._open or len(self.places) != self._placed_when_opened:
+            return False
+        name, _, lines = self._open
+        text = line.partition("#")[0]
+        if not NUMBERS_ONLY.fullmatch(text) or len(lines) > 2 * self.names.most_entries(name):
+            return False
+        lines.append(text)
+        return True
+
+    def _add_one(self, name: str, value: str, place: int, comment: str = "") -> None:
         if not value:
             self.has_blank = True
             if _TYPED_AFTER_HINT.search(comment[-40:]):
+                self.unused[place] = f"{name} = #{comment}"
                 self.note(place, f"{name} is blank. What stands after # is a comment: put the answer before it.")
         elif name not in self.places:
             self.places[name] = place
             # A class types the same few thousand numbers millions of times.
             self.file.answers[name] = intern(value)
         elif name in self.file.answers and not same_value(value, self.file.answers[name]):
-            first = self.file.answers.pop(name)
-            self.file.conflicts[name] = (
-                f"{name} is given twice: {quoted(first)} in {self.unit} {self.places[name]} "
-                f"and {quoted(value)} in {self.unit} {place}."
-            )
-            self.note(place, self.file.conflicts[name])
+            first = f"{quoted(self.file.answers[name])} in {self.unit} {self.places[name]}"
+            self.refuse([name], f"{name} is given twice: {first} and {quoted(value)} in {self.unit} {place}.", place)
 
     def note(self, place: int, text: str) -> None:
         if len(self.file.notes) < _MOST_NOTES:
@@ -160,10 +225,14 @@ class AnswerCollector:
     def add_line(self, written: str, number: int) -> None:
         """Read a line in any of the ways that people write one."""
         if len(written) > LINE_LENGTH:
+            self.unused[number] = written[:LINE_LENGTH]
             return self.note(number, f"This line is over the limit of {LINE_LENGTH:,} characters.")
         line = _INVISIBLE.sub("", written).strip()
         if not line.strip(",;") or line.startswith(("#", '"#', "//", "```")):
             return None
+        if self._continues_array(line):
+            return None
+        self._close_array()
         bullet = _BULLET.match(line)
         line = line[bullet.end() :] if bullet else line
         label, value = self._split(line)
@@ -172,11 +241,18 @@ class AnswerCollector:
             self._add_run(name, value, number)
         elif label.lower() in _CODE_NAMES:
             self._add_code(read_code(value), number)
-        elif value.strip() and len(self.file.notes) < _MOST_NOTES:
+        elif label.lower() == "saved":
+            self.file.saved = max(self.file.saved, _read_saved(value))
+        else:
+            self._pass_over(line, label if value.strip() else "", number)
+        return None
+
+    def _pass_over(self, line: str, label: str, number: int) -> None:
+        self.unused[number] = line
+        if label and len(self.file.notes) < _MOST_NOTES:
             self.note(number, self.names.unknown(label))
         else:
             self.note(number, f'{quoted(line)} is not an answer. Write "name = value".')
-        return None
 
     def _split(self, line: str) -> tuple[str, str]:
         if line[0] == line[-1] == '"' and line.count('"') == 2:
@@ -196,23 +272,37 @@ class AnswerCollector:
         for following in _NEXT_ANSWER.finditer(text.partition("#")[0]):
             next_name = self.names.find(following[1])
             value = text[start : following.start()].strip(" \t,;")
-            if next_name and (value.isalpha() or not isinstance(read_number(value), str)):
+            if next_name and (value.isalpha() or name in self.names.arrays or self.names.reads(name, value)):
                 self.add(name, value, number)
                 name, start = next_name, following.end()
-        self.add(name, text[start:], number)
+        if name in self.names.arrays:
+            self._open, self._placed_when_opened = (name, number, [text[start:].partition("#")[0]]), len(self.places)
+        else:
+            self.add(name, text[start:], number)
 
     def _add_code(self, code: str, number: int) -> None:
         if code and self.file.code and code != self.file.code:
-            self.file.problem = (
-                f"This has two sheet codes, {quoted(self.file.code)} and, in line {number}, {quoted(code)}. "
-                "Hand in the answers to one sheet."
-            )
+            codes = f"{quoted(self.file.code)} and, in line {number}, {quoted(code)}"
+            self.file.problem = f"This has two sheet codes, {codes}."
+            self.file.unread.append(self.file.problem)
         self.file.code = self.file.code or code
+
+
+def _read_saved(text: str) -> float:
+    """The time on a `saved` line, or 0 if it is damaged."""
+    stamp = _SAVED.fullmatch(text.partition("#")[0].strip())
+    if not stamp:
+        return 0
+    day, clock, fraction, zone = stamp.groups("")
+    try:
+        return datetime.fromisoformat(f"{day}T{clock}{fraction}{zone.replace('Z', '+00:00')}").timestamp()
+    except ValueError:
+        return 0
 
 
 def same_value(one: str, other: str) -> bool:
     """Whether two typed answers say the same, as 0.5 and 1/2 do."""
-    first, second = read_number(one), read_number(other)
+    first, second = read_number(one, probability=True), read_number(other, probability=True)
     if isinstance(first, str) or isinstance(second, str):
         return one.lower() == other.lower()
     return first[0] == second[0]

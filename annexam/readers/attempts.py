@@ -7,8 +7,11 @@ from collections.abc import Hashable, Sequence
 
 from annexam.readers.directory import Directory
 from annexam.readers.found import Found
+from annexam.readers.times import is_later
 
 _FOLDER_BREAK = re.compile(r"[/\\]")
+# Comparing each attempt with all others would be slow for one student with thousands in no order.
+_MOST_COMPARED = 100
 
 
 def submission_of(found: Found, student: str, directory: Directory) -> Hashable:
@@ -31,28 +34,29 @@ def _place(found: Found, depth: int) -> tuple[str, ...]:
 
 def latest(attempts: Sequence[Found]) -> list[Found]:
     """The attempts that none is known to follow. A file's date on disk is no evidence: copying changes it."""
-    newest: dict[str, list[Found]] = {}
-    for attempt in attempts:
-        newest.setdefault(_clock(attempt)[0], []).append(attempt)
-    for clock, group in newest.items():
-        times = [_clock(attempt)[1] for attempt in group]
-        # The last attempt under each way of reading the dates.
-        peaks = [max(reading) for reading in zip(*times, strict=True)]
-        if clock:
-            group[:] = [each for each, time in zip(group, times, strict=True) if any(map(float.__eq__, time, peaks))]
-    return [attempt for group in newest.values() for attempt in group]
+    last: list[Found] = []
+    # Inputs mostly come in order of time, and from the end few comparisons are needed.
+    for attempt in reversed(attempts):
+        if len(last) > _MOST_COMPARED:
+            last.append(attempt)
+        elif not any(is_later_attempt(other, attempt) for other in last):
+            last = [*(other for other in last if not is_later_attempt(attempt, other)), attempt]
+    return last[::-1]
 
 
 def is_later_attempt(one: Found, other: Found) -> bool:
-    """Whether `one` belongs to a later attempt."""
-    (clock, time), (other_clock, other_time) = _clock(one), _clock(other)
-    return clock == other_clock and bool(clock) and any(map(float.__gt__, time, other_time))
+    """Whether `one` surely belongs to a later attempt. The LMS's own order comes first."""
+    if one.account and other.account and one.account.order and other.account.order:
+        return one.account.lms == other.account.lms and one.account.order > other.account.order
+    if one.sent and other.sent:
+        # Forms with different questions are parts of the work, not attempts at it.
+        is_same_form = (one.columns and one.columns.lacking) == (other.columns and other.columns.lacking)
+        return is_same_form and is_later(one.sent, other.sent)
+    return one.file.saved > other.file.saved > 0
 
 
-def _clock(found: Found) -> tuple[str, tuple[float, ...]]:
-    """What measured the time of an input, and that time. Times of different clocks cannot be compared."""
-    if found.account and found.account.order:
-        return found.account.lms, (float(found.account.order),)
-    if found.sent:
-        return f"form with {len(found.sent)} readings", found.sent
-    return "", ()
+def may_be_later(one: Found, other: Found) -> bool:
+    """As `is_later_attempt`, but also where both have a timestamp and their order is not known."""
+    return is_later_attempt(one, other) or bool(
+        one.sent and other.sent and one.columns is other.columns and not is_later_attempt(other, one)
+    )

@@ -2,19 +2,26 @@
 
 from __future__ import annotations
 
+import difflib
 import re
+from collections.abc import Container, Sequence
 from sys import intern
 
-from annexam.readers.answers import AnswerCollector, AnswerFile, AnswerNames, read_code
+from annexam.errors import AnnexamError
+from annexam.readers.answers import AnswerCollector, AnswerNames, encoding_caveat, read_code, unreadable_file
 from annexam.readers.form_columns import identity_in, who_columns
-from annexam.readers.found import Found
+from annexam.readers.found import Columns, Found
+from annexam.readers.headings import is_time, sample_columns
 from annexam.readers.tables import Table, cell_text, key
+from annexam.readers.text import listed, quoted
 from annexam.readers.times import read_times
 
 _TIME_HEADINGS = ("completiontime", "timestamp", "zeitstempel", "horodateur", "marcatemporal", "submitted", "time")
 # A quiz's own marks for a question are headed by that question's text too.
 _QUIZ_COLUMN = re.compile(r"(?:Points|Feedback) - |.*\[(?:Score|Feedback)\]$")
 _NAME_IN_HEADING = re.compile(r"[\w-]+\.\w+")
+# Such as #DIV/0!, #N/A, #WERT!, LibreOffice's Err:502, or the #### of a narrow column.
+_ERROR = re.compile(r"#+|#[^\s0-9#.,+-]\S*|Err:[0-9]+")
 _IN_BRACKETS = re.compile(r"\([0-9.,]{1,30}\)")
 
 
@@ -32,16 +39,20 @@ def is_class_table(table: Table, names: AnswerNames) -> bool:
 
 def read_class_table(table: Table, names: AnswerNames) -> list[Found]:
     """Each row, as one submission."""
-    keys = [key(heading) for heading in table.header]
     answers, unknown = [], []
     for index, heading in enumerate(map(cell_text, table.header)):
         if name := _answer_name(heading, names):
             answers.append((index, name))
         elif _NAME_IN_HEADING.fullmatch(heading) and not identity_in(heading):
             unknown.append((index, names.unknown(heading)))
-    code_column, claims = who_columns(table, {index for index, _ in answers})
-    time_column = next((keys.index(heading) for heading in _TIME_HEADINGS if heading in keys), None)
-    repeats_a_name = len({name for _, name in answers}) < len(answers)
+    answer_columns = {index for index, _ in answers}
+    code_column, claims = who_columns(table, answer_columns)
+    time_column = _time_column(table, answer_columns)
+    others = tuple(cell_text(heading) for index, heading in enumerate(table.header) if index not in answer_columns)
+    present = frozenset(entry for _, name in answers for entry in names.entries(name))
+    columns = Columns(table.source, table.line, frozenset(names.names) - present, others)
+    # Where each column is a different answer, a cell that looks like a number needs no more thought.
+    is_simple = len(present) == len(answers) and not any(name in names.arrays for _, name in answers)
 
     rows, stamps = [], []
     for line, row in table.rows():
@@ -49,32 +60,77 @@ def read_class_table(table: Table, names: AnswerNames) -> list[Found]:
         file = collector.file
         for index, name in answers:
             cell = row[index]
-            if cell[-1:].isdigit() and cell[0] in "-0123456789" and "#" not in cell and not repeats_a_name:
+            if is_simple and cell[-1:].isdigit() and cell[0] in "-0123456789" and "#" not in cell:
                 file.answers[name] = intern(cell)
-            elif _IN_BRACKETS.fullmatch(cell):
-                file.conflicts[name] = f"In a spreadsheet {cell} can mean a negative number. Write it without brackets."
-                collector.note(index + 1, file.conflicts[name])
             elif cell:
-                # "#VALUE!" is a spreadsheet's complaint about what was typed, not a comment on a blank.
-                collector.add(name, cell_text(cell).lstrip("#"), index + 1)
+                _add_cell(collector, name, cell_text(cell), index + 1)
         for index, note in unknown:
             if row[index].strip():
                 collector.note(index + 1, note)
-        for name in file.conflicts:
-            file.answers.pop(name, None)
+        if table.guessed_encoding:
+            file.caveat = file.caveat or encoding_caveat(table.guessed_encoding)
         if spill := table.spills(row):
-            file = AnswerFile(problem=spill)
+            file = unreadable_file(spill)
         file.code = "" if code_column is None else read_code(cell_text(row[code_column]))
         said = tuple((kind, text) for index, kind in claims if (text := cell_text(row[index])))
-        found = Found(f"{table.source}, row {line}", file, claims=said)
-        if time_column is not None:
-            stamps.append(cell_text(row[time_column]))
-        elif not (found.has_answers or file.problem or file.notes):
+        found = Found(f"{table.source}, row {line}", file, claims=said, columns=columns)
+        stamps.append("" if time_column is None else cell_text(row[time_column]))
+        if not (stamps[-1] or found.has_answers or file.problem or file.notes):
             found.ignored = "Nothing is typed in this row."
         rows.append(found)
-    for found, sent in zip(rows, read_times(stamps), strict=False):
-        found.sent = sent
+    if time_column is not None:
+        for found, sent in zip(rows, read_times(stamps), strict=True):
+            found.sent = sent
     return rows
+
+
+def check_columns(inputs: Sequence[Found], names: AnswerNames) -> None:
+    """Stop if a table has no column for an answer, and nothing else that was handed in has that answer either."""
+    tables = list(dict.fromkeys(found.columns for found in inputs if found.columns and not found.ignored))
+    lacking = set(frozenset.intersection(*(table.lacking for table in tables))) if tables else set()
+    for found in inputs if lacking else ():
+        lacking.difference_update(found.file.answers, found.file.conflicts)
+    if not lacking:
+        return
+    missing = [name for name in names.names if name in lacking]
+    cause = f"There is no column for {listed(missing)}, so everyone would lose those marks."
+    mend = "Put each answer's name in its column's heading. If it was not asked, add an empty column with that name."
+    for table in tables:
+        for heading in table.other_headings:
+            for word in _NAME_IN_HEADING.findall(heading[:500]):
+                if near := difflib.get_close_matches(word.lower(), missing, 1, 0.7):
+                    cause += f" Should the heading {quoted(heading, 80)} say {near[0]}?"
+                    raise AnnexamError(cause, mend, table.source, table.line)
+    raise AnnexamError(cause, mend, tables[0].source, tables[0].line)
+
+
+def _add_cell(collector: AnswerCollector, name: str, cell: str, column: int) -> None:
+    names, file = collector.names, collector.file
+    if _IN_BRACKETS.fullmatch(cell) and name not in names.arrays:
+        reason = f"In a spreadsheet {cell} can mean a negative number. Write it without brackets."
+        collector.refuse([name], reason, column)
+    elif _ERROR.fullmatch(cell):
+        file.caveat = "The spreadsheet has put an error, or a row of #, in place of what was typed."
+        collector.refuse(names.entries(name), f"The cell for {name} shows {quoted(cell)}.", column)
+    else:
+        if cell.startswith("=") and not names.reads(name, cell):
+            file.caveat = "A formula has no stored value. Opening the table in a spreadsheet and saving it adds one."
+        collector.add(name, cell.lstrip("#"), column)
+
+
+def _time_column(table: Table, answers: Container[int]) -> int | None:
+    """When each response was sent. In a language that is not listed, the column is known by its cells."""
+    keys = [key(heading) for heading in table.header]
+    named = next((keys.index(heading) for heading in _TIME_HEADINGS if heading in keys), None)
+    if named is not None:
+        return named
+    times = [
+        index
+        for index, cells in enumerate(sample_columns(table))
+        if index not in answers and 2 * sum(map(is_time, cells)) > sum(map(bool, cells))
+    ]
+    # Microsoft Forms has the time of starting, and then that of sending.
+    return 2 if times[:2] == [1, 2] else next(iter(times), None)
 
 
 def _answer_name(heading: str, names: AnswerNames) -> str | None:

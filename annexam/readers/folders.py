@@ -1,10 +1,9 @@
-"""Walk through what was handed in: files, folders and zips, and tables among them."""
+"""Walk through what was handed in: files, folders and archives, and tables among them."""
 
 from __future__ import annotations
 
 import io
 import os
-import zipfile
 from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
@@ -12,17 +11,18 @@ from typing import BinaryIO
 
 from annexam import limits
 from annexam.errors import AnnexamError
-from annexam.readers.answers import AnswerFile, AnswerNames, not_answers, read_answers
-from annexam.readers.archives import ZIP_FAULTS, open_entry, open_zip
+from annexam.readers.answers import AnswerFile, AnswerNames, not_answers, read_answers, unreadable_file
+from annexam.readers.archives import ARCHIVE_FAULTS, Member, archive_suffix, open_archive
 from annexam.readers.class_table import heading_score, is_class_table, read_class_table
 from annexam.readers.directory import Directory
 from annexam.readers.found import Found
 from annexam.readers.lms_names import Account, Known, find_account, read_receipt
-from annexam.readers.outputs import LOCK_FILE, Outputs
+from annexam.readers.outputs import GRADED_RELEASE, LOCK_FILE, Outputs
 from annexam.readers.tables import open_table, table_bytes
 from annexam.readers.text import decode
+from annexam.readers.typed_documents import largest, read_file
 
-_TABLES = (".csv", ".tsv", ".xlsx")
+_TABLES = (".csv", ".tsv", ".xlsx", ".ods", ".xls")
 _SYSTEM_FILES = {".ds_store", "thumbs.db", "desktop.ini", "__macosx", ".git", ".ipynb_checkpoints"}
 _SYSTEM_PREFIXES = ("._", "~$", ".~lock.", LOCK_FILE)
 _SYSTEM_FILE = "A system or editor file."
@@ -78,7 +78,7 @@ class Walker:
         here = _whole_path(path)
         for entry in entries:
             inner, whole = (*parts, entry.name), (*here, entry.name)
-            if entry.name == LOCK_FILE or self._is_skipped(entry):
+            if entry.name in (LOCK_FILE, GRADED_RELEASE) or self._is_skipped(entry):
                 continue
             if reason := _SYSTEM_FILE if _is_system_file(entry.name) else self._outputs.reason(whole):
                 yield Found(entry.path, AnswerFile(), ignored=reason)
@@ -100,19 +100,19 @@ class Walker:
     def _file(self, path: str, parts: Parts, may_be_table: bool) -> Iterator[Found]:
         name = parts[-1].lower()
         try:
-            if name.endswith(".zip"):
+            if archive_suffix(name):
                 self._unpacked = 0
                 with open(path, "rb") as stream:
                     if os.fstat(stream.fileno()).st_size > limits.ZIP_BYTES:
-                        raise AnnexamError(f"This zip is over the limit of {limits.ZIP_BYTES:,} bytes.", "", path)
-                    yield from self._zip(stream, path, parts, is_inner=False)
+                        raise AnnexamError(f"This archive is over the limit of {limits.ZIP_BYTES:,} bytes.", "", path)
+                    yield from self._archive(stream, path, parts, is_inner=False)
             elif may_be_table and name.endswith(_TABLES) and (rows := self._class_table(path, parts)):
                 yield from rows
             else:
                 with open(path, "rb", buffering=0) as raw:
                     # Asking for the whole limit at once would allocate a megabyte for each small file.
-                    data = raw.read(_HEAD_BYTES)
-                    while len(data) <= limits.ANSWER_FILE_BYTES and (more := raw.read(16 * len(data))):
+                    data, limit = raw.read(_HEAD_BYTES), largest(name)
+                    while len(data) <= limit and (more := raw.read(min(16 * len(data), limit))):
                         data += more
                 yield self._one_file(path, parts, data)
         except OSError as error:
@@ -125,49 +125,47 @@ class Walker:
         table = open_table(table_bytes(Path(path)), path, partial(heading_score, names=self.names))
         return read_class_table(table, self.names) if is_class_table(table, self.names) else []
 
-    def _zip(self, stream: BinaryIO, source: str, parts: Parts, is_inner: bool) -> Iterator[Found]:
-        with open_zip(stream, source, limits.INNER_ZIP_ENTRIES if is_inner else limits.ZIP_ENTRIES) as archive:
-            entries = [entry for entry in archive.infolist() if not entry.filename.endswith(("/", "\\"))]
-            if not entries:
-                raise AnnexamError("This zip is empty.", "", source)
-            size = sum(min(entry.file_size, _to_unpack(entry, is_inner)) for entry in entries)
+    def _archive(self, stream: BinaryIO, source: str, parts: Parts, is_inner: bool) -> Iterator[Found]:
+        most_entries = limits.INNER_ZIP_ENTRIES if is_inner else limits.ZIP_ENTRIES
+        most_bytes = limits.INNER_ZIP_BYTES if is_inner else limits.ZIP_EXPANDED_BYTES
+        with open_archive(stream, source, most_entries, most_bytes) as members:
+            if not members:
+                raise AnnexamError("This archive is empty.", "", source)
+            is_tar = archive_suffix(source) != ".zip"
+            size = sum(member.size if is_tar else _counted_size(member, is_inner) for member in members)
             if self._unpacked + size > limits.ZIP_EXPANDED_BYTES:
-                cause = f"This zip unpacks to more than the limit of {limits.ZIP_EXPANDED_BYTES:,} bytes."
+                cause = f"This archive unpacks to more than the limit of {limits.ZIP_EXPANDED_BYTES:,} bytes."
                 raise AnnexamError(cause, "Split it.", source)
             self._unpacked += size
             is_owned = self._account(parts) or self.directory.by_path(parts)
-            outer = (*parts[:-1], parts[-1][:-4]) if is_owned else ()
-            listed = {entry.filename.replace("\\", "/") for entry in entries}
+            outer = (*parts[:-1], parts[-1][: -len(archive_suffix(source))]) if is_owned else ()
+            listed = {member.name.replace("\\", "/") for member in members}
             outputs = Outputs(lambda path: "/".join(path) in listed)
-            for entry in sorted(entries, key=lambda entry: entry.filename):
-                inner = tuple(entry.filename.replace("\\", "/").split("/"))
-                path = f"{source}/{entry.filename}"
+            for member in members:
+                inner = tuple(member.name.replace("\\", "/").split("/"))
+                path = f"{source}/{member.name}"
                 if reason := _SYSTEM_FILE if any(map(_is_system_file, inner)) else outputs.reason_within(inner):
                     yield Found(path, AnswerFile(), ignored=reason)
                     continue
                 try:
-                    for found in self._entry(archive, entry, path, outer + inner[-_DEEPEST_FOLDER:], is_inner):
+                    for found in self._member(member, path, outer + inner[-_DEEPEST_FOLDER:], is_inner):
                         yield outputs.checked(found, inner)
-                except (AnnexamError, *ZIP_FAULTS) as error:
+                except (AnnexamError, *ARCHIVE_FAULTS) as error:
                     yield self._refused(path, outer + inner, error)
 
-    def _entry(
-        self, archive: zipfile.ZipFile, entry: zipfile.ZipInfo, path: str, parts: Parts, is_inner: bool
-    ) -> Iterator[Found]:
-        wanted = _to_unpack(entry, is_inner)
-        with open_entry(archive, entry) as stream:
-            data = stream.read(min(entry.file_size + 1, wanted))
-        if entry.file_size >= wanted:
-            yield Found(path, not_answers(data), parts, self._account(parts))
-        elif not is_inner and _is_zip(entry):
-            yield from self._zip(io.BytesIO(data), path, parts, is_inner=True)
+    def _member(self, member: Member, path: str, parts: Parts, is_inner: bool) -> Iterator[Found]:
+        limit = _limit(member, is_inner)
+        if member.size > limit:
+            yield Found(path, not_answers(member.read(_HEAD_BYTES), limit), parts, self._account(parts))
+        elif not is_inner and archive_suffix(member.name):
+            yield from self._archive(io.BytesIO(member.read(member.size + 1)), path, parts, is_inner=True)
         else:
-            yield self._one_file(path, parts, data)
+            yield self._one_file(path, parts, member.read(member.size + 1))
 
     def _one_file(self, source: str, parts: Parts, data: bytes) -> Found:
         account = self._account(parts)
         if not (account and account.is_receipt and len(data) <= limits.ANSWER_FILE_BYTES):
-            return Found(source, read_answers(data, self.names), parts, account)
+            return Found(source, read_file(parts[-1], data, self.names), parts, account)
         entry, stored_names = read_receipt(decode(data) or "")
         for name in stored_names:
             self.listed_in_receipts.setdefault(name, account)
@@ -184,7 +182,7 @@ class Walker:
             problem = str(AnnexamError(error.cause, error.mend, line=error.line))
         else:
             problem = f"This cannot be read: {getattr(error, 'strerror', None) or error}."
-        return Found(source, AnswerFile(problem=problem), parts, self._account(parts))
+        return Found(source, unreadable_file(problem), parts, self._account(parts))
 
 
 def _whole_path(path: str) -> Parts:
@@ -195,11 +193,13 @@ def _is_system_file(name: str) -> bool:
     return name.startswith(_SYSTEM_PREFIXES) or name.lower() in _SYSTEM_FILES
 
 
-def _is_zip(entry: zipfile.ZipInfo) -> bool:
-    return entry.filename.lower().endswith(".zip")
+def _limit(member: Member, is_inner: bool) -> int:
+    return limits.INNER_ZIP_BYTES if archive_suffix(member.name) and not is_inner else largest(member.name)
 
 
-def _to_unpack(entry: zipfile.ZipInfo, is_inner: bool) -> int:
-    """The most bytes to take from an entry: one past its limit, or enough to say what an oversized file is."""
-    limit = limits.INNER_ZIP_BYTES if _is_zip(entry) and not is_inner else limits.ANSWER_FILE_BYTES
-    return limit + 1 if entry.file_size <= limit else _HEAD_BYTES
+def _counted_size(member: Member, is_inner: bool) -> int:
+    """What a zip's entry counts towards the limit on unpacking. A class's scans are large, but hardly expand."""
+    if member.size > _limit(member, is_inner):
+        return _HEAD_BYTES
+    is_document = largest(member.name) > limits.ANSWER_FILE_BYTES
+    return max(0, member.size - 4 * member.packed_size) if is_document and not is_inner else member.size

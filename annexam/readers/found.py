@@ -6,6 +6,16 @@ import msgspec
 
 from annexam.readers.answers import AnswerFile
 from annexam.readers.lms_names import Account
+from annexam.readers.times import Stamp
+
+
+class Columns(msgspec.Struct, frozen=True, eq=False):
+    """The headings of a table, which its rows share. `lacking` are the answers that have no column."""
+
+    source: str
+    line: int
+    lacking: frozenset[str]
+    other_headings: tuple[str, ...]
 
 
 class Found(msgspec.Struct, gc=False):
@@ -18,8 +28,9 @@ class Found(msgspec.Struct, gc=False):
     account: Account | None = None
     # What a table's row gives as its student, most trusted first: (what it is, its text).
     claims: tuple[tuple[str, str], ...] = ()
-    # When a form was sent, under each way of reading its date.
-    sent: tuple[float, ...] = ()
+    # When a form was sent.
+    sent: Stamp | None = None
+    columns: Columns | None = None
     # Why this is nobody's work, such as a system file or an empty row.
     ignored: str = ""
 

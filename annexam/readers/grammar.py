@@ -2,8 +2,8 @@
 
 The text is lower-cased and passed through the steps in order. A step has a `pattern` and one of: `rewrite`, which
 replaces every match; `form`, which accepts the text; `reason`, which refuses it. A step marked `whole` applies only
-where a whole number is asked. Patterns keep to what Python and JavaScript read alike: no shorthand classes, no
-lookbehind and no flags.
+where a whole number is asked, and one marked `probability` only where the answer lies between 0 and 1. Patterns keep
+to what Python and JavaScript read alike: no shorthand classes, no lookbehind and no flags.
 """
 
 from __future__ import annotations
@@ -31,15 +31,29 @@ _SUPERSCRIPTS = "⁰¹²³⁴⁵⁶⁷⁸⁹"
 _ZEROS = (0xFF10, 0x660, 0x6F0, 0x966, 0x9E6)
 _QUOTES = "\"'`‘’“”„«»$"
 
+# How NumPy, PyTorch, TensorFlow and JAX print a value: `tensor(0.5, grad_fn=<AddBackward0>)`.
+PRINTED_KEYWORDS = r", *(?:dtype|grad_fn|device|requires_grad|shape|weak_type) *=.*\)"
+PRINTED_CALL = r"(?:[a-z]+\.)?(?:float[0-9]*|double|u?int[0-9]+|tensor|array|matrix|decimal) ?\((.*)\)"
+_HEDGE = (
+    r"(?:approx(?:imately)?|roughly|rounded(?: off)?|"
+    r"(?:rounded |correct )?(?:(?:to )?[0-9]|to (?:two|three|four|five|six)) ?"
+    r"(?:d\.? ?p|s\.? ?f|decimals|decimal places))\.?"
+)
+_DECIMAL = "[+-]?(?:[0-9]+[.]?|[0-9]*[.,](?:[0-9]+|(?:[0-9]{3} )+[0-9]{1,3}))(?:e[+-]?[0-9]+)?"
+
 _TIDY = [
     _rewrite(INVISIBLE, ""),
     _rewrite(r"[\t-\r \u0085\u00a0\u2000-\u200a\u2028\u2029\u202f\u205f\u3000]+", " "),
     _rewrite("#.*", ""),
     _rewrite("[．。٫]", "."),
+    _rewrite(PRINTED_KEYWORDS, ")"),
+    _rewrite("<tf.tensor:.*numpy=(.*)>", "$1"),
 ]
 _UNWRAP = [
     _rewrite(f"^[ {_QUOTES}]+|[ {_QUOTES}.,;…]+$", ""),
     _rewrite(r"^\*\*(.*)\*\*$", "$1"),
+    _rewrite(f"^{PRINTED_CALL}$", "$1"),
+    _rewrite(r"^\[+ ?([^\[\] ]+) ?\]+$|^'(.*)'$", "$1$2"),
     _rewrite(r"^[(\[{] ?([^ ]|[^ ].*[^ ]) ?[)\]}]$", "$1"),
 ]
 
@@ -56,12 +70,12 @@ _NUMBER = [
     _rewrite("[＋⁺]", "+"),
     _rewrite("，", ","),
     _rewrite("[／⁄∕]", "/"),
-    _rewrite(r"[≈≃≅~＝→⇒]|[-=]>|\\approx|^ ?(?:approximately|approx\.?|about)", "="),
+    _rewrite(r"[≈≃≅~＝→⇒]|[-=]>|\\approx|^ ?(?:approximately|approx\.?|about|around|roughly|circa|ca\.)", "="),
     _refuse(r"[0-9][ ,(]*or[^a-z]", _SEVERAL),
     # Of "0.4*0.55 = 0.22" only the last number counts. "<= 0.22" is no such thing.
     _rewrite("^(?:.*[^<>!])?=", ""),
     _refuse(f"^.{{{NUMBER_LENGTH + 1}}}", _TOO_LONG),
-    _rewrite(r" ?\((?:rounded|approx\.?|(?:rounded )?(?:to )?[0-9] ?(?:d\.?p\.?|decimals|decimal places))\)", ""),
+    _rewrite(rf" ?\({_HEDGE}\)|,? {_HEDGE} ?$", ""),
     *_UNWRAP,
     _rewrite(r"^([+-]) ?\(([0-9.,/]+)\)$", "$1$2"),
     _rewrite("^([+-]) ", "$1"),
@@ -69,16 +83,17 @@ _NUMBER = [
     _rewrite(r" ?(?:[*x×·⋅]|\\times|\\cdot) ?10 ?(?:\^|\*\*) ?[({]? ?([+-]?) ?([0-9]+) ?[)}]?$", "e$1$2"),
     _rewrite(r" ?e ?([+-]?) ?([0-9]+)$", "e$1$2"),
     _rewrite(" ?/ ?", "/"),
+    # A raised point. Powers of ten, where it means "times", are gone by now.
+    _rewrite("^([+-]?[0-9]+)[·⋅∙]([0-9]+(?:e[+-]?[0-9]+| ?%)?)$", "$1.$2"),
+    _rewrite(r" ?(?:\\?%|％|per ?cent)$", "%"),
+    {"pattern": f"^{_DECIMAL}%$", "form": "percentage", "probability": True},
     {"pattern": r"^[+-]?[1-9][0-9]{0,2}(?:(?:[, '’][0-9]{3})+|(?:\.[0-9]{3}){2,})$", "form": "count", "whole": True},
     {
         "pattern": r"^[+-]?[1-9][0-9]{0,2}\.(?!000)[0-9]{3}$",
         "reason": "A whole number is asked, and this dot could mark thousands or decimals. Write the digits alone.",
         "whole": True,
     },
-    {
-        "pattern": "^[+-]?(?:[0-9]+[.]?|[0-9]*[.,](?:[0-9]+|(?:[0-9]{3} )+[0-9]{1,3}))(?:e[+-]?[0-9]+)?$",
-        "form": "decimal",
-    },
+    {"pattern": f"^{_DECIMAL}$", "form": "decimal"},
     _refuse("^[+-]?[0-9]+/[+-]?0+$", "A fraction cannot have 0 below the line."),
     {"pattern": "^[+-]?[0-9]+/[+-]?[0-9]+$", "form": "fraction"},
     _refuse("^[+-]?(?:nan|inf|infinity|∞)$", "This is not a finite number."),
@@ -98,6 +113,7 @@ _CHOICE = [
     _rewrite("^.*=", ""),
     _rewrite("!", ""),
     *_UNWRAP,
+    _rewrite(r"^np\.(true|false)_$", "$1"),
     _rewrite("^(?:an? |the )?(?:logical )?(.*)[ -](?:gate|function)$", "$1"),
     _rewrite("([a-z])[ _-](?=[a-z0-9])", "$1"),
     _rewrite("^(?:y|true|1)$", "yes"),

@@ -6,6 +6,7 @@ import re
 from collections.abc import Sequence
 from functools import cache, lru_cache
 
+from annexam.calculation import model
 from annexam.readers.grammar import GRAMMAR, Step
 
 # The decimals that a fraction counts as having.
@@ -15,7 +16,25 @@ _LARGEST = 1e100
 _plain = re.compile(r"-?[0-9]{1,15}(?:\.([0-9]{1,30}))?").fullmatch
 
 
-def read_number(text: str, whole: bool = False) -> tuple[float, int] | str:
+def read_answer(text: str, step: model.Step) -> tuple[float, int] | str:
+    """The value and its typed decimals, or the reason why it is no answer to `step`."""
+    return read_as(text, *answer_form(step))
+
+
+def answer_form(step: model.Step) -> tuple[bool, bool, tuple[str, ...]]:
+    """What `read_as` needs to know of a step."""
+    return step.whole, tuple(step.possible) == (0, 1), tuple(step.choices)
+
+
+@lru_cache(maxsize=1 << 17)
+def read_as(text: str, whole: bool, probability: bool, choices: tuple[str, ...]) -> tuple[float, int] | str:
+    if not choices:
+        return read_number(text, whole, probability)
+    choice = read_choice(text, choices)
+    return choice if isinstance(choice, str) else (choice, 0)
+
+
+def read_number(text: str, whole: bool = False, probability: bool = False) -> tuple[float, int] | str:
     """The value and the number of decimals typed, or else the reason why `text` is unreadable."""
     plain = _plain(text)
     if plain:
@@ -24,7 +43,7 @@ def read_number(text: str, whole: bool = False) -> tuple[float, int] | str:
             return float(text), 0
         if not whole:
             return float(text), len(decimals)
-    return _read_by_grammar(text, whole)
+    return _read_by_grammar(text, whole, probability)
 
 
 def read_choice(text: str, choices: Sequence[str]) -> int | str:
@@ -32,15 +51,15 @@ def read_choice(text: str, choices: Sequence[str]) -> int | str:
     if text in choices:
         return choices.index(text)
     if len(text) <= GRAMMAR["longestChoice"]:
-        word = _run("choice", text, False)[0]
-        fits = [index for index, choice in enumerate(choices) if _run("choice", choice, False)[0] == word]
+        word = _run("choice", text)[0]
+        fits = [index for index, choice in enumerate(choices) if _run("choice", choice)[0] == word]
         if len(fits) == 1:
             return fits[0]
     return f"{GRAMMAR['notAChoice']}{', '.join(choices)}."
 
 
-def _read_by_grammar(typed: str, whole: bool) -> tuple[float, int] | str:
-    text, verdict = _run("number", typed, whole)
+def _read_by_grammar(typed: str, whole: bool, probability: bool) -> tuple[float, int] | str:
+    text, verdict = _run("number", typed, whole, probability)
     if "reason" in verdict:
         return str(verdict["reason"])
     if verdict["form"] == "count":
@@ -49,17 +68,17 @@ def _read_by_grammar(typed: str, whole: bool) -> tuple[float, int] | str:
         above, below = text.split("/")
         value, decimals = int(above) / int(below), EXACT
     else:
-        text = text.replace(" ", "").replace(",", ".")
-        digits, _, exponent = text.partition("e")
-        value, decimals = float(text), len(digits.partition(".")[2]) - int(exponent or 0)
+        digits, _, exponent = text.replace(" ", "").replace(",", ".").rstrip("%").partition("e")
+        power = int(exponent or 0) - (2 if verdict["form"] == "percentage" else 0)
+        value, decimals = float(f"{digits}e{power}"), len(digits.partition(".")[2]) - power
     return max(-_LARGEST, min(value, _LARGEST)), max(0, min(decimals, EXACT))
 
 
 @lru_cache(maxsize=1 << 16)
-def _run(part: str, text: str, whole: bool) -> tuple[str, Step]:
+def _run(part: str, text: str, whole: bool = False, probability: bool = False) -> tuple[str, Step]:
     """The rewritten text, and the step that accepted or refused it."""
     text = text.lower()
-    for pattern, replacement, step in _compiled(part, whole):
+    for pattern, replacement, step in _compiled(part, whole, probability):
         if pattern.search(text):
             if replacement is None:
                 return text, step
@@ -68,7 +87,7 @@ def _run(part: str, text: str, whole: bool) -> tuple[str, Step]:
 
 
 @cache
-def _compiled(part: str, whole: bool) -> list[tuple[re.Pattern[str], str | None, Step]]:
+def _compiled(part: str, whole: bool, probability: bool) -> list[tuple[re.Pattern[str], str | None, Step]]:
     return [
         (
             re.compile(step["pattern"]),
@@ -76,5 +95,5 @@ def _compiled(part: str, whole: bool) -> list[tuple[re.Pattern[str], str | None,
             step,
         )
         for step in GRAMMAR[part]
-        if whole or not step.get("whole")
+        if (whole or not step.get("whole")) and (probability or not step.get("probability"))
     ]

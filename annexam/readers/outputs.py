@@ -7,18 +7,21 @@ from collections.abc import Callable, Sequence
 
 from annexam.course.key_file import KEY_PATH
 from annexam.readers.found import Found
+from annexam.readers.typed_documents import UNTOUCHED_PDF
 
 GRADES, RESULTS, INPUTS, REPORT, OVERRIDES = "grades.csv", "results.jsonl", "inputs.csv", "report.html", "overrides.csv"
 UPLOAD, FEEDBACK = "upload", "feedback"
 FEEDBACK_ZIP = f"{UPLOAD}/feedback.zip"
 LOCK_FILE = ".annexam.lock"
+# It says which release a folder of grades is of.
+GRADED_RELEASE = ".release.json"
 CLASS_PAGE, BOOKLET = "class.html", "all-sheets.pdf"
 
 _PRIVATE = KEY_PATH.parent.name
-_IN_GRADES = {GRADES, RESULTS, INPUTS, REPORT, OVERRIDES, UPLOAD, FEEDBACK}
+_IN_GRADES = {GRADES, RESULTS, INPUTS, REPORT, OVERRIDES, UPLOAD, FEEDBACK, GRADED_RELEASE}
 _IN_RELEASE = {CLASS_PAGE, BOOKLET, _PRIVATE}
 _IN_PRIVATE = {KEY_PATH.name, "solutions", "templates", "options.json", "replaced"}
-_SHEET = re.compile(r"sheet\.(?:pdf|html|md|tex)|sheet-figure-[0-9]+\.svg")
+_SHEET = re.compile(r"sheet\.(?:html|md|tex)|sheet-figure-[0-9]+\.svg")
 _DEEPEST = 40
 _OF_RELEASE = "Part of a release that annexam wrote."
 
@@ -51,7 +54,8 @@ class Outputs:
         """`found`, ignored if it is a student's file in a release and nothing is typed in it."""
         if len(path) > 2 and path[-3] == "students" and not found.has_answers:
             is_blank = path[-1] == "answers.txt" and not (found.file.problem or found.file.notes)
-            if (is_blank or _SHEET.fullmatch(path[-1])) and self._is_release(path[:-3]):
+            is_sheet = _SHEET.fullmatch(path[-1]) or found.file.problem == UNTOUCHED_PDF
+            if (is_blank or is_sheet) and self._is_release(path[:-3]):
                 found.ignored = f"{_OF_RELEASE} It holds no answers."
         return found
 

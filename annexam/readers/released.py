@@ -28,11 +28,17 @@ def holds_work(name: str, data: bytes, names: AnswerNames) -> bool:
     if not data:
         return False
     if name.endswith(".pdf"):
-        return b"/Creator(Typst " not in data or data.count(b"%%EOF") != 1 or bool(_ADDED_BY_HAND.search(data))
+        return not is_untouched_pdf(data)
     if name.endswith(".txt"):
         file = read_answers(data, names)
         return bool(file.answers or file.conflicts or file.notes or file.problem)
     return False
+
+
+def is_untouched_pdf(data: bytes) -> bool:
+    """Whether this is a PDF as annexam wrote it. The fixed date tells it from a student's own work in Typst."""
+    is_ours = b"/Creator(Typst " in data and b"/CreationDate(D:20000101000000Z)" in data
+    return is_ours and data.count(b"%%EOF") == 1 and not _ADDED_BY_HAND.search(data)
 
 
 def codes_in(name: str, data: bytes) -> set[str]:

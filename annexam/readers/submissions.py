@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Mapping, Sequence
 from copy import deepcopy
 from pathlib import Path
 from typing import Literal
@@ -12,8 +12,9 @@ import msgspec
 from annexam.course.student import Student
 from annexam.errors import AnnexamError
 from annexam.readers.answers import AnswerFile, AnswerNames
-from annexam.readers.attempts import is_later_attempt, latest, submission_of
+from annexam.readers.attempts import is_later_attempt, latest, may_be_later, submission_of
 from annexam.readers.brightspace import read_download
+from annexam.readers.class_table import check_columns
 from annexam.readers.directory import Directory, open_gradebook
 from annexam.readers.folders import Walker
 from annexam.readers.found import Found
@@ -21,9 +22,14 @@ from annexam.readers.groups import Sharing, handed_in_by_groups, roster_groups, 
 from annexam.readers.identity import Identifier, Owner
 from annexam.readers.merging import merge
 from annexam.readers.tables import key
-from annexam.readers.text import quoted
+from annexam.readers.text import listed, quoted
+from annexam.readers.unread import doubt_of_reading, unreadable_answers
 
 Outcome = Literal["graded", "superseded", "needs-attention", "ignored"]
+
+_OR_OVERRIDE = "or give the score in overrides.csv."
+_KEEP_ONE = f"Remove the one that should not count and grade again, {_OR_OVERRIDE}"
+_SEE_OTHER = "Another file of this submission needs attention: settle that one."
 
 
 class Submission(msgspec.Struct, gc=False):
@@ -78,8 +84,12 @@ def collect(
     gradebook: Path | None = None,
     skip: Sequence[Path] = (),
     groups: str | None = None,
+    overridden: Mapping[str, Collection[str]] | None = None,
 ) -> Collected:
-    """Read files, folders, zips and tables. `codes` maps a sheet code to its student."""
+    """Read files, folders, zips and tables. `codes` maps a sheet code to its student.
+
+    `overridden` has what a person has marked of each student's work, which then need not be readable.
+    """
     for path in paths:
         if not path.exists():
             raise AnnexamError("There is no such file or folder.", "Check the path.", path)
@@ -88,6 +98,7 @@ def collect(
         directory.learn(open_gradebook(gradebook))
     walker = Walker(names, directory, [*skip, gradebook] if gradebook else skip)
     inputs = [found for path in paths for found in walker.walk(path, is_only_input=len(paths) == 1)]
+    check_columns(inputs, names)
 
     for found in inputs:
         if found.parts and not found.account:
@@ -110,10 +121,12 @@ def collect(
         collected.inputs.append(record)
 
     for student, entries in by_student.items():
-        if submission := _choose(_attempts(student, entries, directory)):
+        if submission := _choose(_attempts(student, entries, directory), names, (overridden or {}).get(student, ())):
             collected.work[student] = submission
         else:
-            collected.attention[student] = [_reason(record) for _, _, record in entries if record.outcome != "ignored"]
+            collected.attention[student] = [
+                _reason(each) for _, _, each in entries if each.outcome == "needs-attention"
+            ]
     for entries in by_student.values():
         for _, owner, record in entries:
             if owner.other and owner.other not in collected.work:
@@ -145,8 +158,14 @@ def _fault(found: Found, owner: Owner) -> str:
     """Why an input cannot be graded, whatever else its student handed in."""
     if found.has_answers:
         return owner.fault
-    problem = found.file.problem or " ".join(["No answer is filled in.", *found.file.notes[:1]])
-    return f"{problem} {owner.fault}" if owner.fault and (found.account or found.claims or found.file.code) else problem
+    doubt_of_owner = owner.fault if found.account or found.claims or found.file.code else ""
+    return f"{found.file.why_no_answers()} {_next_step(found)} {doubt_of_owner}".rstrip()
+
+
+def _next_step(found: Found) -> str:
+    if found.claims:
+        return f"Correct the row in the table and grade again, {_OR_OVERRIDE}"
+    return f"Put the student's answers in a plain text file in its place and grade again, {_OR_OVERRIDE}"
 
 
 def _attempts(student: str, entries: list[Entry], directory: Directory) -> list[_Attempt]:
@@ -163,21 +182,72 @@ def _attempt(entries: list[Entry]) -> _Attempt:
     fault = next((owner.fault for _, owner, _ in answered if owner.fault), "")
     whole, used = entries[0][0], []
     if answered:
-        file, positions = merge([(quoted("".join(found.parts[-1:]), 120), found.file) for found, _, _ in answered])
+        file, positions = merge([(_label(found), found.file) for found, _, _ in answered])
         used = [answered[position] for position in positions]
         whole = used[0][0]
         if not file.problem:
             whole = msgspec.structs.replace(whole, file=file)
         elif not fault:
-            fault = used[0][2].reason = f"The files of this submission disagree: {file.problem} Keep one."
+            fault = used[0][2].reason = f"The files of this submission disagree: {file.problem} {_KEEP_ONE}"
     if whole.account:
         order = max(found.account.order for found, _, _ in entries if found.account)
         whole = msgspec.structs.replace(whole, account=msgspec.structs.replace(whole.account, order=order))
     return _Attempt(entries, whole, used, fault)
 
 
-def _choose(attempts: list[_Attempt]) -> Submission | None:
+def _with_parts_joined(attempts: list[_Attempt]) -> list[_Attempt]:
+    """Attempts in no known order that do not disagree are parts of one, such as a file or a form for each problem."""
+    last_ones = _last_ones(attempts)
+    accounts = {(account.lms, account.user) for attempt in last_ones if (account := attempt.found.account)}
+    if len(last_ones) < 2 or len(accounts) > 1 or any(attempt.fault for attempt in last_ones):
+        return attempts
+    if merge([("", attempt.found.file) for attempt in last_ones])[0].problem:
+        return attempts
+    parts = set(map(id, last_ones))
+    joined = _attempt([entry for attempt in last_ones for entry in attempt.entries])
+    return [*(attempt for attempt in attempts if id(attempt) not in parts), joined]
+
+
+def _last_ones(attempts: list[_Attempt]) -> list[_Attempt]:
+    """The attempts with answers that none is known to follow."""
+    answered = {id(attempt.found): attempt for attempt in attempts if attempt.found.has_answers}
+    return [answered[id(found)] for found in latest([attempt.found for attempt in answered.values()])]
+
+
+def _doubt_of_work(chosen: _Attempt, attempts: list[_Attempt], names: AnswerNames, overridden: Collection[str]) -> str:
+    """Why the attempt that counts may not be all that its student did, and what to do about that."""
+    file, unread = chosen.found.file, []
+    for attempt in attempts:
+        if attempt is chosen or not is_later_attempt(chosen.found, attempt.found):
+            others = (found for found, _, _ in attempt.entries if not found.has_answers)
+            unread += [f"{_label(found)}: {cause}" for found in others for cause in found.file.unread[:1]]
+        elif not (file.saved and attempt.found.file.saved) and "" not in overridden:
+            earlier = attempt.found.file.answers.keys()
+            dropped = earlier - file.answers.keys() - file.conflicts.keys()
+            if 2 * len(dropped) > len(earlier) and not attempt.fault:
+                return (
+                    f"The latest attempt lacks {len(dropped)} of the {len(earlier)} answers in {attempt.found.source}. "
+                    f"Put them together, or remove the one that should not count, and grade again, {_OR_OVERRIDE}"
+                )
+    tables = [found.columns for found, _, _ in chosen.used if found.columns]
+    if len(tables) == len(chosen.used) and tables[0].lacking:
+        lacking = frozenset.intersection(*(table.lacking for table in tables))
+        if blank := [name for name in names.blank({*file.answers, *file.conflicts}) if name in lacking]:
+            unread.append(f"The table has no column for {listed(blank)}: add it, even if it is empty.")
+    if unread:
+        file = msgspec.structs.replace(file, unread=[*file.unread, *unread])
+    doubt = doubt_of_reading(file, names, overridden)
+    return doubt and f"{doubt} {_next_step(chosen.found)}"
+
+
+def _label(found: Found) -> str:
+    return quoted("".join(found.parts[-1:]) or found.source, 120)
+
+
+def _choose(attempts: list[_Attempt], names: AnswerNames, overridden: Collection[str]) -> Submission | None:
     """Pick the one attempt of a student that is graded, if there is one, and record the outcome of each input."""
+    if len(attempts) > 1:
+        attempts = _with_parts_joined(attempts)
     chosen = _last_attempt(attempts)
     if chosen is None:
         return None
@@ -188,17 +258,25 @@ def _choose(attempts: list[_Attempt]) -> Submission | None:
         count += attempt.found.has_answers and not is_same
         for found, owner, record in attempt.entries:
             if not found.has_answers:
-                record.outcome = "ignored"
+                record.outcome, record.reason = "ignored", found.file.why_no_answers()
+            elif is_same and 0 < found.file.saved < chosen.found.file.saved:
+                record.outcome, record.reason = "superseded", f"A file that was saved later counts: {source}."
             elif is_same:
                 record.outcome, record.reason = "superseded", f"Its answers are also in {source}."
             else:
                 record.outcome = "superseded"
                 record.reason = f"A later attempt counts: {source}. {owner.fault}".rstrip()
+    if doubt := _doubt_of_work(chosen, attempts, names, overridden):
+        for position, (_, _, record) in enumerate(chosen.used):
+            record.outcome, record.reason = "needs-attention", _SEE_OTHER if position else doubt
+        return None
+    unreadable = unreadable_answers(chosen.found.file, names)
     remarks = [
         *dict.fromkeys(owner.remark for _, owner, _ in chosen.used),
         "Canvas marks it late." if account and account.late else "",
         f"The answers of {len(chosen.used)} files are put together." if len(chosen.used) > 1 else "",
         f"The latest of {count} attempts." if count > 1 else "",
+        f"Unreadable: {listed(unreadable)}." if unreadable else "",
     ]
     for _, _, record in chosen.used:
         record.outcome, record.reason = "graded", " ".join(filter(None, remarks))
@@ -212,8 +290,7 @@ def _last_attempt(attempts: list[_Attempt]) -> _Attempt | None:
         return None
     if len(attempts) == 1 and not attempts[0].fault:
         return attempts[0]
-    last_ones = {id(found) for found in latest([attempt.found for attempt in answered])}
-    finalists = [attempt for attempt in answered if id(attempt.found) in last_ones]
+    finalists = _last_ones(attempts)
     chosen = next((attempt for attempt in finalists if attempt.fault), finalists[0])
     last = chosen.found
     # Without a roster of LMS identities, two accounts can hand in one sheet code.
@@ -221,11 +298,11 @@ def _last_attempt(attempts: list[_Attempt]) -> _Attempt | None:
     if len(accounts) > len({lms for lms, _ in accounts}):
         doubt = "More than one LMS account handed in this sheet. Give the LMS's downloaded sheet with --gradebook."
     elif not all(_same_answers(attempt.found, last) for attempt in finalists):
-        doubt = "There are different sets of answers, and nothing shows which is the latest. Keep one."
+        doubt = f"There are different sets of answers, and nothing shows which is the latest. {_KEEP_ONE}"
     elif chosen.fault and len(attempts) == 1:
-        doubt = "Another file of this submission needs attention."
-    elif chosen.fault or any(not each.found.has_answers and is_later_attempt(each.found, last) for each in attempts):
-        doubt = "Another file of this student, which may be the latest attempt, cannot be graded."
+        doubt = _SEE_OTHER
+    elif chosen.fault or any(not each.found.has_answers and may_be_later(each.found, last) for each in attempts):
+        doubt = f"Another file of this student, which may be the latest attempt, cannot be graded. {_KEEP_ONE}"
     else:
         return chosen
     for attempt in attempts:

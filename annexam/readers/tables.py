@@ -1,4 +1,4 @@
-"""Find the headings and rows of a table, however it was saved: CSV, TSV or xlsx."""
+"""Find the headings and rows of a table, however it was saved: CSV, TSV, xlsx, ods or xls."""
 
 from __future__ import annotations
 
@@ -8,14 +8,14 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain, islice
 from pathlib import Path
 
 from annexam.errors import AnnexamError
 from annexam.limits import TABLE_BYTES, TABLE_CELLS
-from annexam.readers.text import ZIP_SIGNATURE, binary_kind, decode, quoted
+from annexam.readers.text import OLD_OFFICE_SIGNATURE, ZIP_SIGNATURE, binary_kind, decode_with_guess, quoted
 from annexam.readers.workbooks import check_table_size, read_workbook
 
 Rows = Iterator[tuple[int, list[str]]]
@@ -41,6 +41,8 @@ class Table:
     line: int
     delimiter: str
     _all_rows: Callable[[], Rows]
+    # The name of its encoding, if that had to be guessed.
+    guessed_encoding: str = ""
 
     def rows(self) -> Rows:
         """Each row below the headings that is not blank, with its line. Short rows are padded; cells are as written."""
@@ -103,10 +105,10 @@ def table_bytes(path: Path) -> bytes:
 
 def open_table(data: bytes, source: str, score: HeadingScore) -> Table:
     """The table in `data`, with the sheet, separator and heading row that `score` likes best."""
-    if data.startswith(ZIP_SIGNATURE):
+    if data.startswith((ZIP_SIGNATURE, OLD_OFFICE_SIGNATURE)):
         return _best_sheet(data, source, score)
     kind = binary_kind(data)
-    text = None if kind else decode(data)
+    text, guess = (None, "") if kind else decode_with_guess(data)
     if text is None or "\0" in text:
         cause = f"This is {kind}." if kind else "This file holds NUL bytes or others that are not text."
         raise AnnexamError(cause, "Save the table as CSV or xlsx.", source)
@@ -124,7 +126,7 @@ def open_table(data: bytes, source: str, score: HeadingScore) -> Table:
     fit, table = max(readings, key=lambda reading: reading[0], default=((0, 0, 0), None))
     if faults and not fit[0]:
         raise faults[0]
-    return _not_empty(table, source)
+    return replace(_not_empty(table, source), guessed_encoding=guess)
 
 
 def _best_sheet(data: bytes, source: str, score: HeadingScore) -> Table:

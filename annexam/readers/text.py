@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import html
 import re
+from collections.abc import Sequence
 from contextlib import suppress
 
 ZIP_SIGNATURE = b"PK\x03\x04"
+OLD_OFFICE_SIGNATURE = b"\xd0\xcf\x11\xe0"
 _SIGNATURES = {
     b"%PDF": "a PDF",
     b"{\\rtf": "a rich text (RTF) file",
-    b"\xd0\xcf\x11\xe0": "a Word or Excel file in the old format, or with a password",
+    OLD_OFFICE_SIGNATURE: "a Word or Excel file in the old format, or with a password",
     b"Rar!": "a RAR archive",
     b"7z\xbc\xaf": "a 7z archive",
     b"\x1f\x8b": "a gzip archive",
@@ -24,7 +26,15 @@ _ZIP_CONTENTS = {
     b".iwa": "a Pages or Numbers document",
 }
 
+# What Windows and old Macs save. Each further candidate takes short Western files for its own, Baltic most of all.
+_ENCODINGS = (
+    *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "mac-roman", "koi8-r", "gb18030", "big5"),
+    *(f"cp{page}" for page in (874, 932, 949, 1250, 1251, 1252, 1253, 1254, 1255, 1256)),
+)
+
 _TAG = re.compile(r"<(/?[A-Za-z!?][A-Za-z0-9]*)(?:[^<>A-Za-z0-9][^<>]*)?>")
+_PARAGRAPH_AS_CELL = re.compile(r"(<t[dh]\b[^<>]{0,500}>)\s*<p\b[^<>]{0,500}>|</p>\s*(</t[dh]>)", re.IGNORECASE)
+_TEXT_FOR_TAG = {"/td": "\t", "/th": "\t", "sup": "^"}
 _LINE_TAGS = {"p", "br", "div", "li", "tr", "pre", "h2", "h3", "h4", "blockquote"}
 # Canvas heads a text entry with the assignment and the student's name in an h1.
 _HIDDEN_TAGS = {"title", "script", "style", "h1"}
@@ -41,18 +51,25 @@ def binary_kind(data: bytes) -> str:
 
 def decode(data: bytes) -> str | None:
     """The text in `data`, or None if it holds none."""
+    return decode_with_guess(data)[0]
+
+
+def decode_with_guess(data: bytes) -> tuple[str | None, str]:
+    """The text, and the name of its encoding if that is one of the old ones, which can only be guessed."""
     if b"\0" not in data:
         with suppress(UnicodeDecodeError):
-            return data.decode().lstrip("\ufeff")
-    from charset_normalizer import from_bytes
+            return data.decode().lstrip("\ufeff"), ""
+    from chardet import detect
 
-    best = from_bytes(data).best()
-    return None if best is None else str(best).lstrip("\ufeff")
+    encoding = detect(data, include_encodings=_ENCODINGS, max_bytes=len(data), prefer_superset=True)["encoding"]
+    if encoding is None:
+        return None, ""
+    return data.decode(encoding, "replace").lstrip("\ufeff"), "" if encoding.lower().startswith("utf") else encoding
 
 
 def html_text(markup: str) -> str:
     """The lines that a reader sees in an LMS's text entry."""
-    pieces = _TAG.split(markup)
+    pieces = _TAG.split(_PARAGRAPH_AS_CELL.sub(r"\1\2", markup))
     shown = [pieces[0]]
     hidden_by = ""
     for written, text in zip(pieces[1::2], pieces[2::2], strict=True):
@@ -61,7 +78,7 @@ def html_text(markup: str) -> str:
             continue
         hidden_by = tag if tag in _HIDDEN_TAGS else ""
         if not hidden_by:
-            shown += ["\n" if tag.lstrip("/") in _LINE_TAGS else {"/td": "\t", "sup": "^"}.get(tag, ""), text]
+            shown += ["\n" if tag.lstrip("/") in _LINE_TAGS else _TEXT_FOR_TAG.get(tag, ""), text]
     # Python refuses to convert thousands of digits, and no character has a number that long.
     text = html.unescape(re.sub("&#(?=[0-9]{9})", "&amp;#", "".join(shown)))
     return "\n".join(line for line in text.splitlines() if line.strip())
@@ -71,3 +88,9 @@ def quoted(text: str, longest: int = 40) -> str:
     """Someone's text, short and printable, for a message."""
     shown = "".join(character if character.isprintable() else " " for character in text[:longest])
     return f'"{shown}{"..." if len(text) > longest else ""}"'
+
+
+def listed(names: Sequence[str], most: int = 4) -> str:
+    """The first few names, for a message."""
+    more = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + more

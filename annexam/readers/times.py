@@ -1,52 +1,133 @@
-"""Put a form's responses in order of time, without guessing what 10/5/2026 means."""
+"""Put a form's responses in order of time, without guessing what 10/5/2026 or CST means.
+
+dateparser reads the date, in any language. It is slow to start, so a stamp is read only when it is compared.
+"""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable
 from datetime import datetime, timedelta
+from functools import cache, lru_cache
+from itertools import product
+from typing import NamedTuple
 
-_STAMP = re.compile(
-    r"([0-9]{1,4})([-/.])([0-9]{1,2})\2([0-9]{1,4}),?[ T]+([0-9]{1,2})[:.]([0-9]{2})(?:[:.]([0-9]{2}(?:\.[0-9]+)?))?"
-    r"\s*(?:([ap])\.?m\.?)?\s*(?:[a-z]{0,5}(?:([+-])([0-9]{1,2}):?([0-9]{2})?)?)",
-    re.IGNORECASE,
-)
+_LONGEST_STAMP = 150
+_CLOCK = re.compile(r"(?<![0-9])([0-9]{1,2})[:h]([0-9]{2})(?::([0-9]{2}(?:\.[0-9]+)?))?")
+_DOTTED_CLOCK = re.compile(r"(?<= )([0-9]{1,2})\.([0-9]{2})(?:\.([0-9]{2}))?(?![.0-9])")
+_NUMERIC_DATE = re.compile(r"(?<![0-9])([0-9]{1,2})([-/.]) ?([0-9]{1,2})\2 ?[0-9]{2}")
+_YEAR_FIRST = re.compile(r"[^0-9]*[0-9]{4}")
 _DAY_COUNT = re.compile(r"[0-9]{5}(?:[.,][0-9]+)?")
-_NAMED_MONTH = re.compile(r"(?:([0-9]{1,2})[ -])?([a-z]{3})[a-z.]*[ -](?:([0-9]{1,2}),? (?=[0-9]{4}))?([0-9]{2,4})")
-_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+_OFFSET = re.compile(r"(?:GMT|UTC)? ?(?:([-+−])([0-9]{1,2})(?::?([0-9]{2}))?)?(?: \(.*\))?|Z")
+# How far ahead of UTC a clock in an unknown zone may be, in hours.
+_ANY_ZONE = {"earliest": 14.0, "latest": -12.0}
 
 
-def read_times(stamps: Sequence[str]) -> list[tuple[float, ...]]:
-    """Each stamp as seconds, under every order of day and month that fits the whole table; () if unreadable."""
-    matches = [_STAMP.fullmatch(_in_digits(stamp[:100])) for stamp in stamps]
-    readings = [[match and _seconds(match, day_first) for match in matches] for day_first in (True, False)]
-    fewest_faults = min(reading.count(None) for reading in readings)
-    fitting = [reading for reading in readings if reading.count(None) == fewest_faults]
-    return [tuple(filter(None, times)) if all(times) else () for times in zip(*fitting, strict=True)]
+class Stamp(NamedTuple):
+    """A time as written, and the orders of day and month that fit its table."""
+
+    text: str
+    orders: tuple[str, ...]
 
 
-def _in_digits(stamp: str) -> str:
-    """A spreadsheet's count of days, or a date with an English month's name, as year-month-day."""
-    if _DAY_COUNT.fullmatch(stamp):
-        return f"{datetime(1899, 12, 30) + timedelta(days=float(stamp.replace(',', '.'))):%Y-%m-%d %H:%M:%S.%f}"
-    named = _NAMED_MONTH.match(stamp.lower())
-    if named and named[2] in _MONTHS and bool(named[1]) != bool(named[3]):
-        return f"20{named[4][-2:]}-{_MONTHS.index(named[2]) + 1}-{named[1] or named[3]}{stamp[named.end() :]}"
-    return stamp
+class _Reading(NamedTuple):
+    # What the clock on the wall said. There are two where 12 could be noon or midnight.
+    clocks: tuple[datetime, ...]
+    zone: str
 
 
-def _seconds(stamp: re.Match[str], day_first: bool) -> float | None:
-    first, mark, second, third, hour, minute, seconds, half, sign, zone_hours, zone_minutes = stamp.groups("")
-    if len(first) == 4:
-        year, month, day = first, second, third
-    elif day_first or mark == ".":
-        day, month, year = first, second, third
-    else:
-        month, day, year = first, second, third
-    hours = int(hour) % 12 + 12 * (half.lower() == "p") if half else int(hour)
-    try:
-        time = datetime(int(year) + 2000 * (len(year) < 4), int(month), int(day), hours, int(minute))
-    except ValueError:
+def read_times(texts: Iterable[str]) -> list[Stamp]:
+    """The stamps of one table. One row dated 31/10/2026 settles what 1/11/2026 means in the others."""
+    tidy = [" ".join(text[:_LONGEST_STAMP].split()) for text in texts]
+    dates = [date for text in tidy if not _YEAR_FIRST.match(text) and (date := _NUMERIC_DATE.search(text))]
+    day_first = any(int(date[1]) > 12 or date[2] == "." for date in dates)
+    month_first = any(int(date[3]) > 12 for date in dates)
+    orders = ("DMY", "MDY") if day_first == month_first else ("DMY",) if day_first else ("MDY",)
+    return [Stamp(text, orders) for text in tidy]
+
+
+def is_later(one: Stamp, other: Stamp) -> bool:
+    """Whether `one` is after `other`, however their dates and zones are read."""
+    # Two stamps that could each be read both ways were surely written the same way.
+    orders = zip(one.orders, other.orders, strict=True) if one.orders == other.orders else None
+    for order, other_order in orders or product(one.orders, other.orders):
+        first, second = _read(one.text, order), _read(other.text, other_order)
+        if first is None or second is None:
+            return False
+        if min(first.clocks) - max(second.clocks) <= timedelta(hours=_most_ahead(first, second)):
+            return False
+    return True
+
+
+@lru_cache(maxsize=1 << 12)
+def _read(text: str, order: str) -> _Reading | None:
+    if _DAY_COUNT.fullmatch(text):
+        # A spreadsheet's count of days.
+        return _Reading((datetime(1899, 12, 30) + timedelta(days=float(text.replace(",", "."))),), "")
+    clock = _CLOCK.search(text) or _DOTTED_CLOCK.search(text)
+    if not clock:
+        day = _parse(text, order)
+        return _Reading((day, day + timedelta(days=1, microseconds=-1)), "") if day else None
+    date = re.sub(r"(?<=[0-9])T$|\bkl(?:o|\.) $", " ", text[: clock.start()])
+    period, zone = _split_period(text[clock.end() :].strip())
+    # Without the minutes, a class has few different stamps.
+    hour = _parse(f"{date}{clock[1]}:00 {period}".strip(), order)
+    if hour is None:
         return None
-    zone = timedelta(hours=int(zone_hours or 0), minutes=int(zone_minutes or 0)) * (-1 if sign == "-" else 1)
-    return (time - datetime(1970, 1, 1) - zone).total_seconds() + float(seconds or 0)
+    time = hour + timedelta(minutes=int(clock[2]), seconds=float(clock[3] or 0))
+    if time.hour == 12 and zone and not period and _offsets(zone, time.year) is _ANY_ZONE:
+        # The unknown words may say "at night".
+        return _Reading((time - timedelta(hours=12), time), zone)
+    return _Reading((time,), zone)
+
+
+@lru_cache(maxsize=1 << 12)
+def _parse(text: str, order: str = "YMD") -> datetime | None:
+    import dateparser
+
+    order = "YMD" if _YEAR_FIRST.match(text) else order
+    settings = {"DATE_ORDER": order, "STRICT_PARSING": True, "PARSERS": ["absolute-time"]}
+    time: datetime | None = dateparser.parse(text, settings=settings)
+    return time and time.replace(tzinfo=None)
+
+
+@lru_cache(maxsize=256)
+def _split_period(words: str) -> tuple[str, str]:
+    """What follows the clock, as a word for a.m. or p.m. and the zone."""
+    period, _, zone = re.sub(r"^([ap])\.? ?m\b\.?", r"\1m", words, flags=re.IGNORECASE).partition(" ")
+    if period and not _OFFSET.fullmatch(words):
+        three, twelve = (_parse(f"2000-01-20 {hour}:00 {period}") for hour in (3, 12))
+        if (three and three.hour == 15) or (twelve and twelve.hour == 0):
+            return period, zone
+    return "", words
+
+
+def _most_ahead(one: _Reading, other: _Reading) -> float:
+    """The most hours by which the zone of `one` may be ahead of that of `other`."""
+    if one.zone == other.zone:
+        return 0
+    first, second = (_offsets(reading.zone, reading.clocks[0].year) for reading in (one, other))
+    # CST beside CDT is the winter of a place that has both, and not China's time.
+    if _ANY_ZONE not in (first, second) and (places := first.keys() & second.keys()):
+        return max(first[place] - second[place] for place in places)
+    return max(first.values()) - min(second.values())
+
+
+def _offsets(zone: str, year: int) -> dict[str, float]:
+    """The hours ahead of UTC that a zone's name may mean, by place."""
+    if zone and (offset := _OFFSET.fullmatch(zone)):
+        hours = int(offset[2] or 0) + int(offset[3] or 0) / 60
+        return {zone: hours if offset[1] == "+" else -hours}
+    return _abbreviations(year).get(zone.strip("()").upper(), _ANY_ZONE)
+
+
+@cache
+def _abbreviations(year: int) -> dict[str, dict[str, float]]:
+    from zoneinfo import ZoneInfo, available_timezones
+
+    found: dict[str, dict[str, float]] = {}
+    for place, month in product(available_timezones(), (1, 7)):
+        time = datetime(year, month, 15, tzinfo=ZoneInfo(place))
+        found.setdefault(time.tzname() or place, {})[place] = (time.utcoffset() or timedelta()) / timedelta(hours=1)
+    # German forms translate the abbreviations too.
+    return found | {german: found.get(english, _ANY_ZONE) for german, english in (("MEZ", "CET"), ("MESZ", "CEST"))}

@@ -15,8 +15,10 @@ from annexam.readers.found import Found
 from annexam.readers.identity import Identifier
 from annexam.readers.merging import merge
 from annexam.readers.text import quoted
+from annexam.readers.unread import doubt_of_reading
 
 _MOST_LISTED = 10
+_HAND_IN = "Hand in the filled answers.txt as plain text, with one plain number or word for each answer."
 
 
 class Upload(msgspec.Struct, frozen=True):
@@ -31,17 +33,21 @@ def read_upload(folder: Path, names: AnswerNames) -> Upload:
     walker = Walker(names, Directory([Student(folder.name)]), [])
     inputs = [found for found in walker.walk(folder, is_only_input=False) if not found.ignored]
     answered = [found for found in inputs if found.has_answers]
-    unused = [f"{_name(found, folder)}: {_why_unused(found.file)}" for found in inputs if not found.has_answers]
+    unused = [f"{_name(found, folder)}: {found.file.why_no_answers()}" for found in inputs if not found.has_answers]
     if len(unused) > _MOST_LISTED:
         unused[_MOST_LISTED:] = [f"{len(unused) - _MOST_LISTED:,} more files hold no answers."]
     if not answered:
-        return Upload(None, unused or ["No file was handed in."])
+        return Upload(None, [*unused, _HAND_IN] if unused else ["No file was handed in."])
     coded = {found.file.code: _name(found, folder) for found in answered if found.file.code}
     if len(coded) > 1:
         return Upload(None, [f"{' and '.join(list(coded.values())[:2])} have different sheet codes. Hand in only one."])
     file, _ = merge([(_name(found, folder), found.file) for found in answered])
     if file.problem:
         return Upload(None, [f"{file.problem} Hand in only one value for each answer."])
+    unanswered = (found for found in inputs if not found.has_answers)
+    file.unread += [f"{_name(found, folder)}: {cause}" for found in unanswered for cause in found.file.unread[:1]]
+    if doubt := doubt_of_reading(file, names):
+        return Upload(None, [doubt, *file.notes[:_MOST_LISTED], f"{_HAND_IN} Hand in nothing else with it."])
     return Upload(file, unused)
 
 
@@ -53,7 +59,3 @@ def carries_code(file: AnswerFile, code: str) -> bool:
 
 def _name(found: Found, folder: Path) -> str:
     return quoted(found.source.removeprefix(f"{folder}{os.sep}"), 80)
-
-
-def _why_unused(file: AnswerFile) -> str:
-    return file.problem or " ".join(["No answer is filled in.", *file.notes[:3]])

@@ -19,6 +19,7 @@ from annexam.readers.submissions import Collected, collect
 from annexam.workflows.findings import class_results
 from annexam.workflows.grade_batch import BatchGrader, Tables, Work
 from annexam.workflows.group_sheets import check_group_rule, lend_sheets
+from annexam.workflows.kept_templates import kept_templates
 from annexam.workflows.overrides import covers_sheet, load_overrides
 from annexam.workflows.progress import Progress, silent
 from annexam.workflows.regrading import clear_old_feedback, grade_changes
@@ -51,7 +52,7 @@ def grade(
     """Grade files, folders, zips and tables of answers against a release, and write the results into `out`."""
     out, templates, gradebook = (
         Path(out),
-        Path(templates) if templates else None,
+        Path(templates) if templates else kept_templates(Path(release)),
         Path(gradebook) if gradebook else None,
     )
     if feedback not in FEEDBACK_FORMATS:
@@ -69,8 +70,17 @@ def grade(
     paths = [Path(submissions)] if isinstance(submissions, str | Path) else list(map(Path, submissions))
     ours = [out / name for name in (GRADES, RESULTS, INPUTS, REPORT, UPLOAD, FEEDBACK)]
     codes = {record.code: record.student.id for record in key.records}
-    names = AnswerNames(assignment.answer_names())
-    collected = collect(paths, students, codes, names, gradebook=gradebook, skip=[*ours, overrides_file], groups=groups)
+    names = AnswerNames.of(assignment)
+    collected = collect(
+        paths,
+        students,
+        codes,
+        names,
+        gradebook=gradebook,
+        skip=[*ours, overrides_file],
+        groups=groups,
+        overridden=set_by_hand,
+    )
     lend_sheets(key, collected)
     returned = ReturnedFeedback(key, collected, feedback, set_by_hand, templates, solutions=not hold_solutions)
     grades, work, warnings = _roll_call(key, collected, set_by_hand)

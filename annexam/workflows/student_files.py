@@ -57,7 +57,7 @@ class StudentFiles:
 
     def __init__(self, key: Key, out: Path, formats: Collection[str], templates: Path | None, rewrite: bool) -> None:
         self._key, self._out, self._formats, self._templates, self._rewrite = key, out, formats, templates, rewrite
-        self._names = AnswerNames(key.assignment.answer_names())
+        self._names = AnswerNames.of(key.assignment)
         self._renderers: dict[str, Renderer] = {}
         self._checked_pdfs = set((_read(f"{out}/{_CHECKED_PDFS}") or b"").decode("ascii", "replace").split())
         self._earlier_solutions = set(os.listdir(out / SOLUTIONS) if (out / SOLUTIONS).is_dir() else ())
@@ -143,7 +143,7 @@ def clear_strangers(out: Path, key: Key) -> Written:
     # Some disks ignore case.
     enrolled = {safe_name(record.student.id).lower() for record in key.records}
     codes = {record.code for record in key.records}
-    names = AnswerNames(key.assignment.answer_names())
+    names = AnswerNames.of(key.assignment)
     written = Written()
     for stem in sorted(name for name in os.listdir(out / STUDENTS) if name.lower() not in enrolled):
         paths = [*(path for path, _ in _documents(stem)), f"{STUDENTS}/{stem}/answers.txt"]

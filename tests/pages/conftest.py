@@ -76,7 +76,7 @@ def papers_of():
     """The marked papers of a key's first students, from the text of their answer files."""
 
     def mark(key, texts, overrides=None):
-        names = AnswerNames(key.assignment.answer_names())
+        names = AnswerNames.of(key.assignment)
         files = [read_answers(text.encode(), names) for text in texts]
         return MarkedClass(key, key.records[: len(files)], files, overrides or {}).papers()
 

@@ -96,7 +96,7 @@ def test_utf8_needs_no_detection():
     script = (
         "import sys; from annexam.readers.answers import *;"
         "assert read_answers('q.a = \\u22121'.encode('utf-8-sig'), AnswerNames(['q.a'])).answers;"
-        "sys.exit('charset_normalizer' in sys.modules)"
+        "sys.exit('chardet' in sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", script]).returncode == 0
 

@@ -1,7 +1,9 @@
 """Input past a limit is refused by a process that has little memory and little processor time."""
 
+import gzip
 import subprocess
 import sys
+import tarfile
 import zipfile
 
 import pytest
@@ -64,7 +66,25 @@ def far_cell(folder):
     return folder / "a.xlsx"
 
 
+def far_cells_in_many_sheets(folder):
+    with xlsxwriter.Workbook(folder / "a.xlsx") as book:
+        for _ in range(12):
+            sheet = book.add_worksheet()
+            sheet.write("A1", "id")
+            sheet.write(399_999, 48, 1)
+    return folder / "a.xlsx"
+
+
+def tar_declaring(folder, kind):
+    entry = tarfile.TarInfo("s1.txt")
+    entry.type, entry.size = kind, 2 * 10**9
+    return save(folder, "a.tar.gz", gzip.compress(entry.tobuf() + bytes(1 << 20)))
+
+
 CASES = {
+    "far cells": (far_cells_in_many_sheets, "20,000,000 cells"),
+    "large tar": (lambda folder: tar_declaring(folder, tarfile.REGTYPE), "1,000,000,000 bytes"),
+    "large tar header": (lambda folder: tar_declaring(folder, tarfile.XHDTYPE), "damaged"),
     "large file": (lambda folder: sparse(folder, "s1.txt"), "1,000,000 bytes"),
     "large table": (lambda folder: sparse(folder, "a.csv"), "100,000,000 bytes"),
     "large zip": (lambda folder: sparse(folder, "a.zip"), "4,000,000,000 bytes"),

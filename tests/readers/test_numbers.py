@@ -27,6 +27,14 @@ def test_thousands_are_read_only_where_a_whole_number_is_asked():
     assert "thousands or decimals" in read_number("3.994", whole=True)
 
 
+@pytest.mark.parametrize(
+    ("typed", "expected"), [("52%", (0.52, 2)), ("52,27 %", (0.5227, 4)), (r"≈ 0.7\%", (0.007, 3)), ("100%", (1, 2))]
+)
+def test_a_percentage_is_read_only_where_a_probability_is_asked(typed, expected):
+    assert read_number(typed, probability=True) == expected
+    assert "not a percentage" in read_number(typed)
+
+
 @pytest.mark.parametrize("typed", ["9" * 80, "1e999999", "-1e999999", "1e-999999", "1e" + "9" * 150, "9" * 190 + "/1"])
 def test_huge_numbers_are_finite(typed):
     value, decimals = read_number(typed)

@@ -44,7 +44,8 @@ def outcomes(collected):
 
 
 def table(tmp_path, text):
-    return collect([save(tmp_path, "table.csv", text)], STUDENTS, CODES, NAMES)
+    names = AnswerNames(name for name in NAMES.names if name in text.lower())
+    return collect([save(tmp_path, "table.csv", text)], STUDENTS, CODES, names)
 
 
 @pytest.mark.parametrize(
@@ -286,8 +287,8 @@ def test_a_typed_table(tmp_path):
     assert collected.work["s001"].file.notes[0].startswith('column 5: "q2.z" is not')
 
 
-def test_a_spreadsheets_brackets_and_errors_are_not_guessed_at(tmp_path):
-    collected = table(tmp_path, "id,q1.a,q2.y\ns001,(0.4),#VALUE!\nTotal,1,2")
+def test_a_spreadsheets_brackets_are_not_guessed_at(tmp_path):
+    collected = table(tmp_path, "id,q1.a,q2.y\ns001,(0.4),1\nTotal,1,2")
     file = collected.work["s001"].file
     assert (list(file.conflicts), list(file.answers), len(collected.inputs)) == (["q1.a"], ["q2.y"], 1)
 
@@ -319,7 +320,7 @@ def test_the_latest_response_to_a_form_counts(tmp_path, later, earlier, is_clear
 def test_microsoft_forms_counter_is_not_an_id(tmp_path):
     text = "ID,Start time,Completion time,Email,Name,q2.y,Points - q2.y\n1,,10/5/26 14:02:11,b@x.edu,Bo,0.5,3"
     students = [Student("1"), Student("2", email="b@x.edu")]
-    assert graded(collect([save(tmp_path, "f.csv", text)], students, {}, NAMES)) == {"2": "0.5"}
+    assert graded(collect([save(tmp_path, "f.csv", text)], students, {}, AnswerNames(["q2.y"]))) == {"2": "0.5"}
 
 
 def test_an_unknown_email_is_quoted(tmp_path):

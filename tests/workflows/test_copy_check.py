@@ -10,7 +10,7 @@ from annexam.workflows.simulated_class import simulated_answers
 
 
 def flagged(key, texts):
-    names = AnswerNames(key.assignment.answer_names())
+    names = AnswerNames.of(key.assignment)
     marked = MarkedClass(key, key.records, [read_answers(text.encode(), names) for text in texts])
     handed = {
         (part.cohort.number, part.cohort.choice): Handed(

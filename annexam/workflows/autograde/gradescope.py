@@ -47,7 +47,7 @@ def results(root: Path) -> Json:
             return _carried_over(history, used)
 
     senders = Senders(key, read_users(metadata))
-    upload = read_upload(root / "submission", AnswerNames(key.assignment.answer_names()))
+    upload = read_upload(root / "submission", AnswerNames.of(key.assignment))
     remarks, renderer = list(upload.remarks), Renderer("txt")
     if upload.file and (record := senders.record_for(upload.file)):
         (paper,) = MarkedClass(key, [record], [upload.file]).papers()

@@ -37,7 +37,7 @@ def results(root: Path) -> dict[str, Any]:
     record = next((record for record in key.records if fingerprint(record) == shown), None)
     if record is None:
         return _ungraded([_STALE])
-    upload = read_upload(root / "student", AnswerNames(key.assignment.answer_names()))
+    upload = read_upload(root / "student", AnswerNames.of(key.assignment))
     if upload.file is None:
         return _ungraded(upload.remarks)
     if upload.file.code and not carries_code(upload.file, record.code):

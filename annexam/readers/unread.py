@@ -1,0 +1,40 @@
+"""Whether enough of a student's work was read for a mark to be fair. `grade` and the autograders share the rule."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection
+
+from annexam.readers.answers import AnswerFile, AnswerNames
+from annexam.readers.text import listed, quoted
+
+_NOT_PLAIN = re.compile(r"[^-.0-9]")
+
+
+def unreadable_answers(file: AnswerFile, names: AnswerNames) -> list[str]:
+    """The names of the answers that were typed but cannot be marked."""
+    if not file.caveat and not _NOT_PLAIN.search("".join(file.answers.values())):
+        return list(file.conflicts)
+    return [*file.conflicts, *(name for name, text in file.answers.items() if not names.reads(name, text))]
+
+
+def doubt_of_reading(file: AnswerFile, names: AnswerNames, overridden: Collection[str] = ()) -> str:
+    """Why marking `file` could cost its student marks for work that they did, or "".
+
+    `overridden` are the answers and problems that a person has marked, and "" for the whole sheet.
+    """
+    if unreadable := _not_overridden(unreadable_answers(file, names), overridden):
+        first = unreadable[0]
+        example = file.conflicts.get(first) or f"{first} is {quoted(file.answers[first])}, which is unreadable."
+        if file.caveat:
+            return f"{example} {file.caveat}"
+        typed = len(file.answers) + len(file.conflicts)
+        if 2 * len(unreadable) > typed:
+            return f"{len(unreadable)} of the {typed} typed answers are unreadable. {example}"
+    if file.unread and (blank := _not_overridden(names.blank({*file.answers, *file.conflicts}), overridden)):
+        return f"No answer was found for {listed(blank)}, and not all was read. {' '.join(file.unread[:3])}"
+    return ""
+
+
+def _not_overridden(answers: list[str], overridden: Collection[str]) -> list[str]:
+    return [name for name in answers if not any(target in overridden for target in ("", name.split(".")[0], name))]
