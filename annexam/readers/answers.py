@@ -9,11 +9,12 @@ from sys import intern
 
 import msgspec
 
+from annexam.calculation.model import Calculation
 from annexam.limits import ANSWER_FILE_BYTES, ANSWER_FILE_LINES, LINE_LENGTH
-from annexam.readers.answer_names import AnswerNames, Array
+from annexam.readers.answer_names import AnswerNames, Array, arrays_of
 from annexam.readers.grammar import INVISIBLE
 from annexam.readers.numbers import read_number
-from annexam.readers.rows import NUMBERS_ONLY, read_rows
+from annexam.readers.rows import NUMBERS_ONLY, read_rows, size_needed
 from annexam.readers.text import binary_kind, decode_with_guess, html_text, quoted
 
 __all__ = ["AnswerCollector", "AnswerFile", "AnswerNames", "read_answers"]
@@ -298,6 +299,16 @@ def _read_saved(text: str) -> float:
         return datetime.fromisoformat(f"{day}T{clock}{fraction}{zone.replace('Z', '+00:00')}").timestamp()
     except ValueError:
         return 0
+
+
+def check_array_sizes(file: AnswerFile, question: str, calculation: Calculation) -> None:
+    """Make unreadable a row that was read at the size it has in another problem of the pool than the student's own."""
+    own = arrays_of(question, calculation)
+    for name in file.arrays.keys() & own.keys():
+        if file.arrays[name] != own[name]:
+            for entry in (entry for row in own[name] for entry in row):
+                file.answers.pop(entry, None)
+                file.conflicts[entry] = f"{name} has the wrong size. {size_needed(len(own[name]), len(own[name][0]))}"
 
 
 def same_value(one: str, other: str) -> bool:

@@ -7,13 +7,14 @@ import re
 from collections.abc import Container, Sequence
 from sys import intern
 
+from annexam.course.names import some_of
 from annexam.errors import AnnexamError
 from annexam.readers.answers import AnswerCollector, AnswerNames, encoding_caveat, read_code, unreadable_file
 from annexam.readers.form_columns import identity_in, who_columns
 from annexam.readers.found import Columns, Found
 from annexam.readers.headings import is_time, sample_columns
 from annexam.readers.tables import Table, cell_text, key
-from annexam.readers.text import listed, quoted
+from annexam.readers.text import quoted
 from annexam.readers.times import read_times
 
 _TIME_HEADINGS = ("completiontime", "timestamp", "zeitstempel", "horodateur", "marcatemporal", "submitted", "time")
@@ -93,7 +94,7 @@ def check_columns(inputs: Sequence[Found], names: AnswerNames) -> None:
     if not lacking:
         return
     missing = [name for name in names.names if name in lacking]
-    cause = f"There is no column for {listed(missing)}, so everyone would lose those marks."
+    cause = f"There is no column for {some_of(missing)}, so everyone would lose those marks."
     mend = "Put each answer's name in its column's heading. If it was not asked, add an empty column with that name."
     for table in tables:
         for heading in table.other_headings:

@@ -28,19 +28,19 @@ _BEFORE_COMMA = re.compile(r"[-+−–]?[0-9]+")
 def read_rows(text: str, rows: int, length: int, whole: bool) -> list[str] | str:
     """The entries row by row, still as text, or the reason why they cannot be told apart."""
     if rows == 1 and _PLAIN_ROW.fullmatch(text) and len(entries := text.split()) == length:
-        return entries if not _is_one_number(entries) else _needs(rows, length)
+        return entries if not _is_one_number(entries) else size_needed(rows, length)
     pieces = _pieces(text, is_vector=rows == 1)
     if rows == 1 and len(pieces) == length > 1:
         # A column.
         rows_of_one = [_row(piece, 1, whole) for piece in pieces]
-        return [row[0] for row in rows_of_one if row] if all(rows_of_one) else _needs(rows, length)
+        return [row[0] for row in rows_of_one if row] if all(rows_of_one) else size_needed(rows, length)
     if len(pieces) == 1 < rows:
         pieces = pieces[0].split(";")
     found = [_row(piece, length, whole) for piece in pieces] if len(pieces) == rows else [[]]
-    return [entry for row in found for entry in row] if all(found) else _needs(rows, length)
+    return [entry for row in found for entry in row] if all(found) else size_needed(rows, length)
 
 
-def _needs(rows: int, length: int) -> str:
+def size_needed(rows: int, length: int) -> str:
     if rows == 1:
         return f"It needs {length} numbers, separated by spaces. Write ? for one that you leave out."
     return f"It needs {rows} rows of {length} numbers, separated by spaces, with each row on a line or in brackets."

@@ -9,6 +9,7 @@ from typing import Literal
 
 import msgspec
 
+from annexam.course.names import some_of
 from annexam.course.student import Student
 from annexam.errors import AnnexamError
 from annexam.readers.answers import AnswerFile, AnswerNames
@@ -22,7 +23,7 @@ from annexam.readers.groups import Sharing, handed_in_by_groups, roster_groups, 
 from annexam.readers.identity import Identifier, Owner
 from annexam.readers.merging import merge
 from annexam.readers.tables import key
-from annexam.readers.text import listed, quoted
+from annexam.readers.text import quoted
 from annexam.readers.unread import doubt_of_reading, unreadable_answers
 
 Outcome = Literal["graded", "superseded", "needs-attention", "ignored"]
@@ -233,7 +234,7 @@ def _doubt_of_work(chosen: _Attempt, attempts: list[_Attempt], names: AnswerName
     if len(tables) == len(chosen.used) and tables[0].lacking:
         lacking = frozenset.intersection(*(table.lacking for table in tables))
         if blank := [name for name in names.blank({*file.answers, *file.conflicts}) if name in lacking]:
-            unread.append(f"The table has no column for {listed(blank)}: add it, even if it is empty.")
+            unread.append(f"The table has no column for {some_of(blank)}: add it, even if it is empty.")
     if unread:
         file = msgspec.structs.replace(file, unread=[*file.unread, *unread])
     doubt = doubt_of_reading(file, names, overridden)
@@ -276,7 +277,7 @@ def _choose(attempts: list[_Attempt], names: AnswerNames, overridden: Collection
         "Canvas marks it late." if account and account.late else "",
         f"The answers of {len(chosen.used)} files are put together." if len(chosen.used) > 1 else "",
         f"The latest of {count} attempts." if count > 1 else "",
-        f"Unreadable: {listed(unreadable)}." if unreadable else "",
+        f"Unreadable: {some_of(unreadable)}." if unreadable else "",
     ]
     for _, _, record in chosen.used:
         record.outcome, record.reason = "graded", " ".join(filter(None, remarks))

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import html
 import re
-from collections.abc import Sequence
 from contextlib import suppress
 
 ZIP_SIGNATURE = b"PK\x03\x04"
@@ -88,9 +87,3 @@ def quoted(text: str, longest: int = 40) -> str:
     """Someone's text, short and printable, for a message."""
     shown = "".join(character if character.isprintable() else " " for character in text[:longest])
     return f'"{shown}{"..." if len(text) > longest else ""}"'
-
-
-def listed(names: Sequence[str], most: int = 4) -> str:
-    """The first few names, for a message."""
-    more = f" and {len(names) - most:,} more" if len(names) > most else ""
-    return ", ".join(names[:most]) + more

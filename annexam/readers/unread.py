@@ -5,8 +5,10 @@ from __future__ import annotations
 import re
 from collections.abc import Collection
 
+from annexam.course.names import some_of
 from annexam.readers.answers import AnswerFile, AnswerNames
-from annexam.readers.text import listed, quoted
+from annexam.readers.numbers import read_as
+from annexam.readers.text import quoted
 
 _NOT_PLAIN = re.compile(r"[^-.0-9]")
 
@@ -18,21 +20,27 @@ def unreadable_answers(file: AnswerFile, names: AnswerNames) -> list[str]:
     return [*file.conflicts, *(name for name, text in file.answers.items() if not names.reads(name, text))]
 
 
+def why_unreadable(file: AnswerFile, names: AnswerNames, name: str) -> str:
+    if name in file.conflicts:
+        return file.conflicts[name]
+    text = file.answers[name]
+    return f"{name} = {quoted(text)} cannot be read. {read_as(text, *names.forms[name][0])}"
+
+
 def doubt_of_reading(file: AnswerFile, names: AnswerNames, overridden: Collection[str] = ()) -> str:
     """Why marking `file` could cost its student marks for work that they did, or "".
 
     `overridden` are the answers and problems that a person has marked, and "" for the whole sheet.
     """
     if unreadable := _not_overridden(unreadable_answers(file, names), overridden):
-        first = unreadable[0]
-        example = file.conflicts.get(first) or f"{first} is {quoted(file.answers[first])}, which is unreadable."
+        example = why_unreadable(file, names, unreadable[0])
         if file.caveat:
             return f"{example} {file.caveat}"
         typed = len(file.answers) + len(file.conflicts)
         if 2 * len(unreadable) > typed:
-            return f"{len(unreadable)} of the {typed} typed answers are unreadable. {example}"
+            return f"Most of what was typed is unreadable: {len(unreadable)} of {typed}. {example}"
     if file.unread and (blank := _not_overridden(names.blank({*file.answers, *file.conflicts}), overridden)):
-        return f"No answer was found for {listed(blank)}, and not all was read. {' '.join(file.unread[:3])}"
+        return f"No answer was found for {some_of(blank)}, and not all was read. {' '.join(file.unread[:3])}"
     return ""
 
 

@@ -15,7 +15,7 @@ from annexam.readers.found import Found
 from annexam.readers.identity import Identifier
 from annexam.readers.merging import merge
 from annexam.readers.text import quoted
-from annexam.readers.unread import doubt_of_reading
+from annexam.readers.unread import doubt_of_reading, unreadable_answers, why_unreadable
 
 _MOST_LISTED = 10
 _HAND_IN = "Hand in the filled answers.txt as plain text, with one plain number or word for each answer."
@@ -47,7 +47,9 @@ def read_upload(folder: Path, names: AnswerNames) -> Upload:
     unanswered = (found for found in inputs if not found.has_answers)
     file.unread += [f"{_name(found, folder)}: {cause}" for found in unanswered for cause in found.file.unread[:1]]
     if doubt := doubt_of_reading(file, names):
-        return Upload(None, [doubt, *file.notes[:_MOST_LISTED], f"{_HAND_IN} Hand in nothing else with it."])
+        faults = [why_unreadable(file, names, name) for name in unreadable_answers(file, names)[1:]] + file.notes
+        others = [fault for fault in dict.fromkeys(faults) if fault not in doubt][:_MOST_LISTED]
+        return Upload(None, [doubt, *others, f"{_HAND_IN} Hand in nothing else with it."])
     return Upload(file, unused)
 
 

@@ -51,7 +51,7 @@ def covers_sheet(own: dict[str, Override], key: Key) -> bool:
 def _targets(key: Key, record: Record) -> dict[str, tuple[str, float]]:
     worth = {"": key.assignment.max_score}
     for part in key.sheet(record).parts:
-        question, asked = part.question, part.problem.calculation.asked
+        question = part.question
         worth[question.id] = question.points
-        worth.update((f"{question.id}.{name}", question.points / len(asked)) for name in asked)
+        worth.update((f"{question.id}.{name}", points) for name, points in question.step_points(part.problem).items())
     return {target.lower(): (target, points) for target, points in worth.items()}

@@ -373,7 +373,9 @@ def test_the_zip_is_private_and_grades_from_its_own_files_without_heavy_librarie
     modules = dict(line.split(" ", 1) for line in output.splitlines())
     assert results_in(grader.root)["score"] == 20
     assert modules["annexam.marking.mark"].startswith(str(grader.root))
-    assert modules.keys().isdisjoint(["sympy", "typst", "xlsxwriter", "python_calamine", "charset_normalizer"])
+    assert modules.keys().isdisjoint(
+        ["sympy", "typst", "xlsxwriter", "python_calamine", "chardet", "pypdf", "lxml", "mammoth"]
+    )
 
 
 @pytest.mark.parametrize("use", [entry["id"] for entry in annexam.list_problems()])

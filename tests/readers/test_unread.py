@@ -47,7 +47,7 @@ def test_a_note_with_no_numbers_is_no_doubt(hand_in):
 
 
 def test_mostly_unreadable_answers_are_not_a_zero(hand_in):
-    assert "4 of the 4 typed answers" in hand_in({"s001.txt": (FIRST + SECOND).replace("= ", "= val ")})
+    assert "unreadable: 4 of 4" in hand_in({"s001.txt": (FIRST + SECOND).replace("= ", "= val ")})
     assert "could not be read" in hand_in({"s001.txt": "q1.a = 0.1\nb = 0.2\ndelta = 0.3\nz = 0.4"})
     assert len(hand_in({"s001.txt": FIRST + SECOND.replace("0.4", "nan")})) == 4
 
