@@ -120,7 +120,7 @@ def test_from_a_canvas_download_to_its_uploads(run):
     run("grade release submissions.zip --out out --gradebook canvas.csv")
     (upload,) = Path("out/upload").glob("*.csv")
     assert [(row["ID"], float(row["Homework 1 (77)"])) for row in table(upload) if row["ID"]] == [("401", 20)]
-    assert zipfile.ZipFile("out/upload/feedback.zip").namelist() == ["aada_401_9001_feedback.html"]
+    assert zipfile.ZipFile("out/upload/feedback.zip").namelist() == ["aada_401_9001_feedback.txt"]
 
 
 def test_the_blank_table_can_be_filled_in_and_graded(run):
