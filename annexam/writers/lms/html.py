@@ -4,9 +4,14 @@ from __future__ import annotations
 
 import html
 import re
+from collections.abc import Mapping
+
+from markupsafe import Markup
 
 from annexam.calculation.notation import Node
 from annexam.course.sheet import Part
+from annexam.documents.answer_spaces import AskedSlice
+from annexam.documents.precision import figures_rule
 from annexam.documents.render import Pictures, Renderer, precision_rule
 from annexam.documents.tex import Markdown
 from annexam.writers.lms.packing import TEMPLATES
@@ -45,6 +50,16 @@ class Fragments(Renderer):
         step = part.problem.calculation.steps[name]
         return self.prose(part.problem, ", ".join(filter(None, [f"${step.symbol}$", step.label])), part.givens)
 
+    def matrix_symbol(self, part: Part, asked: AskedSlice) -> str:
+        """What stands before the boxes of a vector or matrix: its label, where it has one, and its symbol."""
+        label = self.prose(part.problem, asked.label, part.givens)
+        return ": ".join(filter(None, [label, self.dialect.inline(asked.symbol)]))
+
+    def matrix_of(self, symbol: str, asked: AskedSlice, boxes: Mapping[str, str]) -> str:
+        """`boxes` has the markup of each asked entry."""
+        rows = [[Markup(boxes.get(name, "")) for name in line] for line in asked.part.rows]
+        return self.templates.block("bracketed", Markup(symbol), rows)
+
 
 def precision(part: Part) -> str:
-    return precision_rule(part.problem.decimals)
+    return f"{precision_rule(part.problem.decimals)} {figures_rule(part.problem)}".strip()

@@ -11,6 +11,7 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from annexam.calculation.notation import one_line
 from annexam.calculation.printing import print_value
+from annexam.documents.answer_spaces import AskedSlice, in_grids
 from annexam.documents.explanations import without_values
 from annexam.documents.render import Renderer
 from annexam.writers.lms.html import Fragments, precision
@@ -69,11 +70,16 @@ def _inert(markup: str) -> str:
 
 
 def _answers(item: Item, fragments: Fragments, plain: Renderer) -> str:
-    part = item.part
+    part, calculation = item.part, item.part.problem.calculation
     lines = [] if all(blank.step.whole for blank in item.blanks) else [f"<p>{precision(part)}</p>"]
     for phase, blanks in groupby(item.blanks, lambda blank: blank.step.phase):
         lines.append(f"<p><strong>{_inert(fragments.prose(part.problem, phase, part.givens))}</strong></p>")
-        lines += [f"<p>{_inert(fragments.asked_for(part, b.step.name))}: {_blank(item, b, plain)}</p>" for b in blanks]
+        boxes = {blank.step.name: _blank(item, blank, plain) for blank in blanks}
+        for asked in in_grids(calculation, [calculation.steps[name] for name in boxes]):
+            if isinstance(asked, AskedSlice):
+                lines.append(fragments.matrix_of(_inert(fragments.matrix_symbol(part, asked)), asked, boxes))
+            else:
+                lines.append(f"<p>{_inert(fragments.asked_for(part, asked.name))}: {boxes[asked.name]}</p>")
     return "\n".join(lines)
 
 

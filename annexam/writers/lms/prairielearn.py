@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import base64
 import uuid
 
 import msgspec
@@ -10,6 +9,7 @@ import msgspec
 from annexam.course.key import Key, Record
 from annexam.course.variants import digest
 from annexam.documents.answer_file import blank_answers
+from annexam.documents.dialect import data_address
 from annexam.documents.render import Pictures
 from annexam.readers.autograder_options import Options
 from annexam.writers.lms.html import Fragments
@@ -19,8 +19,8 @@ VARIANTS = "variants"
 
 
 class _Embedded(Pictures):
-    def add(self, svg: str) -> str:
-        return f"data:image/svg+xml;base64,{base64.b64encode(svg.encode()).decode()}"
+    def keep(self, content: bytes, extension: str, plainly: bool = False) -> str:
+        return data_address(content, extension)
 
 
 def fingerprint(record: Record) -> str:

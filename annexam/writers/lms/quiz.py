@@ -46,12 +46,12 @@ class Attachments(Pictures):
     def __init__(self, base: str) -> None:
         super().__init__("figure")
         self._base = base
-        self._addresses: dict[str, str] = {}
+        self._addresses: dict[bytes, str] = {}
 
-    def add(self, svg: str) -> str:
-        if svg not in self._addresses:
-            self._addresses[svg] = f"{quote(self._base, safe='/@')}/{super().add(svg)}"
-        return self._addresses[svg]
+    def keep(self, content: bytes, extension: str, plainly: bool = False) -> str:
+        if content not in self._addresses:
+            self._addresses[content] = f"{quote(self._base, safe='/@')}/{super().keep(content, extension)}"
+        return self._addresses[content]
 
 
 def plain_number(number: Decimal) -> str:
