@@ -68,8 +68,8 @@ def fill(folder, files):
         (folder / name).write_bytes(content.encode() if isinstance(content, str) else content)
 
 
-def user(email, sid=None):
-    return {"email": email, "id": 1234, "name": "A Student", "sid": sid}
+def user(email, sid=None, name="A Student"):
+    return {"email": email, "id": 1234, "name": name, "sid": sid}
 
 
 def gradescope_job(root, users, files, earlier=()):

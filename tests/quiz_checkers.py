@@ -19,6 +19,7 @@ class Box:
     """Each alternative is (percent, a word or an inclusive range, feedback). The first that fits counts."""
 
     alternatives: list
+    weight: int = 1
 
     def mark(self, response):
         for percent, accepted, feedback in self.alternatives:
@@ -68,7 +69,7 @@ def cloze(text):
             alternative(each, opening[2]) for each in re.split(r"(?<!\\)~", text[opening.end() : end.start()])
         ]
         assert any(percent == 100 for percent, _, _ in alternatives)
-        boxes.append(Box(alternatives))
+        boxes.append(Box(alternatives, int(opening[1] or 1)))
         shown += text[: opening.start()] + "<input>"
         assert shown.count(r"\(") == shown.count(r"\)"), "a blank inside math"
         text = text[end.end() :]

@@ -29,6 +29,7 @@ class Earlier(msgspec.Struct):
     submission_time: datetime
     score: float | None = None
     results: dict[str, Any] | None = None
+    autograder_error: bool | None = None
 
 
 class _Senders(msgspec.Struct):
@@ -36,8 +37,8 @@ class _Senders(msgspec.Struct):
 
 
 class _History(msgspec.Struct):
-    created_at: datetime
-    previous_submissions: list[Earlier] = []
+    created_at: datetime | None = None
+    previous_submissions: list[Earlier] | None = None
 
 
 def read_users(metadata: bytes) -> list[User]:
@@ -47,5 +48,6 @@ def read_users(metadata: bytes) -> list[User]:
 def read_history(metadata: bytes) -> list[Earlier]:
     """The submissions before this one, oldest first. A regrade is judged as of the day it was sent."""
     history = msgspec.json.decode(metadata, type=_History, strict=False)
-    earlier = [each for each in history.previous_submissions if each.submission_time < history.created_at]
+    sent = history.created_at
+    earlier = [each for each in history.previous_submissions or [] if sent is None or each.submission_time < sent]
     return sorted(earlier, key=lambda each: each.submission_time)

@@ -8,13 +8,14 @@ from typing import Any
 
 import msgspec
 
+from annexam.course.fitness import refuse_unfit
 from annexam.course.key import Key
 from annexam.course.key_file import KEY_PATH, read_key
 from annexam.course.student import Student
 from annexam.documents.plain import counted
 from annexam.errors import AnnexamError
 from annexam.readers.autograder_options import Options
-from annexam.workflows.autograde import gradescope_fault
+from annexam.workflows.autograde import UNFINISHED, gradescope_fault
 from annexam.workflows.quiz import is_open, quiz_of, with_one_blank
 from annexam.writers.files import write_atomic
 from annexam.writers.lms.canvas import canvas_zip
@@ -61,6 +62,7 @@ def export(
         raise AnnexamError("This is a folder, or the release's key.", "Give -o the name of a new file.", out)
     if lms == "gradescope":
         return _gradescope(key, out, Options(**chosen))
+    refuse_unfit(key.assignment)
     pool = variant_pool(key, lms, chosen["variants"])
     if lms == "prairielearn":
         return _prairielearn(pool, out, Options(chosen["show"]), chosen["image"])
@@ -90,8 +92,7 @@ def variant_pool(key: Key, lms: str, count: int) -> Key:
 
 
 def _gradescope(key: Key, out: Path, options: Options) -> Export:
-    unfinished = gradescope_fault("The grader was killed or could not start. See the autograder's output.")
-    write_atomic(out, gradescope_zip(key, options, unfinished), private=True)
+    write_atomic(out, gradescope_zip(key, options, gradescope_fault(UNFINISHED)), private=True)
     notes = [
         "It holds the key and the roster. Upload it as it is under Configure Autograder, and give it to no student.",
         f"Set the assignment's autograder points to {key.assignment.max_score:g}.",
@@ -101,7 +102,8 @@ def _gradescope(key: Key, out: Path, options: Options) -> Export:
     if without := sum("@" not in each.student.id + each.student.email for each in key.records):
         warnings.append(
             f"The roster has no email for {counted(without, 'student')}. They are found only if Gradescope has the "
-            "same student id, or an email that starts with their username. Gradescope's own roster download is safest."
+            "same student id and name, or an email that starts with their username. "
+            "Gradescope's own roster download is safest."
         )
     return Export(out, notes, warnings)
 

@@ -17,10 +17,10 @@ from annexam.course.key import Cohort, Key
 from annexam.course.problem import Problem
 from annexam.course.sheet import Part
 from annexam.course.variants import sample_givens
-from annexam.marking.bounds import Bounds, Rounding, apart, width
-from annexam.marking.mark import accepted
+from annexam.marking.bounds import Bounds, apart, middle, width
+from annexam.marking.findings import accepted
+from annexam.marking.precision import Precision
 from annexam.marking.screen import results_under
-from annexam.marking.shapes import starting_points
 from annexam.writers.lms.quiz import Blank, Item, Quiz, Range
 
 # An answer is too easy to guess if one reply is right for more than this share of variants.
@@ -44,15 +44,21 @@ def quiz_of(key: Key) -> Quiz:
 
 def with_one_blank(quiz: Quiz) -> Quiz:
     """All the variants of a problem ask for the same answer."""
-    telling = {problem: _most_telling(problem) for question in quiz for problem in question.pool}
+    telling = {
+        (question, problem): _most_telling(problem, weights)
+        for question in quiz
+        for problem, weights in zip(question.pool, question.weights, strict=True)
+    }
     return {
-        question: [replace(i, blanks=[b for b in i.blanks if b.step is telling[i.part.problem]]) for i in items]
+        question: [
+            replace(i, blanks=[b for b in i.blanks if b.step is telling[question, i.part.problem]]) for i in items
+        ]
         for question, items in quiz.items()
     }
 
 
-def _most_telling(problem: Problem) -> Step:
-    """Of the asked steps that are hard to guess or to copy from the givens, the one that rests on the most work."""
+def _most_telling(problem: Problem, weights: dict[str, float]) -> Step:
+    """Of the steps that carry points and are hard to guess or to copy, the one that rests on the most work."""
     calculation = problem.calculation
     values = solve_class(calculation, sample_givens(problem, 200), problem.decimals)
     behind: dict[str, set[str]] = {}
@@ -62,17 +68,17 @@ def _most_telling(problem: Problem) -> Step:
     def rank(step: Step) -> tuple[float, int]:
         column = values[step.name]
         commonest = max(Counter(column.round(problem.decimals).tolist()).values()) / len(column)
-        starts = [values[name] for name in starting_points(step.formula) if name in calculation.givens]
+        starts = [values[name] for name in step.old if name in calculation.givens]
         guessed = max([commonest, *(float(np.mean(np.abs(column - start) < TIE)) for start in starts)])
         return -max(guessed, _GUESSABLE), len(behind[step.name])
 
-    return max(reversed(calculation.asked_steps), key=rank)
+    return max((step for step in reversed(calculation.asked_steps) if weights[step.name]), key=rank)
 
 
 def _items(cohort: Cohort) -> Iterator[Item]:
     problem, calculation = cohort.problem, cohort.problem.calculation
     values = solve_class(calculation, cohort.givens, problem.decimals)
-    rounding = Rounding(problem.decimals, len(cohort.members))
+    rounding = problem.precision.rounding(len(cohort.members))
     reach = rounding.key(calculation, values)
     tolerances = cohort.question.tolerances[cohort.choice]
     right = accepted(reach, values, tolerances)
@@ -81,13 +87,13 @@ def _items(cohort: Cohort) -> Iterator[Item]:
         for name, (bounds, _) in results_under(mistake, calculation, rounding.branch(), reach).items():
             wrong[name][mistake] = bounds
     steps = calculation.asked_steps
-    columns = [list(_blanks(step, right[step.name], wrong[step.name], problem.decimals)) for step in steps]
+    columns = [list(_blanks(step, right[step.name], wrong[step.name], problem.precision)) for step in steps]
     for member, blanks in enumerate(zip(*columns, strict=True)):
         own = {name: float(column[member]) for name, column in values.items()}
         yield Item(Part(cohort.question, problem, {name: own[name] for name in calculation.givens}), own, list(blanks))
 
 
-def _blanks(step: Step, right: Bounds, wrong: dict[Mistake, Bounds], decimals: int) -> Iterator[Blank]:
+def _blanks(step: Step, right: Bounds, wrong: dict[Mistake, Bounds], precision: Precision) -> Iterator[Blank]:
     """One step, for each variant."""
     told_apart = {}
     with np.errstate(all="ignore"):
@@ -95,9 +101,10 @@ def _blanks(step: Step, right: Bounds, wrong: dict[Mistake, Bounds], decimals: i
             others = [right, *(theirs for other, theirs in wrong.items() if other != mistake)]
             usable = (np.abs(bounds) < 1e12).all(axis=0) & (width(bounds) < 0.5 if step.whole else True)
             told_apart[mistake] = np.all([usable, *(apart(bounds, other) for other in others)], axis=0)
-    for member in range(right.shape[1]):
+    places = np.broadcast_to(precision.places(middle(right)), right.shape[1]).astype(int).tolist()
+    for member, decimals in enumerate(places):
         named = {m: _range(wrong[m][:, member], decimals) for m, clear in told_apart.items() if clear[member]}
-        yield Blank(step, _range(right[:, member], decimals), named)
+        yield Blank(step, _range(right[:, member], decimals), named, decimals)
 
 
 def _range(bounds: Bounds, decimals: int) -> Range:

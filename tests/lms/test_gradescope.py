@@ -121,9 +121,29 @@ def test_a_submission_without_answers_shows_the_students_own_sheet(standard, gra
     assert grader.submit(SECOND, blank)["tests"][1:] == results["tests"][1:]
 
 
-@pytest.mark.parametrize("sender", [user(" USER2@Example.EDU"), user("other@else.org", "S002"), user(None, "s002")])
+@pytest.mark.parametrize(
+    "sender",
+    [
+        user(" USER2@Example.EDU"),
+        user("other@else.org", "S002", "2, Student"),
+        user("user2@else.org", "s002"),
+        user(None, "s002"),
+    ],
+)
 def test_the_student_is_found_by_email_and_then_by_number(standard, grader, sender):
     assert code_shown(grader.submit(sender, {})) == standard[1].records[1].code
+
+
+@pytest.mark.parametrize("name", ["Eve Other", "Student 3", None])
+def test_a_classmates_student_id_gets_neither_their_sheet_nor_their_marks(standard, grader, name):
+    _, key = standard
+    stranger, text = user("eve@else.org", "s002", name), right_answers(key, key.records[1])
+    for files in ({}, text, text.partition("\n")[2]):
+        results = grader.submit(stranger, files)
+        assert results["score"] == 0
+        assert code_shown(results) != key.records[1].code
+        assert "Student 2" not in json.dumps(results)
+        assert "under another name and email" in results["tests"][-1]["output"]
 
 
 def test_email_comes_before_number_and_a_files_name_counts_for_nothing(standard, grader):
@@ -200,7 +220,7 @@ def test_late_students_who_drew_the_same_sheet_keep_their_marks_once_they_are_ad
 @pytest.mark.parametrize(("sid", "found"), [(123, True), (123.0, True), ("00123", True), ("123", False), (23, False)])
 def test_a_student_id_that_arrives_as_a_number_has_lost_its_zeros(tmp_path, sid, found):
     release, key = make_release(tmp_path, [("00123", "Ada", "ada@example.edu")])
-    shown = code_shown(Autograder(tmp_path, release).submit(user("other@else.org", sid), {}))
+    shown = code_shown(Autograder(tmp_path, release).submit(user("other@else.org", sid, "Ada Okafor"), {}))
     assert (shown == key.records[0].code) == found
 
 
@@ -341,18 +361,83 @@ def test_attempts_are_capped_and_the_last_marked_score_stands(standard, tmp_path
     assert grader.submit(FIRST, right, later)["score"] == 20
 
 
-def test_carried_results_are_those_of_a_marked_attempt_and_keep_the_solution_back(standard, tmp_path):
+def history_of(*runs):
+    """Gradescope gives the results of the latest only. None is a run that timed out."""
+    history = [
+        {"submission_time": f"2026-10-1{n}T09:00:00.000000-07:00", "score": run["score"] if run else 0}
+        for n, run in enumerate(runs)
+    ]
+    return [*history[:-1], {**history[-1], "results": runs[-1]}]
+
+
+@pytest.mark.parametrize("attempts", [1, 3])
+@pytest.mark.parametrize("kill", ["time-out", "no start", "while reading", "fault"])
+def test_after_a_killed_run_nothing_shown_depends_on_what_was_right(standard, tmp_path, monkeypatch, kill, attempts):
     release, key = standard
-    grader, day = Autograder(tmp_path, release, attempts=2), "2026-10-1{}T09:00:00.000000-07:00".format
+    grader, shown = Autograder(tmp_path, release, attempts=attempts), []
+
+    def stop(root):
+        raise SystemExit(0) if kill == "while reading" else RuntimeError
+
+    for text in (right_answers(key, key.records[0]), "q2.y = 7"):
+        first = grader.submit(FIRST, text)
+        with monkeypatch.context() as patch:
+            patch.setattr("annexam.workflows.autograde.gradescope.results", stop)
+            killed = grader.submit(FIRST, "q2.y = 8", history_of(first))
+        unfinished = json.loads((grader.root / "source/unfinished.json").read_bytes())
+        killed = {"time-out": None, "no start": unfinished}.get(kill, killed)
+        results = grader.submit(FIRST, "q2.y = 9", history_of(first, killed))
+        shown.append(results["tests"][0]["output"])
+        if attempts == 1:
+            assert results["score"] == first["score"]
+            assert "orked solution" in seen(results, "after_published")
+            assert "orked solution" not in seen(results, "after_due_date")
+    assert shown[0] == shown[1]
+    assert ("attempt 2 of 3" if attempts == 3 else "used 1 attempt") in shown[0]
+
+
+def test_a_lost_count_never_leaves_a_student_with_nothing_marked(standard, tmp_path):
+    release, key = standard
+    grader = Autograder(tmp_path, release, attempts=1)
+    history = history_of(grader.submit(FIRST, {}), None)
+    assert grader.submit(FIRST, right_answers(key, key.records[0]), history)["score"] == 20
+
+
+def test_marks_and_solution_outlast_an_unmarked_file_and_a_lowered_cap(standard, tmp_path):
+    release, key = standard
+    grader = Autograder(tmp_path, release, attempts=2)
     marked = grader.submit(FIRST, right_answers(key, key.records[0]))
-    first = {"submission_time": day(0), "score": 20, "results": marked}
-    junk = {"submission_time": day(1), "score": 0, "results": grader.submit(FIRST, "junk", [first])}
-    lowered = Autograder(tmp_path, release, attempts=1)
-    assert lowered.submit(FIRST, "q2.y = 7", [{**first, "results": None}, junk])["score"] == 20
-    bare = [{name: value for name, value in test.items() if name != "visibility"} for test in marked["tests"]]
-    carried = lowered.submit(FIRST, "q2.y = 7", [{**first, "score": None, "results": {**marked, "tests": bare}}])
+    junk = grader.submit(FIRST, "junk", history_of(marked))
+    assert (junk["score"], junk["tests"][0]["name"]) == (20, "Nothing was marked")
+    assert junk["tests"][-len(marked["tests"]) :] == marked["tests"]
+    # Nothing rests on the tests that Gradescope hands back.
+    carried = Autograder(tmp_path, release, attempts=1).submit(
+        FIRST, "q2.y = 7", history_of(marked, {**junk, "tests": []})
+    )
     assert carried["score"] == 20
-    assert "worked solution" not in seen(carried, "after_due_date")
+    assert carried["tests"][2:] == marked["tests"][1:]
+
+
+def test_a_group_is_never_shown_one_members_own_results(standard, tmp_path):
+    release, key = standard
+    grader, group = Autograder(tmp_path, release, attempts=1), [FIRST, SECOND]
+    text = right_answers(key, key.records[0])
+    results = grader.submit(group, "q2.y = 7", history_of(grader.submit(FIRST, text)))
+    assert (results["score"], len(results["tests"]), results["extra_data"]) == (0, 1, {"attempts": 1})
+    assert "Submission History" in seen(results)
+    assert grader.submit(group[::-1], "q2.y = 7", history_of(grader.submit(group, text)))["score"] == 20
+
+
+def test_a_precision_charge_and_work_to_review_are_shown(standard, tmp_path):
+    release, key = standard
+    grader = Autograder(tmp_path, release, show="marks")
+    coarse = re.sub(r"-?[0-9]\.[0-9]{3,}", lambda value: f"{float(value[0]):.2f}", right_answers(key, key.records[0]))
+    assert "Too few decimals cost" in seen(grader.submit(FIRST, coarse))
+    anothers = grader.submit(
+        FIRST, right_answers(key, key.records[1]).replace(key.records[1].code, key.records[0].code)
+    )
+    assert "ask your instructor to look at it" in seen(anothers)
+    assert anothers["tests"][-1]["name"] == "To review"
 
 
 def test_the_zip_is_private_and_grades_from_its_own_files_without_heavy_libraries(standard, grader):

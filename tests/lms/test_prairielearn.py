@@ -116,3 +116,14 @@ def test_a_folder_that_holds_something_else_is_left_alone(release, tmp_path):
     with pytest.raises(annexam.AnnexamError, match="in use"):
         annexam.export("prairielearn", release, tmp_path, variants=1)
     assert (tmp_path / "server.py").read_text() == "mine"
+
+
+@pytest.mark.parametrize("points", [33.333333, 0.37037, 1.00001])
+def test_full_marks_are_exactly_one(tmp_path, points):
+    release, _ = make_release(tmp_path, 1, f'[[problem]]\nuse = "neuron/sigmoid"\npoints = {points}\n' * 3)
+    folder = annexam.export("prairielearn", release, tmp_path / "question", variants=1).path
+    key = read_key(folder / "tests")
+    (text,) = simulated_answers(key, key.records, erring=0)
+    results = submit(tmp_path / "job", folder, prairielearn_params(folder, 0), text)
+    assert results["score"] == 1
+    assert all(test["points"] == test["max_points"] for test in results["tests"])

@@ -55,7 +55,7 @@ def assert_marked_like_annexam(item, question, table):
     givens = {name: np.full(table.shape[1], value) for name, value in part.givens.items()}
     answers = Answers(table, np.full(table.shape, part.problem.decimals, np.int16), np.zeros(table.shape, bool))
     tolerances = part.question.tolerances[part.question.pool.index(part.problem)]
-    correct = mark(calculation, givens, answers, part.problem.decimals, tolerances).verdict == Verdict.CORRECT
+    correct = mark(calculation, givens, answers, part.problem.precision, tolerances).verdict == Verdict.CORRECT
     rows = [calculation.asked.index(blank.step.name) for blank in item.blanks]
     full = [[percent == 100 for percent, _ in row] for row in sit(item, question, table)]
     assert full == correct[rows].tolist()
@@ -65,7 +65,7 @@ def assert_marked_like_annexam(item, question, table):
 def check_item(lms, item, question):
     problem, calculation = item.part.problem, item.part.problem.calculation
     givens = {name: np.full(HABITS, value) for name, value in item.part.givens.items()}
-    students = SimulatedClass(calculation, givens, problem.decimals)
+    students = SimulatedClass(calculation, givens, problem.precision)
     honest = students.answers().values
     assert all(percent == 100 for row in sit(item, question, honest) for percent, _ in row)
     # Every last digit round the key's, and every known mistake.
@@ -117,7 +117,9 @@ def test_moodle_fails_each_known_mistake_and_gives_its_own_advice(tmp_path):
     advice = {}
     for lms, item, question in exported(tmp_path, toml, 10):
         calculation = item.part.problem.calculation
-        students = SimulatedClass(calculation, {n: np.array([v]) for n, v in item.part.givens.items()}, 4)
+        students = SimulatedClass(
+            calculation, {n: np.array([v]) for n, v in item.part.givens.items()}, item.part.problem.precision
+        )
         for mistake in calculation.mistakes if lms == "moodle" else ():
             lost = [
                 feedback
@@ -136,9 +138,35 @@ def test_moodle_fails_each_known_mistake_and_gives_its_own_advice(tmp_path):
 def test_the_width_of_a_moodle_box_says_nothing_of_its_answer(tmp_path, use):
     release, _ = make_release(tmp_path, 1, f'[[problem]]\nuse = "{use}"')
     text = annexam.export("moodle", release, tmp_path / "quiz", variants=4).path.read_text("utf-8")
-    boxes = [re.findall(r"(?:^=|~=|~%0%)([-0-9.]+):", box) for box in re.findall(r"\{1:NUMERICAL:([^}]*)", text)]
+    boxes = [re.findall(r"(?:^=|~=|~%0%)([-0-9.]+):", box) for box in re.findall(r"\{[0-9]+:NUMERICAL:([^}]*)", text)]
     assert len({len(values[0]) for values in boxes}) > 1
     assert len({max(map(len, values)) for values in boxes}) == 1
+
+
+@pytest.mark.parametrize("points", ["", "step_points.y = 2.5", "step_points.y = 0", "step_points.y = 0.123457"])
+def test_blanks_are_weighed_as_steps_are(tmp_path, points):
+    for lms, item, question in exported(tmp_path, f'[[problem]]\nuse = "backprop/sigmoid-2-2-1"\n{points}', 1):
+        worth = item.part.question.step_points(item.part.problem)
+        if lms == "moodle":
+            weights = np.array([box.weight for box in question.boxes])
+            assert 10 * weights / weights.sum() == pytest.approx(list(worth.values()), abs=2e-3)
+            assert weights.sum() < 100_000
+
+
+def test_canvas_never_asks_a_step_that_is_worth_nothing(tmp_path):
+    def asked(setting):
+        triples = exported(tmp_path / str(len(setting)), f'[[problem]]\nuse = "softmax/cross-entropy"\n{setting}', 1)
+        return next(item.blanks[0].step.name for lms, item, _ in triples if lms == "canvas")
+
+    usual = asked("")
+    assert asked(f"step_points.{usual} = 0") != usual
+
+
+@pytest.mark.parametrize("use", ["neuron/sigmoid", "gate/truth-table"])
+def test_a_question_says_how_to_type_a_number(tmp_path, use):
+    for lms, item, question in exported(tmp_path, f'[[problem]]\nuse = "{use}"', 1):
+        assert ("fraction" in question.text) == any(not blank.step.choices for blank in item.blanks)
+        assert lms == "canvas" or "decimal point" in question.text
 
 
 HOSTILE = r"""<b>&amp; {1:NUMERICAL:=5} {#1} ]]> \(x\) a}b~c#d \} end\ """.strip()

@@ -9,6 +9,7 @@ from typing import Any
 
 import msgspec
 
+from annexam.workflows.autograde.tally import FAILED, as_extra_data, read_tally
 from annexam.writers.files import write_atomic
 
 ROOTS = {"gradescope": Path("/autograder"), "prairielearn": Path("/grade")}
@@ -16,12 +17,13 @@ FAULT = (
     "The autograder failed, so your work has NOT been marked. This is no fault of yours, "
     "and any score shown here is not your mark. Please tell your instructor."
 )
+UNFINISHED = "The grader was killed or could not start. See the autograder's output."
 
 
 def gradescope_fault(details: str) -> dict[str, Any]:
     """Gradescope needs a score even so. The details could hold anything, so only staff see them."""
     tests = [
-        {"name": "The autograder failed", "status": "failed", "output": FAULT, "visibility": "visible"},
+        {"name": FAILED, "status": "failed", "output": FAULT, "visibility": "visible"},
         {"name": "Details for staff", "status": "failed", "output": details, "visibility": "hidden"},
     ]
     return {"score": 0, "tests": tests}
@@ -30,12 +32,18 @@ def gradescope_fault(details: str) -> dict[str, Any]:
 def autograde(lms: str, root: Path | None = None) -> None:
     """Whatever goes wrong, valid results are written, and they say whose fault it was."""
     root = root or ROOTS[lms]
+    path = root / "results" / "results.json"
+    handed_on: dict[str, Any] = {}
     try:
+        if lms == "gradescope":
+            # Before any student's file is opened, so that a run that is killed still hands the tally on.
+            handed_on = as_extra_data(read_tally((root / "submission_metadata.json").read_bytes()))
+            write_atomic(path, msgspec.json.encode(gradescope_fault(UNFINISHED) | handed_on))
         # Imported here, so that a broken install is reported like any other fault.
         results = msgspec.json.encode(import_module(f"{__name__}.{lms}").results(root.absolute()))
     except Exception:
         traceback.print_exc()
         ungraded = {"gradable": False, "format_errors": [FAULT]}
         details = traceback.format_exc().encode(errors="replace").decode()
-        results = msgspec.json.encode(gradescope_fault(details) if lms == "gradescope" else ungraded)
-    write_atomic(root / "results" / "results.json", results)
+        results = msgspec.json.encode(gradescope_fault(details) | handed_on if lms == "gradescope" else ungraded)
+    write_atomic(path, results)

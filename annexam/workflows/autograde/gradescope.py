@@ -9,70 +9,141 @@ from annexam.course.key import Key, Record
 from annexam.course.key_file import read_key
 from annexam.course.results import Paper
 from annexam.documents.answer_file import blank_answers
-from annexam.documents.explanations import Explainer, points
+from annexam.documents.explanations import points
 from annexam.documents.plain import counted
 from annexam.documents.render import Renderer
 from annexam.readers.answers import AnswerFile, AnswerNames
 from annexam.readers.autograder_options import Options, read_options
-from annexam.readers.gradescope import Earlier, read_history, read_users
+from annexam.readers.gradescope import read_history, read_users
 from annexam.readers.upload import read_upload
 from annexam.workflows.autograde import wording
 from annexam.workflows.autograde.identity import Senders
+from annexam.workflows.autograde.tally import NOTHING_MARKED, MarkedWork, Tally, as_extra_data, group_of, read_tally
 from annexam.workflows.mark_class import MarkedClass
 
 Json = dict[str, Any]
 
 _NOT_MARKED = (
-    "Nothing was marked, so this submission scores 0 and uses no attempt. Gradescope counts your latest submission, "
-    "unless you activate an earlier one under Submission History."
+    "Nothing was marked, and no attempt was used. The 0 that Gradescope needs here is not a mark: put this right and "
+    "submit again, or tell your instructor. Gradescope counts your latest submission, unless you activate an earlier "
+    "one under Submission History."
 )
+_STANDS = "This file was not marked, and no attempt was used. Your last marked submission stands, as shown below."
 _NO_GROUP_CODE = "A group's file needs its sheet line, which says whose numbers the group worked with."
 _NO_CODE = "Your file needs its sheet line, which says which numbers you worked with."
 _UNLISTED = (
-    "The instructor's roster has no student with the email or student id of this Gradescope account. "
+    "The instructor's roster has no student with this Gradescope account's email, or its student id and name. "
     "If you were handed a sheet, keep your work and tell your instructor. If not, work the problems below."
 )
-_NOTHING_MARKED = "Nothing was marked"
+_ACTIVATE = (
+    "Your last marked submission is not known to be this whole group's, so it is not repeated here and the 0 is not a "
+    "mark. Activate that submission under Submission History, or tell your instructor."
+)
+_REBUILT = (
+    "A fault of the grader's lost the count of attempts, so every earlier submission was counted. "
+    "If that is too many, tell your instructor."
+)
 _NO_ATTEMPT_LEFT = "No attempt is left"
 
 
 def results(root: Path) -> Json:
-    key, options = read_key(root / "source"), read_options(root / "source")
-    metadata = (root / "submission_metadata.json").read_bytes()
-    used = 0
-    if options.attempts:
-        history = read_history(metadata)
-        used = _attempts_used(history)
-        if used >= options.attempts:
-            return _carried_over(history, used)
-
-    senders = Senders(key, read_users(metadata))
-    upload = read_upload(root / "submission", AnswerNames.of(key.assignment))
-    remarks, renderer = list(upload.remarks), Renderer("txt")
-    if upload.file and (record := senders.record_for(upload.file)):
-        (paper,) = MarkedClass(key, [record], [upload.file]).papers()
-        if not all(answer.verdict in ("blank", "unreadable") for part in paper.parts for answer in part.answers):
-            if options.attempts:
-                remarks.append(f"This is attempt {used + 1} of {options.attempts}.")
-            tests = [_receipt(paper, upload.file, remarks), *_marks(paper, options, renderer)]
-            tests += [_solution(paper, renderer), *_for_staff(senders, record)]
-            return _results(paper.score, tests, used + 1 if options.attempts else None)
-        remarks += wording.reading_faults(paper, upload.file)
-    elif upload.file and upload.file.code:
-        remarks.append(wording.foreign_code(upload.file))
-    elif upload.file:
-        remarks.append(_NO_GROUP_CODE if senders.is_group else _NO_CODE)
-    if not (senders.are_on_roster or senders.is_group):
-        remarks.append(_UNLISTED)
-    record = senders.record()
-    tests = [_notice(_NOTHING_MARKED, [*remarks, "", _NOT_MARKED], passed=False), *_sheet(key, record, renderer)]
-    return _results(0, [*tests, *_for_staff(senders, record)], used if options.attempts else None)
+    run = _Run(root)
+    if run.options.attempts and run.tally.attempts >= run.options.attempts:
+        return run.past_the_cap()
+    paper, file, remarks = run.read_and_mark()
+    return run.marked(paper, file, remarks) if paper and file else run.not_marked(remarks)
 
 
-def _results(score: float, tests: list[Json], attempts: int | None) -> Json:
-    # Gradescope keeps the total from a student for as long as any test is hidden from them.
-    tally = {} if attempts is None else {"extra_data": {"attempts": attempts}}
-    return {"score": score, "stdout_visibility": "hidden", "test_output_format": "text", "tests": tests, **tally}
+class _Run:
+    """One submission, and what is known of those before it."""
+
+    def __init__(self, root: Path) -> None:
+        self._root, self._renderer = root, Renderer("txt")
+        self._key, self.options = read_key(root / "source"), read_options(root / "source")
+        self._metadata = (root / "submission_metadata.json").read_bytes()
+        self._users = read_users(self._metadata)
+        self._senders, self.tally = Senders(self._key, self._users), read_tally(self._metadata)
+
+    def read_and_mark(self) -> tuple[Paper | None, AnswerFile | None, list[str]]:
+        """The paper, if there is one to mark, the file, and what to tell the student."""
+        upload = read_upload(self._root / "submission", AnswerNames.of(self._key.assignment))
+        file, remarks = upload.file, list(upload.remarks)
+        if file and (paper := self._mark(file)):
+            if not all(answer.verdict in ("blank", "unreadable") for part in paper.parts for answer in part.answers):
+                return paper, file, remarks
+            remarks += wording.reading_faults(paper, file)
+        elif file and file.code:
+            remarks.append(wording.foreign_code(file))
+        elif file:
+            remarks.append(_NO_GROUP_CODE if self._senders.is_group else _NO_CODE)
+        return None, file, remarks
+
+    def marked(self, paper: Paper, file: AnswerFile, remarks: list[str]) -> Json:
+        work = MarkedWork(group_of(self._users), paper.solution.sheet.code, file.answers, file.conflicts, file.notes)
+        self.tally = Tally(self.tally.attempts + 1, self.tally.is_rebuilt, work)
+        return self._results(paper.score, self._tests(paper, file, remarks))
+
+    def not_marked(self, remarks: list[str]) -> Json:
+        """The student's problems. Gradescope counts the latest submission, so earlier marks are repeated."""
+        if not (self._senders.are_on_roster or self._senders.is_group):
+            remarks.append(_UNLISTED)
+        record, earlier = self._senders.record(), self._last_marked()
+        notice = _notice(NOTHING_MARKED, [*remarks, "", _STANDS if earlier else _NOT_MARKED], passed=False)
+        score, tests = earlier or (0, _for_staff(self._senders, record.code))
+        return self._results(score, [notice, *_sheet(self._key, record, self._renderer), *tests])
+
+    def past_the_cap(self) -> Json:
+        lines = [f"You have used {counted(self.tally.attempts, 'attempt')}."]
+        if earlier := self._last_marked():
+            lines.append("This file was not marked, and your last attempt's score stands.")
+        elif self._senders.is_group:
+            lines.append(_ACTIVATE)
+        else:
+            lines.append("Your last score stands. This file counts only if you have none.")
+            earlier = self._last_score()
+        score, tests = earlier or (0, [])
+        lines += [_REBUILT] if self.tally.is_rebuilt else []
+        return self._results(score, [_notice(_NO_ATTEMPT_LEFT, lines, passed=False), *tests])
+
+    def _mark(self, file: AnswerFile) -> Paper | None:
+        record = self._senders.record_for(file)
+        return MarkedClass(self._key, [record], [file]).papers()[0] if record else None
+
+    def _last_marked(self) -> tuple[float, list[Json]] | None:
+        """Marked afresh, so that nothing rests on how Gradescope hands tests back, and a regrade reaches it."""
+        if not (work := self.tally.work):
+            return None
+        file = AnswerFile(code=work.code, answers=dict(work.answers), conflicts=work.conflicts, notes=work.notes)
+        paper = self._mark(file)
+        return (paper.score, self._tests(paper, file, [])) if paper else None
+
+    def _last_score(self) -> tuple[float, list[Json]]:
+        """Where the earlier work is lost. What the student sees at once is the same whatever they scored."""
+        score = next((each.score for each in reversed(read_history(self._metadata)) if each.score), 0)
+        # A rebuilt count may include requests for the problems, which must not leave a student with nothing marked.
+        if not score and self.tally.is_rebuilt and (paper := self.read_and_mark()[0]):
+            score = paper.score
+        (worked,) = self._renderer.solution(self._key.solutions([self._senders.record()])[0], "").values()
+        total = _notice(f"Total: {points(score)} of {points(self._key.assignment.max_score)}", [], "after_due_date")
+        return score, [total, _notice("Worked solution", [worked.decode()], "after_published")]
+
+    def _tests(self, paper: Paper, file: AnswerFile, remarks: list[str]) -> list[Json]:
+        if self.options.attempts:
+            remarks = [*remarks, f"This is attempt {self.tally.attempts} of {self.options.attempts}."]
+            remarks += [_REBUILT] if self.tally.is_rebuilt else []
+        solution = wording.whole_feedback(paper, self._renderer)
+        return [
+            _receipt(paper, file, remarks),
+            *_marks(paper, self.options, self._renderer),
+            _notice("Feedback and worked solution", [solution], "after_published"),
+            *_to_review(paper),
+            *_for_staff(self._senders, paper.solution.sheet.code),
+        ]
+
+    def _results(self, score: float, tests: list[Json]) -> Json:
+        # Gradescope keeps the total from a student for as long as any test is hidden from them.
+        shown = {"score": score, "stdout_visibility": "hidden", "test_output_format": "text", "tests": tests}
+        return shown | as_extra_data(self.tally)
 
 
 def _notice(name: str, lines: list[str], visibility: str = "visible", passed: bool = True) -> Json:
@@ -100,52 +171,34 @@ def _marks(paper: Paper, options: Options, renderer: Renderer) -> list[Json]:
     visibility = "after_due_date" if options.show == "reading" else "visible"
     tests = [_notice(f"Total: {points(paper.score)} of {points(paper.max_score)}", [], visibility)]
     for part, text in zip(paper.parts, wording.marks(paper, options.show != "marks", renderer), strict=True):
-        scores = {"score": part.score, "max_score": part.part.question.points}
+        scores = {"score": part.score, "max_score": wording.most_points(part)}
         tests.append({"name": wording.title(part), **scores, "output": text, "visibility": visibility})
     return tests
 
 
-def _solution(paper: Paper, renderer: Renderer) -> Json:
-    feedback = zip(paper.parts, wording.explanations(paper, Explainer(renderer, reveal=True)), strict=True)
-    (worked,) = renderer.solution(paper.solution, "").values()
-    lines = [*(f"{wording.title(part)}\n{text}\n" for part, text in feedback), worked.decode()]
-    return _notice("Feedback and worked solution", lines, "after_published")
+def _to_review(paper: Paper) -> list[Json]:
+    if not (doubtful := [part.part.question.id for part in paper.parts if part.for_review]):
+        return []
+    note = (
+        f"For staff: in {', '.join(doubtful)} the later steps follow from the earlier ones, but the work does not "
+        "start from this sheet's numbers, so they earned nothing. If the cause is a slip, adjust the score by hand."
+    )
+    return [_notice("To review", [note], "after_published", passed=False)]
 
 
-def _for_staff(senders: Senders, record: Record) -> list[Json]:
-    if senders.is_in_release(record):
+def _for_staff(senders: Senders, code: str) -> list[Json]:
+    if senders.is_in_release(code):
         return []
     if senders.are_on_roster:
         name, note = "An earlier sheet", "it was shown before the roster had its student, so `grade` cannot mark it."
     elif senders.is_group:
         name, note = "Not on the roster", "this sheet is that of a member who is not in the release."
     else:
-        name, note = "Not on the roster", f"add the student to the roster under the id {record.student.id}"
+        name, note = "Not on the roster", f"add the student to the roster under the id {senders.id_of(code)}"
+        if senders.has_anothers_number:
+            note = (
+                "the roster has this account's student id under another name and email. If that is the same person, "
+                f"put this email on the roster, export again and regrade. If not, {note}"
+            )
     # Not "hidden", which would keep the total from the student for ever.
     return [_notice(name, [f"For staff: {note}"], "after_published")]
-
-
-def _tally(history: list[Earlier]) -> Json | None:
-    """The latest earlier results, if they have the count of attempts. After a crash or a time-out they do not."""
-    latest = history[-1].results if history else None
-    return latest if latest and "attempts" in (latest.get("extra_data") or {}) else None
-
-
-def _attempts_used(history: list[Earlier]) -> int:
-    latest = _tally(history)
-    return int(latest["extra_data"]["attempts"]) if latest else sum(bool(earlier.score) for earlier in history)
-
-
-def _carried_over(history: list[Earlier], used: int) -> Json:
-    """The last marked attempt's results again, because Gradescope counts the latest submission."""
-    said = f"You have used {counted(used, 'attempt')}. This file was not marked, and your last attempt's score stands."
-    notice = _notice(_NO_ATTEMPT_LEFT, [said], passed=False)
-    latest = _tally(history) or {}
-    kept = [test for test in latest.get("tests") or [] if test.get("name") != _NO_ATTEMPT_LEFT]
-    # The latest submission may be an unmarked one, if the cap has been lowered since.
-    if kept and all(test.get("name") != _NOTHING_MARKED for test in kept):
-        # These hold the solution, and Gradescope does not promise to hand their visibility back.
-        kept = [{**test, "visibility": test.get("visibility") or "after_published"} for test in kept]
-        return _results(float(latest.get("score") or history[-1].score or 0), [notice, *kept], used)
-    score = next((earlier.score for earlier in reversed(history) if earlier.score), 0)
-    return _results(score, [notice, _notice("Score carried over", [points(score)], "after_published")], used)

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator, Sequence
 
 from annexam.course.key import Key, Record
+from annexam.course.names import name_words, names_agree
 from annexam.course.student import Student, fold
 from annexam.readers.answers import AnswerFile
 from annexam.readers.directory import Directory
@@ -38,8 +38,16 @@ class Senders:
             return self.record() if self.are_on_roster and not self.is_group else None
         return next((self._as_shown(each) for each in self._own_records() if carries_code(file, each.code)), None)
 
-    def is_in_release(self, record: Record) -> bool:
-        return any(record.code == each.code for each in self._key.records)
+    def is_in_release(self, code: str) -> bool:
+        return any(code == each.code for each in self._key.records)
+
+    def id_of(self, code: str) -> str:
+        """The id under which `generate` draws the senders' sheet with this code."""
+        return next(each.student.id for each in self._own_records() if each.code == code)
+
+    @property
+    def has_anothers_number(self) -> bool:
+        return any(self._with_number(user) and not self._listed(user) for user in self._users)
 
     def _as_shown(self, record: Record) -> Record:
         """All the members of a group see the results, so these hold no member's name or student id."""
@@ -72,8 +80,23 @@ class Senders:
             taken.remove(record.variants)
 
     def _listed(self, user: User) -> Record | None:
-        found = self._directory.find(user.email or "") or self._directory.find(user.number)
-        return self._records.get(found or self._by_padded_number(user) or self._by_username(user))
+        found = self._directory.find(user.email or "") or self._by_number(user) or self._by_username(user)
+        return self._records.get(found)
+
+    def _with_number(self, user: User) -> Record | None:
+        return self._records.get(self._directory.find(user.number) or self._by_padded_number(user))
+
+    def _by_number(self, user: User) -> str:
+        """A student who enrols with a course code types their own student id, so something must bear it out."""
+        record = self._with_number(user)
+        if record is None:
+            return ""
+        student, name = record.student, user.name or ""
+        if not user.email or not (student.name or student.email) or names_agree(student.name, name):
+            return student.id
+        # The same username at another domain, with a name that has at least a word in common.
+        is_same_login = fold(user.username) in _usernames(student)
+        return student.id if is_same_login and _shares_a_word(student.name, name) else ""
 
     def _by_padded_number(self, user: User) -> str:
         """A student id that arrives as a number has lost its leading zeros."""
@@ -91,9 +114,8 @@ class Senders:
         record = self._records.get(self._directory.find(user.username))
         if record is None or record.student.email:
             return ""
-        listed, shown = (set(re.findall(r"\w+", fold(name))) for name in (record.student.name, user.name or ""))
         is_other_number = user.number and "sis" in record.student.aliases
-        return "" if is_other_number or (listed and listed.isdisjoint(shown)) else record.student.id
+        return "" if is_other_number or not _shares_a_word(record.student.name, user.name or "") else record.student.id
 
     def _unused_ids(self, user: User) -> list[str]:
         """The ids that a roster could give this user. The first is of the kind that this roster's ids are."""
@@ -112,5 +134,14 @@ def _student(user: User, student_id: str) -> Student:
     return Student(student_id, user.name or "", user.email or "")
 
 
+def _usernames(student: Student) -> set[str]:
+    return {fold(student.email).partition("@")[0], fold(student.aliases.get("login", ""))} - {""}
+
+
 def _has_username_as_id(student: Student) -> bool:
-    return fold(student.id) in (fold(student.email).partition("@")[0], fold(student.aliases.get("login", "")))
+    return fold(student.id) in _usernames(student)
+
+
+def _shares_a_word(listed: str, shown: str) -> bool:
+    """True also where the roster has no name to speak against the account's."""
+    return not listed or not set(name_words(listed)).isdisjoint(name_words(shown))

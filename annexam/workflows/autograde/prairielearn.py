@@ -46,11 +46,13 @@ def results(root: Path) -> dict[str, Any]:
     if faults := wording.reading_faults(paper, upload.file):
         return _ungraded(faults)
     texts = wording.marks(paper, options.show == "hints", Renderer("txt"))
+    most = round(paper.max_score, wording.SCORE_DECIMALS)
     return {
-        "score": paper.score / paper.max_score if paper.max_score else 0,
+        # PrairieLearn refuses a score over 1. Scores are rounded, so the maximum must be too.
+        "score": min(paper.score / most, 1) if most else 0,
         "message": f"{points(paper.score)} of {points(paper.max_score)} points.",
         "tests": [
-            {"name": wording.title(part), "points": part.score, "max_points": part.part.question.points, "output": text}
+            {"name": wording.title(part), "points": part.score, "max_points": wording.most_points(part), "output": text}
             for part, text in zip(paper.parts, texts, strict=True)
         ],
     }

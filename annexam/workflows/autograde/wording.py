@@ -4,11 +4,18 @@ from __future__ import annotations
 
 from annexam.calculation.printing import print_given
 from annexam.course.results import MarkedAnswer, MarkedPart, Paper
-from annexam.documents.explanations import VERDICT_WORDS, Explainer, points
+from annexam.documents.explanations import VERDICT_WORDS, Explainer, _about_the_score, points
 from annexam.documents.render import Renderer
 from annexam.readers.answers import AnswerFile
 from annexam.readers.text import quoted
 from annexam.workflows.mark_class import read_answer
+
+SCORE_DECIMALS = 4
+
+
+def most_points(marked: MarkedPart) -> float:
+    """Rounded as scores are, or full marks of 33.333333 points would show as short of full."""
+    return round(marked.part.question.points, SCORE_DECIMALS)
 
 
 def title(marked: MarkedPart) -> str:
@@ -36,10 +43,11 @@ def marks(paper: Paper, hints: bool, renderer: Renderer) -> list[str]:
     """For each problem, the verdicts, and with `hints` the advice. No right value is given."""
     if hints:
         return explanations(paper, Explainer(renderer, reveal=False))
-    return [
-        "\n".join(f"{part.part.question.id}.{a.step.name}: {VERDICT_WORDS[a.verdict]}" for a in part.answers)
-        for part in paper.parts
-    ]
+    return ["\n".join([*_verdicts(part), *_about_the_score(part)]) for part in paper.parts]
+
+
+def _verdicts(marked: MarkedPart) -> list[str]:
+    return [f"{marked.part.question.id}.{each.step.name}: {VERDICT_WORDS[each.verdict]}" for each in marked.answers]
 
 
 def explanations(paper: Paper, explainer: Explainer) -> list[str]:

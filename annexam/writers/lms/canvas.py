@@ -65,6 +65,8 @@ def _fill_item(element: Element, item: Item, fragments: Fragments, figures: Atta
     stage = fragments.prose(part.problem, step.phase, part.givens)
     request = f"<p><strong>Enter only this answer.</strong> {stage}: {fragments.asked_for(part, step.name)}.</p>"
     text = fragments.statement(part, figures) + request + ("" if step.whole else f"<p>{precision(part)}</p>")
+    if not step.choices:
+        text += "<p>Type one number, not a fraction.</p>"
     presentation = _nested(element, "presentation")
     _nested(presentation, "material/mattext", text, texttype="text/html")
     processing = _nested(element, "resprocessing")

@@ -4,13 +4,18 @@ from __future__ import annotations
 
 import base64
 import html
+import math
 import re
 from decimal import Decimal
+from fractions import Fraction
+from functools import lru_cache
 from itertools import groupby
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from annexam.calculation.notation import one_line
 from annexam.calculation.printing import print_value
+from annexam.course.assignment import Question
+from annexam.course.problem import Problem
 from annexam.documents.answer_spaces import AskedSlice, in_grids
 from annexam.documents.explanations import without_values
 from annexam.documents.render import Renderer
@@ -24,6 +29,10 @@ _OPENS_A_BLANK = re.compile(r"\{(?=[0-9]*:|#)")
 _IN_BLANK = str.maketrans({sign: f"&#{ord(sign)};" for sign in "&}~#"})
 # Moodle sizes a box to its longest value, which would tell 1 from -1. This wrong one is longer than any other.
 _WIDEST = "%0%-9999999999.999:0"
+# A site in English reads 0,5 as 5 and 1/2 as 1. Every language reads a point as the decimal mark.
+_HOW_TO_TYPE = "Type each number with a decimal point (.) where it needs one. Moodle misreads a comma or a fraction."
+# Moodle stores the sum of a question's weights in five digits.
+_MOST_WEIGHT = 10_000
 
 
 def moodle_xml(title: str, quiz: Quiz) -> bytes:
@@ -72,9 +81,12 @@ def _inert(markup: str) -> str:
 def _answers(item: Item, fragments: Fragments, plain: Renderer) -> str:
     part, calculation = item.part, item.part.problem.calculation
     lines = [] if all(blank.step.whole for blank in item.blanks) else [f"<p>{precision(part)}</p>"]
+    if not all(blank.step.choices for blank in item.blanks):
+        lines.append(f"<p>{_HOW_TO_TYPE}</p>")
+    weights = _weights(part.question, part.problem)
     for phase, blanks in groupby(item.blanks, lambda blank: blank.step.phase):
         lines.append(f"<p><strong>{_inert(fragments.prose(part.problem, phase, part.givens))}</strong></p>")
-        boxes = {blank.step.name: _blank(item, blank, plain) for blank in blanks}
+        boxes = {blank.step.name: _blank(item, blank, weights[blank.step.name], plain) for blank in blanks}
         for asked in in_grids(calculation, [calculation.steps[name] for name in boxes]):
             if isinstance(asked, AskedSlice):
                 lines.append(fragments.matrix_of(_inert(fragments.matrix_symbol(part, asked)), asked, boxes))
@@ -83,7 +95,17 @@ def _answers(item: Item, fragments: Fragments, plain: Renderer) -> str:
     return "\n".join(lines)
 
 
-def _blank(item: Item, blank: Blank, plain: Renderer) -> str:
+@lru_cache(maxsize=64)
+def _weights(question: Question, problem: Problem) -> dict[str, int]:
+    """Whole numbers in proportion to the steps' points. Moodle would print a blank of weight 1.5, answer and all."""
+    weights = question.weights[question.pool.index(problem)]
+    whole = math.fsum(weights.values())
+    shares = {name: Fraction(weight / whole).limit_denominator(100 * _MOST_WEIGHT) for name, weight in weights.items()}
+    scale = min(math.lcm(*(share.denominator for share in shares.values())), _MOST_WEIGHT)
+    return {name: max(round(share * scale), 1) if share else 0 for name, share in shares.items()}
+
+
+def _blank(item: Item, blank: Blank, weight: int, plain: Renderer) -> str:
     problem, step = item.part.problem, blank.step
     advice = {}
     for mistake, span in blank.mistakes.items():
@@ -95,13 +117,13 @@ def _blank(item: Item, blank: Blank, plain: Renderer) -> str:
             f"{'=' if n == blank.right.low else '%0%'}{_in_blank(word)}" + advice.get(Range(Decimal(n), Decimal(n)), "")
             for n, word in enumerate(step.choices)
         ]
-        return f"{{1:MULTICHOICE:{'~'.join(options)}}}"
+        return f"{{{weight}:MULTICHOICE:{'~'.join(options)}}}"
     # Moodle shows the first right value as the answer, and takes the first alternative that fits.
-    shown = Decimal(print_value(item.values[step.name], problem.decimals))
+    shown = Decimal(print_value(item.values[step.name], blank.decimals))
     right = [Range(shown, shown)] if blank.right.low <= shown <= blank.right.high else []
     answers = [f"={_around(span)}" for span in dict.fromkeys([*right, blank.right])]
     answers += [f"%0%{_around(span)}{feedback}" for span, feedback in advice.items()]
-    return f"{{1:NUMERICAL:{'~'.join([*answers, _WIDEST])}}}"
+    return f"{{{weight}:NUMERICAL:{'~'.join([*answers, _WIDEST])}}}"
 
 
 def _around(span: Range) -> str:

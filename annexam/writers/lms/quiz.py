@@ -27,6 +27,8 @@ class Blank(msgspec.Struct, frozen=True):
     step: Step
     right: Range
     mistakes: dict[Mistake, Range]
+    # How many this value is written with, which depends on its size where significant figures are asked for.
+    decimals: int
 
 
 class Item(msgspec.Struct, frozen=True):
