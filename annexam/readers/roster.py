@@ -21,7 +21,7 @@ _STORED_AS_FLOAT = re.compile(r"[0-9]+\.0")
 
 
 def read_roster(path: Path, id_column: str | None = None, warn: Callable[[str], None] | None = None) -> list[Student]:
-    """The students in a roster, in its order. `warn` is told who is left out as staff."""
+    """The students in a roster, in its order. `warn` is told who is left out as staff, and of a guessed encoding."""
 
     def score(row: list[str]) -> int:
         return people_score(row) + (2 if id_column and key(id_column) in map(key, row) else 0)
@@ -39,6 +39,8 @@ def read_roster(path: Path, id_column: str | None = None, warn: Callable[[str], 
         rows.append((line, student_id, person))
     if people.staff and warn:
         warn(_staff_warning(people.staff))
+    if people.table.guessed_encoding and warn:
+        warn(_encoding_warning(people.table.guessed_encoding, [person.get("name", "") for _, _, person in rows]))
     if not rows:
         raise AnnexamError("This roster has no students.", "Add a row for each below the headings.", path)
     if all(_STORED_AS_FLOAT.fullmatch(student_id) for _, student_id, _ in rows):
@@ -60,6 +62,13 @@ def read_roster(path: Path, id_column: str | None = None, warn: Callable[[str], 
             person.pop("id", None)
         students.append(Student(student_id, name, email, person))
     return students
+
+
+def _encoding_warning(encoding: str, names: list[str]) -> str:
+    doubtful = [name for name in names if not name.isascii()]
+    shown = f" It gives these names: {some_of(doubtful)}." if doubtful else ""
+    mend = 'If any is garbled, save the roster as "CSV UTF-8" and generate again.'
+    return f"The roster is not in UTF-8, and its encoding is guessed to be {encoding}.{shown} {mend}"
 
 
 def _staff_warning(staff: list[tuple[str, str]]) -> str:

@@ -53,7 +53,8 @@ def assert_marked_like_annexam(item, question, table):
     """The LMS gives full marks exactly where `annexam grade` says correct."""
     part, calculation = item.part, item.part.problem.calculation
     givens = {name: np.full(table.shape[1], value) for name, value in part.givens.items()}
-    answers = Answers(table, np.full(table.shape, part.problem.decimals, np.int16), np.zeros(table.shape, bool))
+    places = np.broadcast_to(part.problem.precision.places(table), table.shape).astype(np.int16)
+    answers = Answers(table, places, np.zeros(table.shape, bool))
     tolerances = part.question.tolerances[part.question.pool.index(part.problem)]
     correct = mark(calculation, givens, answers, part.problem.precision, tolerances).verdict == Verdict.CORRECT
     rows = [calculation.asked.index(blank.step.name) for blank in item.blanks]
@@ -69,7 +70,8 @@ def check_item(lms, item, question):
     honest = students.answers().values
     assert all(percent == 100 for row in sit(item, question, honest) for percent, _ in row)
     # Every last digit round the key's, and every known mistake.
-    nearby = (honest[:, :1] + np.arange(-30, 31) * 10.0**-problem.decimals).round(problem.decimals)
+    unit = problem.precision.unit(honest[:, :1])
+    nearby = (honest[:, :1] + np.arange(-30, 31) * unit).round(12)
     whole = [calculation.steps[name].whole for name in calculation.asked]
     nearby[whole] = honest[whole, :1]
     mistaken = [students.answers(mistake).values for mistake in calculation.mistakes]

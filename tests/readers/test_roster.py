@@ -114,6 +114,14 @@ def test_staff_are_left_out_whatever_the_role_is_called(roster, students, staff)
     assert f'"{staff}": Pat Staff.' in warnings[0]
 
 
+def test_a_guessed_encoding_is_pointed_out(roster):
+    warnings = []
+    roster(CLEAN, warn=warnings.append)
+    roster(CLEAN.encode("cp1252"), warn=warnings.append)
+    (warning,) = warnings
+    assert "these names: Zoë Müller." in warning
+
+
 def test_roles_that_show_no_students_leave_out_nobody(roster):
     assert len(roster("id,role\n1,Chair\n2,Scribe\n3,Speaker")) == 3
 
