@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
+from annexam.calculation.printing import print_given
 from annexam.course.key import Key
 from annexam.course.key_file import read_key
 from annexam.course.results import ClassResults, Grade
@@ -18,15 +19,18 @@ from annexam.readers.overrides import Override
 from annexam.readers.submissions import Collected, collect
 from annexam.workflows.findings import class_results
 from annexam.workflows.grade_batch import BatchGrader, Tables, Work
+from annexam.workflows.graded_folder import check_same_release, note_release
 from annexam.workflows.group_sheets import check_group_rule, lend_sheets
 from annexam.workflows.kept_templates import kept_templates
-from annexam.workflows.overrides import covers_sheet, load_overrides
+from annexam.workflows.mark_class import Overrides
+from annexam.workflows.overrides import covers_sheet, load_overrides, take_out_overlaps
 from annexam.workflows.progress import Progress, silent
-from annexam.workflows.regrading import clear_old_feedback, grade_changes
+from annexam.workflows.regrading import EarlierGrading
 from annexam.workflows.returned_feedback import ReturnedFeedback
 from annexam.workflows.uploads import check_gradebook, write_gradebook
 from annexam.workflows.workers import in_batches, share_out
-from annexam.writers.files import atomic_file, write_atomic
+from annexam.workflows.wrong_release import hold_other_releases_work
+from annexam.writers.files import atomic_file, locked_folder, write_atomic
 from annexam.writers.results import grades_csv
 from annexam.writers.spreadsheet import csv_bytes
 
@@ -61,51 +65,60 @@ def grade(
     if out.resolve().is_relative_to(Path(release, "students").resolve()):
         raise AnnexamError("Students get this folder, and would see everyone's grades.", "Choose another --out.", out)
     assignment, students = key.assignment, [record.student for record in key.records]
-    overrides_file = Path(overrides) if overrides else out / OVERRIDES
-    set_by_hand = load_overrides(overrides_file, key) if overrides or overrides_file.exists() else {}
     check_group_rule(groups)
-    if gradebook:
-        check_gradebook(gradebook, column, assignment, students)
+    with locked_folder(out):
+        overrides_file = Path(overrides) if overrides else out / OVERRIDES
+        check_same_release(key, Path(release), out, overrides_file)
+        set_by_hand = load_overrides(overrides_file, key) if overrides or overrides_file.exists() else {}
+        overlaps = take_out_overlaps(set_by_hand, key, overrides_file)
+        if gradebook:
+            check_gradebook(gradebook, column, assignment, students)
 
-    paths = [Path(submissions)] if isinstance(submissions, str | Path) else list(map(Path, submissions))
-    ours = [out / name for name in (GRADES, RESULTS, INPUTS, REPORT, UPLOAD, FEEDBACK)]
-    codes = {record.code: record.student.id for record in key.records}
-    names = AnswerNames.of(assignment)
-    collected = collect(
-        paths,
-        students,
-        codes,
-        names,
-        gradebook=gradebook,
-        skip=[*ours, overrides_file],
-        groups=groups,
-        overridden=set_by_hand,
-    )
-    lend_sheets(key, collected)
-    returned = ReturnedFeedback(key, collected, feedback, set_by_hand, templates, solutions=not hold_solutions)
-    grades, work, warnings = _roll_call(key, collected, set_by_hand)
+        paths = [Path(submissions)] if isinstance(submissions, str | Path) else list(map(Path, submissions))
+        ours = [out / name for name in (GRADES, RESULTS, INPUTS, REPORT, UPLOAD, FEEDBACK)]
+        codes = {record.code: record.student.id for record in key.records}
+        names = AnswerNames.of(assignment)
+        collected = collect(
+            paths,
+            students,
+            codes,
+            names,
+            gradebook=gradebook,
+            skip=[*ours, overrides_file],
+            groups=groups,
+            overridden=set_by_hand,
+        )
+        earlier = EarlierGrading(out, feedback)
+        note_release(key, Path(release), out)
+        lend_sheets(key, collected)
+        collected.hold(overlaps)
+        marked_by_hand = {student for student, own in set_by_hand.items() if covers_sheet(own, key)}
+        doubts = hold_other_releases_work(key, collected, marked_by_hand)
+        returned = ReturnedFeedback(key, collected, feedback, set_by_hand, templates, solutions=not hold_solutions)
+        grades, work, warnings = _roll_call(key, collected, set_by_hand)
 
-    grader = partial(
-        BatchGrader,
-        out=out,
-        feedback=feedback,
-        solutions=not hold_solutions,
-        templates=templates,
-        overrides=set_by_hand,
-    )
-    pieces = _grade_all(grader, key, work, grades, out / RESULTS, jobs, _SECONDS[feedback], progress)
-    unplaced = [(i.source, i.reason) for i in collected.inputs if i.outcome == "needs-attention" and not i.student]
-    changes = grade_changes(out / GRADES, grades)
-    results = class_results(key, grades, pieces, unplaced, changes, warnings)
-    clear_old_feedback(out, feedback, results, hold_solutions)
-    write_gradebook(out, gradebook, column, results, collected)
-    returned.write(out, results)
-    inputs = ([i.source, i.student, i.outcome, i.reason] for i in collected.inputs)
-    write_atomic(out / INPUTS, csv_bytes([["input", "student", "outcome", "reason"], *inputs]))
-    write_atomic(out / REPORT, class_report(results, templates))
-    # Last, so that after an interruption the next run still compares with the last grades that anyone saw.
-    write_atomic(out / GRADES, grades_csv(assignment, grades), durable=True)
-    return results
+        grader = partial(
+            BatchGrader,
+            out=out,
+            feedback=feedback,
+            solutions=not hold_solutions,
+            templates=templates,
+            overrides=set_by_hand,
+        )
+        pieces = _grade_all(grader, key, work, grades, out / RESULTS, jobs, _SECONDS[feedback], progress)
+        unplaced = [(i.source, i.reason) for i in collected.inputs if i.outcome == "needs-attention" and not i.student]
+        warnings += doubts + _hidden_regrades(key, grades, set_by_hand, collected, earlier)
+        changes = earlier.changes(grades)
+        results = class_results(key, grades, pieces, unplaced, changes, warnings)
+        earlier.clear(results, hold_solutions, gradebook)
+        write_gradebook(out, gradebook, column, results, collected)
+        returned.write(out, results)
+        inputs = ([i.source, i.student, i.outcome, i.reason] for i in collected.inputs)
+        write_atomic(out / INPUTS, csv_bytes([["input", "student", "outcome", "reason"], *inputs]))
+        write_atomic(out / REPORT, class_report(results, templates))
+        # Last, so that after an interruption the next run still compares with the last grades that anyone saw.
+        write_atomic(out / GRADES, grades_csv(assignment, grades), durable=True)
+        return results
 
 
 def _roll_call(
@@ -133,6 +146,25 @@ def _roll_call(
         if own:
             warnings.append(f"{student.id} has no work to mark, so an override must cover the sheet or every problem.")
     return grades, work, warnings
+
+
+def _hidden_regrades(
+    key: Key, grades: list[Grade], overrides: Overrides, collected: Collected, earlier: EarlierGrading
+) -> list[str]:
+    """Note what the answers earn under each score for a whole sheet, and warn where that has just changed."""
+    ids = [question.id for question in key.assignment.questions]
+    warnings = []
+    for entry in grades if overrides else ():
+        student = entry.student.id
+        if (whole := overrides.get(student, {}).get("")) and student in collected.work:
+            earned = print_given(round(sum(entry.problem_scores), 4))
+            entry.note += f" The score for the whole sheet stands in place of the {earned} that the answers earn."
+            if changed := earlier.changed_problems(entry, ids):
+                warnings.append(
+                    f"{student}: marking has changed {', '.join(changed)}, but the override in line {whole.line} keeps "
+                    f"the sheet at {print_given(whole.score)}. Change or remove that row if the change should count."
+                )
+    return warnings
 
 
 def _grade_all(

@@ -48,6 +48,28 @@ def covers_sheet(own: dict[str, Override], key: Key) -> bool:
     return "" in own or all(question.id in own for question in key.assignment.questions)
 
 
+def take_out_overlaps(overrides: dict[str, dict[str, Override]], key: Key, path: Path) -> dict[str, str]:
+    """Remove the overrides of each student for whom one would hide another, and say why that student has no grade."""
+    ids = [question.id for question in key.assignment.questions]
+    reasons = {}
+    for student, own in overrides.items():
+        # A total beside the scores of all its problems hides nothing, if they add up to it.
+        adds_up = own.keys() >= {"", *ids} and abs(sum(own[each].score for each in ids) - own[""].score) < 0.005
+        for target, narrow in own.items():
+            problem = target.partition(".")[0]
+            wide = own.get(problem) if problem != target else None
+            if wide := wide or (own.get("") if target and not adds_up else None):
+                reasons[student] = (
+                    f"{path}: line {wide.line} sets the score of {wide.target or 'the whole sheet'}, which would hide "
+                    f"the score of {target} in line {narrow.line}. Keep one of the two rows, with the score that "
+                    "should stand, and grade again."
+                )
+                break
+    for student in reasons:
+        del overrides[student]
+    return reasons
+
+
 def _targets(key: Key, record: Record) -> dict[str, tuple[str, float]]:
     worth = {"": key.assignment.max_score}
     for part in key.sheet(record).parts:

@@ -41,6 +41,12 @@ def scores():
     return {row["id"]: row["score"] or row["status"] for row in table()}
 
 
+def worth(name):
+    question_id, step = name.split(".")
+    (question,) = (each for each in read_key(Path("release")).assignment.questions if each.id == question_id)
+    return question.step_points(question.pool[0])[step]
+
+
 def results():
     return {line["student"]: line for line in map(json.loads, Path("out/results.jsonl").read_text().splitlines())}
 
@@ -54,7 +60,8 @@ def test_grades_results_and_statuses(run):
     assert {row["max_score"] for row in table()} == {"20"}
     assert list(results()) == ["s1"]
     first = results()["s1"]["answers"][0]
-    assert (first["name"], first["verdict"], first["mistake"], first["score"]) == ("q1.net_1", "correct", None, 0.5)
+    assert (first["name"], first["verdict"], first["mistake"]) == ("q1.net_1", "correct", None)
+    assert first["score"] == worth("q1.net_1")
     assert all(word in summary for word in ("s2.pdf", "PDF", "stray.txt", "Missing (1): s3"))
     assert len(table("out/inputs.csv")) == 3
     assert [path.name for path in Path("out/feedback").iterdir()] == ["s1.html"]
@@ -65,7 +72,7 @@ def test_each_bad_answer_costs_only_itself(run):
     run(GRADE)
     lost = {a["name"]: a["verdict"] for a in results()["s1"]["answers"] if a["verdict"] != "correct"}
     assert lost == {"q3.grad1": "unreadable", "q3.grad2": "blank", "q3.grad3": "wrong", "q1.y_1": "unreadable"}
-    assert results()["s1"]["score"] == pytest.approx(20 - 0.5 - 3 * 6 / 11, abs=1e-4)
+    assert results()["s1"]["score"] == pytest.approx(20 - sum(map(worth, lost)), abs=1e-4)
 
 
 def test_new_points_and_tolerances_apply_on_the_next_grading_and_changes_are_told(run):
@@ -77,7 +84,7 @@ def test_new_points_and_tolerances_apply_on_the_next_grading_and_changes_are_tol
     text = Path("hw.toml").read_text()
     Path("hw.toml").write_text(text.replace("points = 6", "points = 6\nstep_tolerance.grad3 = { absolute = 0.005 }"))
     annexam.generate("hw.toml", "roster.csv", "release", ["json"])
-    assert "Changed since the last grading (1):\n  s1: 19.4545 -> 20" in run(GRADE).stdout
+    assert f"Changed since the last grading (1):\n  s1: {20 - worth('q3.grad3'):g} -> 20" in run(GRADE).stdout
     Path("hw.toml").write_text(text.replace("points = 4", "points = 8"))
     annexam.generate("hw.toml", "roster.csv", "release", ["json"])
     run(GRADE)
@@ -88,11 +95,11 @@ def test_overrides_survive_regrading(run):
     hand_in("s1", {"q1.y_1": "7"})
     hand_in("s2")
     Path("out").mkdir()
-    rows = "student,target,score,reason\nS1,Q1.y_1,0.25,Half\nbo@example.edu,q2,3,Late\ns3,,12.5,On paper\n"
+    rows = "student,target,score,reason\nS1,Q1.y_1,0.125,Half\nbo@example.edu,q2,3,Late\ns3,,12.5,On paper\n"
     Path("out/overrides.csv").write_text(rows)
     for _ in range(2):
         run(GRADE)
-        assert scores() == {"s1": "19.75", "s2": "13", "s3": "12.5"}
+        assert scores() == {"s1": f"{20.125 - worth('q1.y_1'):g}", "s2": "13", "s3": "12.5"}
     assert "On paper" in Path("out/feedback/s3.html").read_text(encoding="utf-8")
 
 
@@ -169,7 +176,7 @@ def test_an_interruption_leaves_the_earlier_grades_whole(run, monkeypatch):
 
 @pytest.mark.parametrize(
     ("damage", "words"),
-    [(lambda text: text[:200], "damaged"), (lambda text: text.replace('"format":1', '"format":99'), "newer annexam")],
+    [(lambda text: text[:200], "damaged"), (lambda text: text.replace('"format":', '"format":9', 1), "newer annexam")],
 )
 def test_an_unusable_key_is_explained(run, damage, words):
     path = Path("release/private/key.json")
