@@ -8,12 +8,13 @@ import msgspec
 
 from annexam.calculation.floats import Array
 from annexam.calculation.model import Goal, Mistake, Step
+from annexam.calculation.printing import print_value
 from annexam.course.assignment import Assignment, Question
 from annexam.course.problem import Problem
 from annexam.course.sheet import Part, Solution
 from annexam.course.student import Student
 from annexam.marking.edits import Edit
-from annexam.marking.verdicts import Codes
+from annexam.marking.verdicts import NONE, Codes
 
 Status = Literal["graded", "missing", "needs-attention"]
 
@@ -81,7 +82,12 @@ class Grade(msgspec.Struct, gc=False):
 
 
 class ProblemResults(msgspec.Struct, frozen=True):
-    """Everyone who had one problem. Tables are as in Marks; `credit` is 0 to 1, and `totals` are whole-sheet scores."""
+    """The students whose answers to one problem say what the class has learnt.
+
+    Tables are as in Marks, after overrides of single answers. `credit` is 0 to 1, and `totals` are whole-sheet scores.
+    Those who were marked `by_hand`, or whose sheet may be `copied`, are counted here and have no column.
+    `hand_scores` are the scores that were set for this problem as a whole.
+    """
 
     question: Question
     problem: Problem
@@ -89,22 +95,77 @@ class ProblemResults(msgspec.Struct, frozen=True):
     mistake: Codes
     credit: Array
     totals: Array
+    refusal: Codes | int = NONE
+    by_hand: int = 0
+    copied: int = 0
+    hand_scores: tuple[float, ...] = ()
+    is_checked_for_copies: bool = True
 
 
 class CopyFlag(msgspec.Struct, frozen=True):
-    """Answers that fit the sheet of `source` and not the student's own.
+    """Answers that the sheet or the work of `source` explains, and the student's own sheet does not.
 
     Each piece of `evidence` is an answer's name, what was written, the student's own key and the source's key.
+    `handed_in` has the source's own answers by name. Without `is_directed`, either of the two may be the source.
     """
 
     student: Student
     source: Student
     evidence: list[tuple[str, str, str, str]]
+    handed_in: dict[str, str] = {}
+    is_directed: bool = True
+
+    @property
+    def problems(self) -> list[str]:
+        return list(dict.fromkeys(name.partition(".")[0] for name, *_ in self.evidence))
+
+    @property
+    def identical(self) -> int:
+        """How many of the answers are just what the source handed in."""
+        return sum(written == self.handed_in.get(name) for name, written, *_ in self.evidence)
 
     @property
     def summary(self) -> str:
         """One line that follows the student's id."""
-        return f"{len(self.evidence)} answers fit the sheet of {self.source.id}"
+        answers = f"{len(self.evidence)} answers in {', '.join(self.problems)}"
+        if self.is_directed:
+            return f"{answers} fit the sheet of {self.source.id}"
+        return f"{answers} are the same wrong ones as those of {self.source.id}, and fit neither's sheet"
+
+
+class Review(msgspec.Struct, frozen=True):
+    """A problem whose work is consistent but starts wrongly, so that an honest slip cannot be told from a copy.
+
+    `start` has the first wrong answers: each one's name, what was written, and the right value. `score` is what the
+    problem earns now, and `if_paid` what it earns with nothing withheld. `override` is the row of overrides.csv that
+    gives that, and it `replaces` the student's rows for single answers of the problem.
+    """
+
+    student: Student
+    question_id: str
+    start: list[tuple[str, str, str]]
+    score: float
+    if_paid: float
+    override: str
+    replaces: list[str] = []
+
+    @property
+    def at_stake(self) -> str:
+        return print_value(self.if_paid - self.score, 2)
+
+    @property
+    def note(self) -> str:
+        wrote = ", ".join(f"{name} = {written} for {right}" for name, written, right in self.start)
+        instead = f", in place of the rows for {', '.join(self.replaces)}" if self.replaces else ""
+        return (
+            f"Check {self.question_id}: the work is consistent but starts wrongly ({wrote}), which may be a slip or a "
+            f'copy, so {self.at_stake} points are withheld. To award them, add the row "{self.override}" to '
+            f"overrides.csv{instead}."
+        )
+
+    @property
+    def warning(self) -> str:
+        return f"{self.student.id}: {self.note}"
 
 
 class GradeChange(msgspec.Struct, frozen=True):
@@ -125,3 +186,4 @@ class ClassResults(msgspec.Struct, frozen=True):
     copies: list[CopyFlag]
     changes: list[GradeChange]
     warnings: list[str]
+    reviews: list[Review] = []

@@ -1,6 +1,6 @@
-"""What the marks of a class say about a problem. A student went wrong at a step if its verdict is wrong.
+"""What the marks of a class say about a problem. A student went wrong at a step if they made an error there.
 
-So follow-through is not going wrong: the fault is counted once, where it was made.
+Follow-through is not going wrong, paid or not: the fault is counted once, where it was made. Nor is too few decimals.
 """
 
 from __future__ import annotations
@@ -13,7 +13,7 @@ import numpy as np
 from annexam.calculation.floats import Array
 from annexam.calculation.model import Mistake, Step
 from annexam.course.results import ProblemResults
-from annexam.marking.verdicts import NONE, Codes, Verdict, nameable
+from annexam.marking.verdicts import NONE, Codes, Refusal, Verdict, nameable
 
 # With fewer students than this, a correlation is mostly noise.
 FEWEST_TO_CORRELATE = 20
@@ -67,17 +67,31 @@ class ProblemStatistics:
         self.results = results
         self.students = len(results.totals)
         self._asked = results.problem.calculation.asked_steps
-        self._wrong = results.verdict == Verdict.WRONG
+        self._wrong = (results.verdict == Verdict.WRONG) & (results.refusal == NONE)
+        self._worth = results.question.step_points(results.problem)
+
+    def share_earned(self) -> float | None:
+        """Of the problem's points, with the scores that were set for it by hand. None if there are none to share."""
+        results = self.results
+        earned = np.dot(list(self._worth.values()), results.credit.sum(axis=1)) + sum(results.hand_scores)
+        most = results.question.points * (self.students + len(results.hand_scores))
+        return float(earned / most) if most else None
+
+    def imprecise(self) -> int:
+        """How many students gave too few decimals anywhere in the problem."""
+        short = (self.results.verdict == Verdict.IMPRECISE) | (self.results.refusal == Refusal.TOO_COARSE)
+        return int(short.any(axis=0).sum())
 
     def steps(self) -> list[StepFigures]:
         results = self.results
-        worth = results.question.points / len(self._asked)
+        if not self.students:
+            return []
         return [
             StepFigures(
                 step,
                 np.bincount(verdicts, minlength=len(Verdict)).tolist(),
                 float(credit.mean()),
-                discrimination(credit * worth, results.totals),
+                discrimination(credit * self._worth[step.name], results.totals),
             )
             for step, verdicts, credit in zip(self._asked, results.verdict, results.credit, strict=True)
         ]

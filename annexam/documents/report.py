@@ -8,9 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from markupsafe import Markup
+from msgspec.structs import replace
 
 from annexam.calculation.outline import Link, Network, Unit
-from annexam.course.results import ClassResults
+from annexam.course.results import ClassResults, Grade
 from annexam.documents.class_statistics import (
     BANDS,
     FEWEST_TO_CORRELATE,
@@ -20,6 +21,7 @@ from annexam.documents.class_statistics import (
 )
 from annexam.documents.explanations import points, without_values
 from annexam.documents.network_figure import draw_network
+from annexam.documents.plain import counted
 from annexam.documents.render import Renderer
 from annexam.marking.verdicts import VERDICTS
 
@@ -31,8 +33,11 @@ def class_report(results: ClassResults, templates: Path | None = None) -> bytes:
     renderer, heading = Renderer("html", templates), results.assignment.heading
     problems = [_ProblemReport(renderer, ProblemStatistics(problem)) for problem in results.problems]
     lessons = [lesson for problem in problems for lesson in problem.lessons()]
+    # Too few decimals is one habit, however many problems show it.
+    lessons += _largest_shares([problem.precision() for problem in problems], 1)
     mistakes = [problem.mistake(count) for problem in problems for count in problem.figures.mistakes()]
     scores = [grade.score for grade in results.grades if grade.score is not None]
+    reviewed = {review.warning for review in results.reviews}
     context = {
         "title": heading.title,
         "course": heading.course,
@@ -40,15 +45,32 @@ def class_report(results: ClassResults, templates: Path | None = None) -> bytes:
         "results": results,
         "stuck": [grade for grade in results.grades if grade.status == "needs-attention"],
         "missing": [grade for grade in results.grades if grade.status == "missing"],
-        "noted": [grade for grade in results.grades if grade.status == "graded" and grade.note],
+        "noted": _noted(results),
+        "warnings": [warning for warning in results.warnings if warning not in reviewed],
         "graded": len(scores),
         "scores": _distribution(scores, results.assignment.max_score) if scores else None,
-        "lessons": sorted(lessons, key=lambda lesson: -lesson["wrong"] - lesson["stopped"])[:_MOST_LESSONS],
-        "mistakes": sorted(mistakes, key=lambda mistake: -mistake["students"])[:_MOST_MISTAKES],
+        "lessons": _largest_shares(lessons, _MOST_LESSONS),
+        "mistakes": _largest_shares(mistakes, _MOST_MISTAKES),
+        "by_hand": any(problem.by_hand for problem in results.problems),
+        "unchecked": [problem.about for problem in problems if not problem.figures.results.is_checked_for_copies],
         "fewest_to_correlate": FEWEST_TO_CORRELATE,
         "problems": [problem.context() for problem in problems],
     }
     return renderer.templates.render("report", context).encode()
+
+
+def _noted(results: ClassResults) -> list[Grade]:
+    """Those who were graded with a note, less what their reviews say, which have a list of their own."""
+    notes = {grade.student.id: grade.note for grade in results.grades if grade.status == "graded" and grade.note}
+    for review in results.reviews:
+        notes[review.student.id] = notes.get(review.student.id, "").replace(review.note, "").strip()
+    return [replace(grade, note=note) for grade in results.grades if (note := notes.get(grade.student.id))]
+
+
+def _largest_shares(findings: list[dict[str, Any]], most: int) -> list[dict[str, Any]]:
+    """By the share of those who had the problem, so that a pool's problems compete fairly with everyone's."""
+    found = [finding for finding in findings if finding["students"]]
+    return sorted(found, key=lambda finding: (-finding["students"] / finding["sat"], -finding["students"]))[:most]
 
 
 def _distribution(scores: Sequence[float], max_score: float) -> dict[str, Any]:
@@ -69,7 +91,7 @@ class _ProblemReport:
         self.figures = figures
         self._renderer = renderer
         question, self._problem = figures.results.question, figures.results.problem
-        self._about = {
+        self.about = {
             "id": question.id,
             "anchor": f"problem-{question.id}-{question.pool.index(self._problem) + 1}",
             "problem": self._problem.title,
@@ -79,7 +101,7 @@ class _ProblemReport:
     def context(self) -> dict[str, Any]:
         steps = [
             {
-                "name": f"{self._about['id']}.{step.name}",
+                "name": f"{self.about['id']}.{step.name}",
                 "symbol": self._prose(f"${step.symbol}$"),
                 "stage": self._prose(step.phase),
                 "verdicts": dict(zip(VERDICTS, verdicts, strict=True)),
@@ -88,25 +110,45 @@ class _ProblemReport:
             }
             for step, verdicts, credit, discrimination in self.figures.steps()
         ]
-        credit = float(self.figures.results.credit.mean())
-        return {**self._about, "credit": credit, "steps": steps, "network": self._network()}
+        results = self.figures.results
+        return {
+            **self.about,
+            "credit": self.figures.share_earned() or 0.0,
+            "has_marks": self.figures.share_earned() is not None,
+            "by_hand": results.by_hand,
+            "copied": results.copied,
+            "steps": steps,
+            "network": self._network(),
+        }
+
+    def precision(self) -> dict[str, Any]:
+        return {
+            **self.about,
+            "stage": "Precision",
+            "students": self.figures.imprecise(),
+            "wrong": 0,
+            "stopped": 0,
+            "mistake": None,
+            "decimals": counted(self._problem.decimals, "decimal"),
+        }
 
     def lessons(self) -> list[dict[str, Any]]:
         return [
             {
-                **self._about,
+                **self.about,
                 "stage": self._prose(title),
+                "students": wrong + stopped,
                 "wrong": wrong,
                 "stopped": stopped,
                 "mistake": self.mistake(commonest) if commonest else None,
+                "decimals": None,
             }
             for title, wrong, stopped, commonest in self.figures.stages()
-            if wrong or stopped
         ]
 
     def mistake(self, count: MistakeCount) -> dict[str, Any]:
         return {
-            **self._about,
+            **self.about,
             "mistake": count.mistake.id,
             "advice": self._prose(count.mistake.advice),
             "students": count.students,

@@ -1,133 +1,259 @@
-"""Answers that fit another student's variant and not the student's own."""
+"""Answers to one problem that a classmate's sheet or a classmate's work explains, and the student's own does not."""
 
 from __future__ import annotations
 
 import math
+from collections import Counter
+from collections.abc import Iterator
 from functools import cached_property
-from itertools import pairwise
 
 import msgspec
 import numpy as np
-from numpy.typing import NDArray
 
-from annexam.calculation.floats import Array, Columns, Floats, Mask, row_count, take
-from annexam.calculation.model import Calculation
+from annexam.calculation.floats import Array, Columns, Floats, Mask, ends_within, row_count, take
+from annexam.calculation.model import Calculation, Role
+from annexam.marking.batches import batches
 from annexam.marking.bounds import Rounding, width
-from annexam.marking.shapes import batches, decisions
+from annexam.marking.chance import has_long_run
+from annexam.marking.copy_index import Index, Positions, telling_pairs
+from annexam.marking.copy_odds import Odds, fresh_keys, solved_rows
+from annexam.marking.verdicts import NONE, Codes, Verdict
 
-Positions = NDArray[np.intp]
+# Of the classmates whom a student's answers resemble, only the closest few are weighed.
+_MOST_WEIGHED = 4
+_SAMPLE = 256
 
-_FEWEST_FITS = 3
-# A look-up that finds more students than this singles nobody out. Skipping it keeps the search linear.
-_MOST_CANDIDATES = 32
-_LOOK_UPS = 3
-# Screening leaves only some combinations of givens, which makes a chance fit likelier.
-_SCREENED_SHARE = 0.2
+
+class Handed(msgspec.Struct, frozen=True):
+    """What some students handed in, and its marks. `students` are columns of the givens. Tables are as in Marks."""
+
+    students: Positions
+    values: Array
+    verdict: Codes
+    mistake: Codes
+    refusal: Codes
+    credit: Array
+
+
+class Agreement(msgspec.Struct, frozen=True):
+    """One answer that agrees with the source. `handed_in` is the source's own answer, or NaN."""
+
+    name: str
+    written: float
+    own_key: float
+    source_key: float
+    handed_in: float
 
 
 class Fit(msgspec.Struct, frozen=True):
-    """`odds` is the base-10 logarithm of the odds against these answers fitting one given classmate by chance."""
+    """`odds` are as in Odds.against_chance. Without `is_directed`, nothing shows which of the two did the work."""
 
     student: int
     source: int
     odds: float
-    steps: list[tuple[str, float, float, float]]
+    is_directed: bool
+    steps: list[Agreement]
 
 
-def find_fits(
-    calculation: Calculation, givens: Columns, decimals: int, students: Positions, answers: Array, correct: Mask
-) -> tuple[list[Fit], int]:
-    """The fits, and how many students were searched for.
+def unexplained_errors(calculation: Calculation, work: Handed) -> Mask:
+    """Answers that are wrong, follow from no earlier answer, and come from no listed mistake. Only these are evidence.
 
-    `givens` are everyone's. `answers` and `correct` have a column for each of `students`, who are positions in it.
+    Two students leave out the bias and get the same wrong net input: explained, so nothing is held against either.
+    With z1 = -0.6, e^z1 is given as 6.0496: unexplained. That holds even if z2 = 1.8, since a derived mistake such as
+    "a neighbouring value was used" often fits a copied number by chance.
     """
-    picks = decisions(calculation)
-    rows = [row for row, name in enumerate(calculation.asked) if name not in picks]
-    if len(rows) < _FEWEST_FITS or calculation.goals:
-        return [], 0
-    answers, own_fits = answers[rows], correct[rows].sum(axis=0)
-    answers = np.where(correct[rows], np.nan, answers)
-    searched = np.flatnonzero((~np.isnan(answers)).sum(axis=0) >= np.maximum(_FEWEST_FITS, own_fits + 1))
-    if not len(searched):
-        return [], 0
-    index = _Index(calculation, givens, decimals, [calculation.asked[row] for row in rows])
-    fits = []
-    for batch in batches(calculation, len(searched)):
-        found, sources = index.candidates(answers[:, searched[batch]])
-        columns = searched[batch][found]
-        matches = np.abs(answers[:, columns] - index.keys[:, sources]) <= index.reach[:, None]
-        enough = matches.sum(axis=0) >= np.maximum(_FEWEST_FITS, own_fits[columns] + 1)
-        for column, source, match in zip(columns[enough], sources[enough], matches.T[enough], strict=True):
-            student = students[column]
-            steps = [
-                (index.names[row], answers[row, column], index.keys[row, student], index.keys[row, source])
-                for row in np.flatnonzero(match)
-            ]
-            # Scattered fits had many ways to come about. An unbroken run from the first step had only one.
-            tried = int((~np.isnan(answers[: np.flatnonzero(match)[-1] + 1, column])).sum())
-            odds = index.odds(match) - math.log10(math.comb(tried, len(steps)))
-            if source != student and odds > 0:
-                fits.append(Fit(int(student), int(source), odds, steps))
-    return fits, len(searched)
+    is_listed = (work.mistake != NONE) & (work.mistake < len(calculation.mistakes))
+    return np.asarray((work.verdict == Verdict.WRONG) & ~is_listed & (work.refusal == NONE))
 
 
-class _Index:
-    """Everyone's keys, searchable by pairs of steps."""
+def from_own_sheet(work: Handed) -> Mask:
+    """Answers that the student's own numbers give, by the right rule or a known wrong one. A source has these.
 
-    def __init__(self, calculation: Calculation, givens: Columns, decimals: int, names: list[str]) -> None:
-        self._calculation, self.names = calculation, names
-        self.keys = self._solve(givens)
-        sample = take(givens, slice(256))
-        bounds = Rounding(decimals, row_count(sample)).key(
-            calculation, Floats(row_count(sample)).solve(calculation, sample)
+    With z1 = -0.6, e^z1 is given as 0.5488, or as -0.6 because the exponential was skipped: their own.
+    It is given as 1.11, and the sum as 3.33, which follows but earns nothing: neither is.
+    """
+    return np.asarray((work.credit > 0) | (work.verdict == Verdict.CORRECT) | (work.mistake != NONE))
+
+
+def is_a_misreading(calculation: Calculation, own: dict[str, float], theirs: dict[str, float]) -> bool:
+    """Whether one misreading turns a student's sheet into the classmate's: one number, or signs and order.
+
+    Own scores (-0.6, 1.8, 0.4) against (0.6, 1.8, 0.4), (-0.6, 1.3, 0.4) or (0.4, 1.8, 0.6): yes, so no flag.
+    Against (1.1, 2.0, 0.4): no.
+    """
+    differing = [draw.names for draw in calculation.draws if any(own[name] != theirs[name] for name in draw.names)]
+    names = [name for drawn in differing for name in drawn]
+    # One draw of many different numbers, such as a whole pattern, is more than one misreading.
+    is_one_number = len(differing) == 1 and len(names) <= 3
+    return is_one_number or sorted(abs(own[name]) for name in names) == sorted(abs(theirs[name]) for name in names)
+
+
+def is_the_author(own: Mask, errors: Mask, shared: Mask) -> bool:
+    """Whether a classmate worked from their own sheet, and that sheet gives most of the `shared` answers.
+
+    `own` and `errors` are the classmate's. `shared` are their answers that nothing on the student's sheet gives.
+    Ada slips at e^z1 and has the rest right, and Bo hands in the same: Ada is the author, and Bo is not.
+    Neither's sheet gives more than one of the exponentials: neither is.
+    """
+    explained = (shared & own).sum()
+    return bool(own.sum() > errors.sum() and explained > 0 and 2 * explained >= shared.sum())
+
+
+def look_worked_out(errors: Array) -> bool:
+    """Whether wrong answers are ones that two people would not make up alike.
+
+    0.2512, 63.0957 and 2.5119: yes.
+    0.5, 0.0001 and 0.3001, or 1.11, 2.22 and 3.33, or 0.1234 three times: no.
+    """
+    counts = Counter(errors.tolist())
+    varied = [value for value in counts if len(set(f"{value:.12g}") & set("123456789")) >= 3]
+    return len(counts) >= 3 and len(varied) >= 2 and max(counts.values()) < 3
+
+
+def ways_to_agree(agreed: Mask, answered: Mask) -> int:
+    """In how many ways chance could have picked as many of the answers, as close together.
+
+    The first six of 19 answers agree: 1 way. The last nine do: 19. The first, third and sixth do: 20.
+    """
+    places = np.flatnonzero(agreed[answered])
+    starts = 1 if places[0] == 0 else int(answered.sum())
+    return starts * math.comb(int(places[-1] - places[0]) + 1, len(places))
+
+
+class CopySearch:
+    """One problem. `givens` are those of everyone who has it, whether or not they handed anything in."""
+
+    def __init__(self, calculation: Calculation, givens: Columns, decimals: int, work: Handed) -> None:
+        self._calculation, self._givens, self._decimals = calculation, givens, decimals
+        steps = [] if calculation.goals else calculation.asked_steps
+        rows = [row for row, step in enumerate(steps) if step.role is not Role.DECISION and not step.choices]
+        self._names = [calculation.asked[row] for row in rows]
+
+        def for_everyone(table: np.ndarray, absent: float) -> np.ndarray:
+            whole = np.full((len(rows), row_count(givens)), absent, dtype=table.dtype)
+            whole[:, work.students] = table[rows]
+            return whole
+
+        self._values: Array = for_everyone(work.values, np.nan)
+        self._errors: Mask = for_everyone(unexplained_errors(calculation, work), False) & np.isfinite(self._values)
+        self._own: Mask = for_everyone(from_own_sheet(work), False)
+        self._correct: Mask = for_everyone(work.verdict == Verdict.CORRECT, False)
+        self._authorship = self._own.sum(axis=0) - self._errors.sum(axis=0)
+        self._searched = np.flatnonzero(self._errors.sum(axis=0) >= 2)
+        self._odds: dict[int, Odds] = {}
+
+    def odds_of_a_full_copy(self) -> float:
+        """The odds that would stand against someone who copied every answer from a typical classmate."""
+        if len(self._names) < 2 or not self._fresh.shape[1]:
+            return 0.0
+        everything = np.ones(len(self._names), dtype=bool)
+        odds = self._odds_at(self._decimals)
+        found = [odds.against_chance(everything, self._starts(), key, self._erring_share) for key in self._fresh.T[:9]]
+        return float(np.median(found))
+
+    def fits(self) -> Iterator[Fit]:
+        """Each pair may come twice: once for the source's key, and once for what the source handed in."""
+        if not len(self._searched) or not self._fresh.shape[1]:
+            return
+        # In a crowd of equal answers, the one whose sheet explains them must be among the first.
+        likeliest_first = np.argsort(-self._authorship, kind="stable")
+        precision = self._precision(self._values[:, self._searched])
+        for places in np.unique(precision).tolist():
+            students, reach = self._searched[precision == places], self._reach(places)
+            pairs = telling_pairs(self._fresh, reach)
+            for table in (self._keys, self._values):
+                index = Index(table[:, likeliest_first], reach, pairs)
+                for batch in batches(self._calculation, len(students)):
+                    found, columns = index.candidates(self._values[:, students[batch]])
+                    for student, source in self._closest(
+                        students[batch][found], likeliest_first[columns], table, reach
+                    ):
+                        if fit := self._weigh(student, source, table, places):
+                            yield fit
+
+    def _closest(self, students: Positions, sources: Positions, table: Array, reach: Array) -> list[list[int]]:
+        """The pairs in which the source accounts for two of the student's errors, and for at least half of them."""
+        agreed = np.abs(self._values[:, students] - table[:, sources]) <= reach[:, None]
+        errors = self._errors[:, students]
+        shared = (agreed & errors).sum(axis=0)
+        kept = np.flatnonzero((students != sources) & (shared >= 2) & (2 * shared >= errors.sum(axis=0)))
+        kept = kept[np.lexsort((-self._authorship[sources[kept]], -agreed[:, kept].sum(axis=0), students[kept]))]
+        rank = np.arange(len(kept)) - np.searchsorted(students[kept], students[kept])
+        pairs: list[list[int]] = np.column_stack([students, sources])[kept[rank < _MOST_WEIGHED]].tolist()
+        return pairs
+
+    def _weigh(self, student: int, source: int, table: Array, places: int) -> Fit | None:
+        written, reach = self._values[:, student], self._reach(places)
+        own_key, source_key = self._keys[:, student], self._keys[:, source]
+        answered, agreed = ~np.isnan(written), np.abs(written - table[:, source]) <= reach
+        # Where two sheets have the same right answer, the same wrong rule gives both the same wrong one.
+        telling = agreed & (np.abs(own_key - source_key) > reach)
+        errors = telling & self._errors[:, student]
+        if len(set(written[errors].tolist())) < 2:
+            return None
+        if is_a_misreading(self._calculation, self._sheet(student), self._sheet(source)):
+            return None
+        is_directed = table is self._keys or is_the_author(
+            self._own[:, source], self._errors[:, source], errors & ~self._own[:, student]
         )
-        self.reach = np.array([np.median(width(bounds[name])) for name in names]) + 10.0**-decimals
-        self._odds: dict[bytes, float] = {}
-        # The first steps fit even where the source went wrong later. The most varied ones single a student out.
-        varied = sorted(range(len(names)), key=lambda row: -len(np.unique(self.keys[row] // self.reach[row])))
-        pairs = {*list(pairwise(range(len(names))))[: 2 * _LOOK_UPS : 2], *list(pairwise(varied))[: 2 * _LOOK_UPS : 2]}
-        self._sorted = {}
-        for first, second in pairs:
-            # Complex numbers sort by their real part and then their imaginary part: here a cell, then a value.
-            places = np.floor(self.keys[first] / (2 * self.reach[first])) + 1j * self.keys[second]
-            order = np.argsort(places)
-            self._sorted[first, second] = (places[order], order)
+        if not is_directed and not ((agreed == answered).all() and look_worked_out(written[errors])):
+            return None
+        odds = self._odds_at(places).against_chance(agreed, errors, source_key, self._erring_share)
+        odds -= math.log10(ways_to_agree(agreed, answered))
+        if odds <= 0:
+            return None
+        steps = [
+            Agreement(self._names[row], written[row], own_key[row], source_key[row], self._values[row, source])
+            for row in np.flatnonzero(agreed & ~self._correct[:, student])
+        ]
+        return Fit(student, source, odds, is_directed, steps)
 
-    def candidates(self, answers: Array) -> tuple[Positions, Positions]:
-        """Pairs of a column of `answers` and a student whose key is near it at two steps."""
-        pairs = []
-        for (first, second), (places, order) in self._sorted.items():
-            for side in (-0.5, 0.5):
-                centre = np.floor(answers[first] / (2 * self.reach[first]) + side) + 1j * answers[second]
-                start = np.searchsorted(places, centre - 1j * self.reach[second])
-                count = np.searchsorted(places, centre + 1j * self.reach[second]) - start
-                count[(count > _MOST_CANDIDATES) | (count < 0)] = 0
-                within = np.arange(count.sum()) - np.repeat(count.cumsum() - count, count)
-                sources = order[np.repeat(start, count) + within]
-                pairs.append(np.repeat(np.arange(len(count)), count) * len(order) + sources)
-        return np.divmod(np.unique(np.concatenate(pairs)), self.keys.shape[1])
+    def _sheet(self, student: int) -> dict[str, float]:
+        return {name: column[student] for name, column in self._givens.items()}
 
-    def odds(self, match: Mask) -> float:
-        """Steps depend on each other, so the odds are counted: how often do two fresh draws agree at all of these?"""
-        if match.tobytes() not in self._odds:
-            _, counts = np.unique(self._fresh_cells[match].sum(axis=0), return_counts=True)
-            pairs, agreeing = math.comb(int(counts.sum()), 2), int((counts * (counts - 1)).sum()) // 2
-            odds = pairs / agreeing if agreeing else 1000 * pairs
-            self._odds[match.tobytes()] = max(0.0, math.log10(odds * _SCREENED_SHARE))
-        return self._odds[match.tobytes()]
+    def _precision(self, values: Array) -> Positions:
+        """The decimals that each student kept, since a copy may be rounded. Under two would fit anything."""
+        places = np.full(values.shape[1], self._decimals)
+        for fewer in range(self._decimals - 1, max(1, self._decimals - 3), -1):
+            if not ends_within(self._fresh, fewer).all():
+                places[(ends_within(values, fewer) | np.isnan(values)).all(axis=0)] = fewer
+        return places
+
+    def _starts(self) -> Mask:
+        """The steps that take in a drawn given, and so are errors in a copy. The others follow from them."""
+        drawn = {name for draw in self._calculation.draws if len(draw.options) > 1 for name in draw.names}
+        asked, starts = set(self._calculation.asked), set[str]()
+        for name, step in self._calculation.steps.items():
+            if step.inputs & drawn:
+                (starts if name in asked else drawn).add(name)
+        return np.array([name in starts for name in self._names])
+
+    def _reach(self, places: int) -> Array:
+        return self._rounding_error + 10.0**-places
+
+    def _odds_at(self, places: int) -> Odds:
+        if places not in self._odds:
+            self._odds[places] = Odds(self._fresh, self._reach(places), self._decimals)
+        return self._odds[places]
+
+    @property
+    def _erring_share(self) -> float:
+        return max(1, len(self._searched)) / row_count(self._givens)
 
     @cached_property
-    def _fresh_cells(self) -> NDArray[np.int64]:
-        """For many unscreened draws, a number for each step's value such that equal sums mean equal values."""
-        random, count = np.random.default_rng(0), min(max(40 * self.keys.shape[1], 5000), 50_000)
-        givens: Columns = {}
-        for draw in self._calculation.draws:
-            options = np.array(draw.options, dtype=float)
-            givens.update(zip(draw.names, options[random.integers(len(options), size=count)].T, strict=True))
-        cells = np.nan_to_num(np.rint(self._solve(givens) / (2 * self.reach[:, None]))).clip(-1e15, 1e15)
-        return np.asarray(cells.astype(np.int64) * random.integers(2**62, size=(len(self.names), 1)))
+    def _rounding_error(self) -> Array:
+        sample = take(self._givens, slice(_SAMPLE))
+        values = Floats(row_count(sample)).solve(self._calculation, sample)
+        bounds = Rounding(self._decimals, row_count(sample)).key(self._calculation, values)
+        return np.nan_to_num([np.median(width(bounds[name])) for name in self._names])
 
-    def _solve(self, givens: Columns) -> Array:
-        parts = [take(givens, batch) for batch in batches(self._calculation, row_count(givens))]
-        solved = (Floats(row_count(part)).solve(self._calculation, part) for part in parts)
-        return np.concatenate([[values[name] for name in self.names] for values in solved], axis=1)
+    @cached_property
+    def _keys(self) -> Array:
+        return solved_rows(self._calculation, self._givens, self._names)
+
+    @cached_property
+    def _fresh(self) -> Array:
+        if not has_long_run(self._calculation):
+            return fresh_keys(self._calculation, self._names)
+        # Thousands of fresh training runs would take longer than all the marking, so the class's own stand in.
+        return solved_rows(self._calculation, take(self._givens, slice(_SAMPLE)), self._names)

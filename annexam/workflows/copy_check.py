@@ -1,69 +1,109 @@
-"""Flags for the instructor: whose answers fit a classmate's sheet, on evidence that chance would not give."""
+"""Flags for the instructor: whose answers are a classmate's, on evidence that chance would not give."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Mapping
+from typing import NamedTuple
 
-import msgspec
 import numpy as np
+from msgspec.structs import replace
 
-from annexam.calculation.floats import Array
 from annexam.calculation.printing import print_given, print_value
 from annexam.course.key import Cohort, Key
 from annexam.course.results import CopyFlag
-from annexam.marking.copies import Fit, Positions, find_fits
-from annexam.marking.verdicts import Codes, Verdict
+from annexam.marking.copies import CopySearch, Fit, Handed
 
 # The chance, at most, that anyone in a class of honest students is flagged.
 _FALSE_ALARM = 0.01
 
-
-class Handed(msgspec.Struct, frozen=True):
-    """One problem's answers. `students` are positions among the key's records."""
-
-    students: Positions
-    values: Array
-    verdict: Codes
+# The number of a question, and a position in its pool.
+Place = tuple[int, int]
+# A student and their source, as positions among the key's records.
+_Pair = tuple[int, int]
 
 
-def find_copies(key: Key, handed: Mapping[tuple[int, int], Handed]) -> list[CopyFlag]:
-    """`handed` is by the number of the question and the position in its pool."""
-    fits: dict[tuple[int, int], list[tuple[Cohort, Fit]]] = {}
-    most_searched = 1
+class CopyCheck(NamedTuple):
+    """`unchecked` are the problems that are too small for a copy of them alone to be flagged in this class."""
+
+    flags: dict[_Pair, CopyFlag]
+    unchecked: set[Place]
+
+    @property
+    def suspects(self) -> list[int]:
+        """The positions of those whose sheet may be copied. A known source is not among them."""
+        return [student for pair, flag in self.flags.items() for student in (pair[:1] if flag.is_directed else pair)]
+
+
+class _Found(NamedTuple):
+    cohort: Cohort
+    fit: Fit
+
+
+def check_copies(key: Key, handed: Mapping[Place, Handed]) -> CopyCheck:
+    """In `handed`, students are positions among the key's records."""
+    needed = math.log10(max(1, len(key.records)) ** 2 / _FALSE_ALARM)
+    # Every problem is another try for chance.
+    tries = math.log10(len(key.assignment.questions))
+    found: dict[_Pair, dict[int, _Found]] = {}
+    unchecked = set()
     for cohort in key.cohorts(key.records):
-        if work := handed.get((cohort.number, cohort.choice)):
-            problem, students = cohort.problem, np.searchsorted(cohort.members, work.students)
-            with np.errstate(all="ignore"):
-                found, searched = find_fits(
-                    problem.calculation,
-                    cohort.givens,
-                    problem.decimals,
-                    students,
-                    work.values,
-                    work.verdict == Verdict.CORRECT,
-                )
-            most_searched = max(most_searched, searched)
-            for fit in found:
-                fits.setdefault((cohort.members[fit.student], cohort.members[fit.source]), []).append((cohort, fit))
+        if not (work := handed.get((cohort.number, cohort.choice))):
+            continue
+        work = replace(work, students=np.searchsorted(cohort.members, work.students))
+        with np.errstate(all="ignore"):
+            search = CopySearch(cohort.problem.calculation, cohort.givens, cohort.problem.decimals, work)
+            if search.odds_of_a_full_copy() - tries < needed:
+                unchecked.add((cohort.number, cohort.choice))
+            fits = sorted(search.fits(), key=lambda fit: (fit.is_directed, fit.odds, len(fit.steps)))
+        for fit in fits:
+            if fit.odds > tries:
+                pair = cohort.members[fit.student], cohort.members[fit.source]
+                found.setdefault(pair, {})[cohort.number] = _Found(cohort, fit)
 
-    needed = math.log10(most_searched * len(key.records) / _FALSE_ALARM)
-    odds = {pair: sum(fit.odds for _, fit in found) for pair, found in fits.items()}
-    likeliest = dict(sorted((pair for pair in fits if odds[pair] >= needed), key=odds.__getitem__))
-    return [
-        CopyFlag(key.records[student].student, key.records[source].student, _evidence(fits[student, source]))
-        for student, source in sorted(likeliest.items())
-    ]
+    flags = {}
+    for pair, by_problem in found.items():
+        fits = [each.fit for each in by_problem.values()]
+        if sum(fit.odds - tries for fit in fits) >= needed:
+            # Saying which of the two copied takes as much evidence as saying that one did.
+            is_directed = sum(fit.odds - tries for fit in fits if fit.is_directed) >= needed
+            flags[pair] = _flag(key, pair, list(by_problem.values()), is_directed)
+    return CopyCheck({pair: flags[pair] for pair in sorted(_one_source_each(flags))}, unchecked)
 
 
-def _evidence(fits: list[tuple[Cohort, Fit]]) -> list[tuple[str, str, str, str]]:
-    return [
-        (
-            f"{cohort.question.id}.{name}",
-            print_given(written),
-            print_value(own, cohort.problem.decimals),
-            print_value(theirs, cohort.problem.decimals),
-        )
-        for cohort, fit in fits
-        for name, written, own, theirs in fit.steps
-    ]
+def _one_source_each(flags: dict[_Pair, CopyFlag]) -> list[_Pair]:
+    """The closest source of each problem that a student copied.
+
+    Bo and Cy both copy Ada: each is flagged with Ada, and not with the other. Ada is flagged with neither.
+    Bo and Cy have the same wrong answers, which neither's sheet explains: one flag names both.
+    """
+    directed = [pair for pair, flag in flags.items() if flag.is_directed]
+    copiers = {student for student, _ in directed}
+    directed.sort(key=lambda pair: (pair[1] in copiers, -len(flags[pair].evidence), -flags[pair].identical))
+    known = set(directed)
+    undirected = sorted((pair for pair in flags if pair not in known and pair[::-1] not in known), key=sorted)
+    explained: set[tuple[int, str]] = set()
+    kept = []
+    for student, source in [*directed, *undirected]:
+        problems = {(student, problem) for problem in flags[student, source].problems}
+        if problems <= explained:
+            continue
+        kept.append((student, source))
+        explained |= problems
+        if (student, source) not in known:
+            explained |= {(source, problem) for problem in flags[student, source].problems}
+    return kept
+
+
+def _flag(key: Key, pair: _Pair, found: list[_Found], is_directed: bool) -> CopyFlag:
+    evidence, handed_in = [], {}
+    for cohort, fit in found:
+        decimals = cohort.problem.decimals
+        for step in fit.steps:
+            name = f"{cohort.question.id}.{step.name}"
+            keys = print_value(step.own_key, decimals), print_value(step.source_key, decimals)
+            evidence.append((name, print_given(step.written), *keys))
+            if math.isfinite(step.handed_in):
+                handed_in[name] = print_given(step.handed_in)
+    student, source = (key.records[position].student for position in pair)
+    return CopyFlag(student, source, evidence, handed_in, is_directed)

@@ -4,24 +4,46 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import msgspec
 import numpy as np
+from numpy.typing import NDArray
 
-from annexam.calculation.floats import Array
+from annexam.calculation.floats import Array, Mask
 from annexam.course.file_names import safe_name
 from annexam.course.key import Key, Record
-from annexam.marking.verdicts import VERDICTS, nameable
+from annexam.marking.verdicts import VERDICTS, Codes, nameable
 from annexam.readers.answers import AnswerFile
 from annexam.readers.outputs import FEEDBACK
-from annexam.workflows.mark_class import MarkedClass, Overrides
+from annexam.workflows.mark_class import MarkedClass, MarkedCohort, Overrides
+from annexam.workflows.reviews import reviews_of
 from annexam.writers.files import write_atomic
 from annexam.writers.results import AnswerLine, ResultLine, results_jsonl
 
 # A student's position among the key's records, their record, and what they handed in.
 Work = tuple[int, Record, AnswerFile]
-# For one problem, with a last axis of students: positions, totals, values, verdicts, mistakes and credit.
-Tables = tuple[np.ndarray, ...]
+
+
+class Tables(NamedTuple):
+    """One problem's marks, each with a last axis of students. `positions` are among the key's records.
+
+    `credit` is the share of each step that marking gave, and `overridden` the share that the instructor set, or NaN.
+    `hand_scores` are the scores that they set for the whole problem, or NaN. Those who were marked `by_hand` have marks
+    that their typed answers do not account for. `reviews` has a Review or None for each student.
+    """
+
+    positions: NDArray[np.intp]
+    totals: Array
+    values: Array
+    verdict: Codes
+    mistake: Codes
+    refusal: Codes
+    credit: Array
+    overridden: NDArray[np.float32]
+    hand_scores: Array
+    by_hand: Mask
+    reviews: NDArray[np.object_]
 
 
 class GradedBatch(msgspec.Struct, frozen=True):
@@ -54,19 +76,33 @@ class BatchGrader:
             for paper in marked.papers():
                 name = feedback_name(paper.solution.sheet.student.id, self._feedback)
                 write_atomic(f"{self._out}/{FEEDBACK}/{name}", self._renderer.feedback(paper))
-        totals: Array = np.array(marked.totals)
-        tables: dict[tuple[int, int], Tables] = {}
-        for part in marked.cohorts:
-            cohort, marks = part.cohort, part.marks
-            who = (np.array(positions)[cohort.members], totals[cohort.members])
-            tables[cohort.number, cohort.choice] = (
-                *who,
-                part.answers.values,
-                marks.verdict,
-                marks.mistake,
-                part.credit,
-            )
+        tables = {
+            (part.cohort.number, part.cohort.choice): _tables(marked, part, np.array(positions))
+            for part in marked.cohorts
+        }
         return GradedBatch(results_jsonl(_result_lines(marked)), marked.totals, marked.problem_scores, tables)
+
+
+def _tables(marked: MarkedClass, part: MarkedCohort, positions: NDArray[np.intp]) -> Tables:
+    members, question, marks = part.cohort.members, part.cohort.question, part.marks
+    worth = dict(zip(part.names, part.step_points.tolist(), strict=True))
+    overridden = np.full(part.credit.shape, np.nan, dtype=np.float32)
+    hand_scores, by_hand = np.full(len(members), np.nan), np.zeros(len(members), dtype=bool)
+    for column, member in enumerate(members):
+        for override in marked.overrides_of(member):
+            if override.target == question.id:
+                hand_scores[column], by_hand[column] = override.score, True
+            elif not override.target:
+                # A score for the sheet may be a late penalty on typed answers, or a mark for work on paper.
+                by_hand[column] |= np.isnan(part.answers.values[:, column]).any()
+            elif worth.get(override.target):
+                overridden[part.names.index(override.target), column] = override.score / worth[override.target]
+    reviews = np.full(len(members), None)
+    for column, review in reviews_of(marked, part):
+        reviews[column] = review
+    who = positions[members], np.array(marked.totals)[members]
+    verdicts = marks.verdict, marks.mistake, marks.refusal
+    return Tables(*who, part.answers.values, *verdicts, part.credit, overridden, hand_scores, by_hand, reviews)
 
 
 def _result_lines(marked: MarkedClass) -> list[ResultLine]:
@@ -81,7 +117,8 @@ def _result_lines(marked: MarkedClass) -> list[ResultLine]:
         mistakes = np.array(
             [*(mistake.id for mistake in nameable(part.cohort.problem.calculation)), None], dtype=object
         )
-        tables = (verdicts[part.marks.verdict], mistakes[part.marks.mistake], part.scores.round(6))
+        withheld = part.marks.withheld & (part.scores == 0)
+        tables = (verdicts[part.marks.verdict], mistakes[part.marks.mistake], part.scores.round(6), withheld)
         columns = zip(zip(*part.raw, strict=True), *(table.T.tolist() for table in tables), strict=True)
         for member, column in zip(part.cohort.members, columns, strict=True):
             lines[member].answers += map(AnswerLine, part.names, *column)

@@ -29,7 +29,7 @@ def marked(assignment, students, faults=()):
         verdicts[calculation.asked.index(step), who] = verdict
         mistakes[calculation.asked.index(step), who] = ids.index(mistake) if mistake else NONE
     credit = (verdicts <= Verdict.FOLLOW_THROUGH).astype(float)
-    totals = credit.sum(axis=0) * question.points / len(credit)
+    totals = np.dot(list(question.step_points(question.pool[0]).values()), credit)
     problems = [ProblemResults(question, question.pool[0], verdicts, mistakes, credit, totals)] if students else []
     grades = [Grade(Student(f"s{n}"), "graded", total) for n, total in enumerate(totals.tolist())]
     return ClassResults(assignment, grades, problems, [], [], [], [])
@@ -70,11 +70,12 @@ def test_discrimination_leaves_the_step_out_of_the_total(assignment):
     asked = assignment.questions[0].pool[0].calculation.asked
     ability = random.random(60)
     (results,) = marked(assignment, 60, [(random.random(60) > ability, s, Verdict.WRONG, None) for s in asked]).problems
-    rows = results.credit.tolist()
+    worth = results.question.step_points(results.problem).values()
+    rows = [(row * points).tolist() for row, points in zip(results.credit, worth, strict=True)]
     for at, step in enumerate(ProblemStatistics(results).steps()):
         rest = [sum(column) for column in zip(*rows[:at], *rows[at + 1 :], strict=True)]
         assert step.discrimination == pytest.approx(statistics.correlation(rows[at], rest))
-        assert step.credit == pytest.approx(statistics.fmean(rows[at]))
+        assert step.credit == pytest.approx(statistics.fmean(results.credit[at]))
 
 
 def test_discrimination_is_left_out_where_it_would_mean_nothing(assignment):

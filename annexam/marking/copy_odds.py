@@ -1,0 +1,121 @@
+"""How unlikely it is that an honest student's answers agree with one given classmate's.
+
+Steps depend on each other, so no chance is taken from a formula. Each is counted on fresh draws of the problem.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from annexam.calculation.floats import Array, Columns, Floats, Mask, ends_within, row_count, take
+from annexam.calculation.model import Calculation
+from annexam.marking.batches import batches
+
+_DRAWS = 4000
+# Screening leaves only some combinations of givens, which makes agreement likelier than among fresh draws.
+_SCREENED_SHARE = 0.2
+# The share of honest students taken to misread any one given as another that the problem could have had.
+_MISREADING = 0.03
+# One misunderstanding can cause several misreadings at once, so they never count as rarer than this together.
+_RAREST = 2e-4
+
+
+def solved_rows(calculation: Calculation, givens: Columns, names: Sequence[str]) -> Array:
+    """A row for each of these steps, and a column for each variant."""
+    parts = [take(givens, batch) for batch in batches(calculation, row_count(givens))]
+    solved = (Floats(row_count(part)).solve(calculation, part) for part in parts)
+    return np.concatenate([[values[name] for name in names] for values in solved], axis=1)
+
+
+def fresh_keys(calculation: Calculation, names: Sequence[str]) -> Array:
+    """The values of these steps on variants that belong to nobody, the same on every run."""
+    random = np.random.default_rng(0)
+    givens: Columns = {}
+    for draw in calculation.draws:
+        options = np.array(draw.options, dtype=float)
+        givens.update(zip(draw.names, options[random.integers(len(options), size=_DRAWS)].T, strict=True))
+    keys = solved_rows(calculation, givens, names)
+    return np.asarray(keys[:, np.isfinite(keys).all(axis=0)])
+
+
+class _Agreeing(NamedTuple):
+    """The draws that agree with another at some steps, a label that those who agree share, and how many pairs do."""
+
+    draws: NDArray[np.intp]
+    labels: NDArray[np.intp]
+    pairs: int
+
+
+class Odds:
+    """`keys` are fresh draws, with a row for each step. Two values of a step agree if they are within its `reach`."""
+
+    def __init__(self, keys: Array, reach: Array, decimals: int) -> None:
+        self._keys, self._reach, self._decimals = keys, reach, decimals
+        self._cells = np.rint(keys / (2 * reach[:, None]))
+        self._agreeing = lru_cache(maxsize=512)(self._count_agreeing)
+        self._landing = lru_cache(maxsize=None)(self._chance_of_landing)
+
+    def against_chance(self, agreed: Mask, errors: Mask, theirs: Array, erring_share: float) -> float:
+        """The base-10 logarithm of the odds against an honest student agreeing with one classmate at these steps.
+
+        `errors` are those of the steps at which the student's own sheet does not explain their answer. `theirs` is the
+        classmate's key, and `erring_share` is the share of the class with two such errors or more.
+
+        One error is no evidence, since a single slip is often another sheet's value: the result is then 0.
+        """
+        rows = tuple(np.flatnonzero(agreed).tolist())
+        independent = [place for place, row in enumerate(rows) if errors[row] and self._adds_to(rows[: place + 1])]
+        if len(independent) < 2:
+            return 0.0
+        # Once no two draws agree, the count can go no further. Each later error brings in another given.
+        uncounted = sum(self._agreeing(rows[:place]).pairs == 0 for place in independent)
+        on_average = (self._agreeing(rows).pairs + 1) / self._agreeing(()).pairs / 10.0 ** min(uncounted, 12)
+        agreeing = max(on_average, self._commonness(rows, theirs)) / _SCREENED_SHARE
+        misreading = max(_RAREST, math.prod(self._landing(rows[place]) for place in independent))
+        return -math.log10(min(1.0, agreeing) * min(erring_share, misreading))
+
+    def _adds_to(self, rows: tuple[int, ...]) -> bool:
+        """Whether the last of these steps tells sheets apart that the others do not. tanh(net) adds nothing to net."""
+        return 2 * self._agreeing(rows).pairs <= self._agreeing(rows[:-1]).pairs
+
+    def _count_agreeing(self, rows: tuple[int, ...]) -> _Agreeing:
+        if not rows:
+            draws = np.arange(self._keys.shape[1])
+            return _Agreeing(draws, np.zeros_like(draws), max(1, math.comb(len(draws), 2)))
+        # Shortest first, so that each is one step from a remembered one and a long problem does not recurse deeply.
+        for length in range(len(rows)):
+            before = self._agreeing(rows[:length])
+            if not before.pairs:
+                return before
+        places = before.labels + 1j * self._cells[rows[-1], before.draws]
+        _, labels, counts = np.unique(places, return_inverse=True, return_counts=True)
+        shared = counts[labels] > 1
+        return _Agreeing(before.draws[shared], labels[shared], int((counts * (counts - 1)).sum()) // 2)
+
+    def _commonness(self, rows: tuple[int, ...], theirs: Array) -> float:
+        """The share of draws with just these values, where that is well above average, as it is for a row of zeros."""
+        draws = np.arange(self._keys.shape[1])
+        for row in rows:
+            draws = draws[np.abs(self._keys[row, draws] - theirs[row]) <= self._reach[row]]
+            if len(draws) <= 2:
+                return 0.0
+        return len(draws) / int(self._keys.shape[1])
+
+    def _chance_of_landing(self, row: int) -> float:
+        """That an honest student goes wrong at this step and lands on a value that some sheet has there.
+
+        e^z takes 40 values among thousands that could be written, so only a misread z lands on one. Any slip in a net
+        input of one decimal does, so there nothing is gained: 1.
+        """
+        cells = self._cells[row]
+        low, high = np.percentile(cells, [25, 75])
+        taken = len(np.unique(cells[(cells >= low) & (cells <= high)]))
+        if ends_within(self._keys[row], self._decimals).all() or 20 * taken > len(cells):
+            return 1.0
+        return max(_MISREADING, float(taken / (high - low + 1)))
