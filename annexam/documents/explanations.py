@@ -96,7 +96,7 @@ class Explainer:
             )
             said.append(self._text(f"Your answers: {tally}."))
         if marked.override is None:
-            said += map(self._text, _about_the_score(marked))
+            said += map(self._text, about_the_score(marked))
         return " ".join([*said, *self.override(marked.override)])
 
     def notes(
@@ -176,7 +176,7 @@ class Explainer:
         return str(self._renderer.prose(problem, prose, values))
 
 
-def _about_the_score(marked: MarkedPart) -> Iterator[str]:
+def about_the_score(marked: MarkedPart) -> Iterator[str]:
     if marked.precision_charge > 0:
         yield f"Too few decimals cost {counted(round(marked.precision_charge, 2), 'point')} in this problem."
     if marked.for_review:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import lru_cache
 
 import numpy as np
 
@@ -19,27 +18,14 @@ from annexam.marking.edits import edits_of
 from annexam.marking.mark import mark
 from annexam.marking.redo import redone
 from annexam.marking.verdicts import NONE, REFUSALS, VERDICTS, Answers, Marks, Verdict, nameable
-from annexam.readers.answers import AnswerFile
-from annexam.readers.numbers import read_choice, read_number
+from annexam.readers.answers import AnswerFile, check_array_sizes
+from annexam.readers.numbers import answer_form, read_as
 from annexam.readers.overrides import Override
 
 # For each student's id, their overrides by target: "" for the sheet, "q2" or "q2.y".
 Overrides = Mapping[str, Mapping[str, Override]]
 
 _INCOMPLETE = "These values are judged together, and one of them is blank or unreadable."
-
-
-@lru_cache(maxsize=1 << 17)
-def _read(text: str, whole: bool, choices: tuple[str, ...]) -> tuple[float, int] | str:
-    if not choices:
-        return read_number(text, whole)
-    choice = read_choice(text, choices)
-    return choice if isinstance(choice, str) else (choice, 0)
-
-
-def read_answer(text: str, step: Step) -> tuple[float, int] | str:
-    """The value and its typed decimals, or the reason why it is unreadable."""
-    return _read(text, step.whole, tuple(step.choices))
 
 
 @dataclass
@@ -129,6 +115,9 @@ class MarkedClass:
         steps = problem.calculation.asked_steps
         names = [f"{question.id}.{step.name}" for step in steps]
         files = [self.files[member] for member in cohort.members]
+        for file in files:
+            if file.arrays:
+                check_array_sizes(file, question.id, problem.calculation)
         raw = [[file.answers.get(name, "") for file in files] for name in names]
         answers, unreadable = _read_table(steps, raw)
         for column, file in enumerate(files):
@@ -158,11 +147,11 @@ def _read_table(steps: list[Step], raw: list[list[str]]) -> tuple[Answers, dict[
     answers = Answers(np.empty(shape), np.empty(shape, dtype=np.int16), np.zeros(shape, dtype=bool))
     reasons = {}
     for row, (step, texts) in enumerate(zip(steps, raw, strict=True)):
-        whole, choices = step.whole, tuple(step.choices)
+        form = answer_form(step)
         values: list[float] = []
         decimals = []
         for text in texts:
-            number = _read(text, whole, choices) if text else (np.nan, 0)
+            number = read_as(text, *form) if text else (np.nan, 0)
             if isinstance(number, str):
                 reasons[row, len(values)], number = number, (np.nan, 0)
             values.append(number[0])

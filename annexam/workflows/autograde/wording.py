@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from annexam.calculation.printing import print_given
 from annexam.course.results import MarkedAnswer, MarkedPart, Paper
-from annexam.documents.explanations import VERDICT_WORDS, Explainer, _about_the_score, points
+from annexam.documents.explanations import VERDICT_WORDS, Explainer, about_the_score, points
 from annexam.documents.render import Renderer
 from annexam.readers.answers import AnswerFile
+from annexam.readers.numbers import read_answer
 from annexam.readers.text import quoted
-from annexam.workflows.mark_class import read_answer
 
 SCORE_DECIMALS = 4
 
@@ -43,7 +43,7 @@ def marks(paper: Paper, hints: bool, renderer: Renderer) -> list[str]:
     """For each problem, the verdicts, and with `hints` the advice. No right value is given."""
     if hints:
         return explanations(paper, Explainer(renderer, reveal=False))
-    return ["\n".join([*_verdicts(part), *_about_the_score(part)]) for part in paper.parts]
+    return ["\n".join([*_verdicts(part), *about_the_score(part)]) for part in paper.parts]
 
 
 def _verdicts(marked: MarkedPart) -> list[str]:
