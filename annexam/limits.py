@@ -43,5 +43,5 @@ TENSOR_AXES = 4
 TENSOR_ENTRIES = 1_000
 # Operations on single numbers, once vectors and matrices are written out entry by entry.
 OPERATIONS_PER_ENTRY = 5_000
-OPERATIONS_PER_PROBLEM = 200_000
+OPERATIONS_PER_PROBLEM = 20_000
 REPEATS = 100

@@ -4,16 +4,26 @@ from __future__ import annotations
 
 import ast
 import difflib
+import inspect
 import keyword
 import math
 import re
 import warnings
-from collections.abc import Collection
-from itertools import pairwise
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import contextmanager
+from itertools import groupby, pairwise
+from typing import Any
+
+import numpy as np
 
 from annexam import limits
-from annexam.calculation.expr import COMPARISONS, Expr, exp, largest, lift, name, smallest, walk, when
+from annexam.calculation.expr import COMPARISONS, Expr, name, names_in
 from annexam.calculation.floats import Floats
+from annexam.calculation.tensors.arranging import stack
+from annexam.calculation.tensors.core import TensorExpr
+from annexam.calculation.tensors.elementwise import Elementwise, as_tensor, op_of
+from annexam.calculation.tensors.layers import pi
+from annexam.calculation.tensors.library import FUNCTIONS, OTHER_KEYWORDS, OTHER_NAMES
 from annexam.errors import AnnexamError
 
 LARGEST_NUMBER = 1e15
@@ -21,18 +31,20 @@ LARGEST_EXPONENT = 1000
 # The tolerance tries the groupings of a product's factors, at a cost that grows with the cube of their number.
 MOST_FACTORS = 20
 
-_FUNCTIONS = {
-    **{function: function for function in ["exp", "log", "sqrt", "abs", "tanh", "sigmoid", "min", "max"]},
-    "ln": "log",
-}
+# Any other function's name may also be that of a given or step, since a bracket after it tells the two apart.
+_RESERVED = ("exp", "log", "ln", "sqrt", "abs", "tanh", "sigmoid", "min", "max")
+_LIBRARIES = ("np", "numpy", "torch", "F", "math")
 _COMPARISONS = dict(zip((ast.Lt, ast.LtE, ast.Gt, ast.GtE, ast.Eq, ast.NotEq), COMPARISONS, strict=True))
-_CHAINED = {ast.Add: Expr.__add__, ast.Sub: Expr.__sub__, ast.Mult: Expr.__mul__, ast.Div: Expr.__truediv__}
-_AS_PYTHON = str.maketrans({"^": "**", "−": "-", "–": "-", "×": "*", "·": "*", "≤": "<=", "≥": ">=", "≠": "!="})
+_CHAINED = {ast.Add: "sum", ast.Sub: "sum", ast.Mult: "product", ast.Div: "divide"}
+_AS_PYTHON = str.maketrans(
+    {"^": "**", "−": "-", "–": "-", "×": "*", "·": "*", "⊙": "*", "≤": "<=", "≥": ">=", "≠": "!="}
+)
 _ALLOWED = (
-    f"A formula has numbers, names, + - * / ^, round brackets, comparisons, and, or, not, 'a if c else b', "
-    f"and the functions {', '.join(_FUNCTIONS)}."
+    "A formula has numbers, names, + - * / // % ^ @, brackets, .T, comparisons, and, or, not, 'a if c else b', "
+    "and the functions that docs/language.md lists."
 )
 _SPLIT = "Split it into several steps."
+_floor = Elementwise("floor")
 
 
 def check_name(word: str) -> None:
@@ -41,17 +53,35 @@ def check_name(word: str) -> None:
         raise AnnexamError(
             f"{word!r:.60} cannot be a name.", "Use up to 40 letters, digits and underscores, starting with a letter."
         )
-    if keyword.iskeyword(word) or word in _FUNCTIONS:
+    if keyword.iskeyword(word) or word in _RESERVED:
         raise AnnexamError(f"{word} cannot be a name, since formulas reserve it.", f"Call it {word}_ instead.")
 
 
-def parse_formula(text: str, names: Collection[str]) -> Expr:
-    """The formula that `text` states, over the given names."""
+class Scope:
+    """What the names in a formula stand for. In this plain one, each is a single number."""
+
+    def __init__(self, names: Collection[str]) -> None:
+        self.names = names
+
+    def value(self, word: str) -> TensorExpr | None:
+        return as_tensor(name(word)) if word in self.names else None
+
+    def fixed(self, given: str) -> float | None:
+        """The value of a given that is the same for every student."""
+        return None
+
+    def gradient(self, args: Sequence[TensorExpr], is_whole_formula: bool) -> TensorExpr:
+        raise AnnexamError("No gradient can be taken here.", "Take it in a step.")
+
+
+def parse_formula(text: str, scope: Scope) -> TensorExpr:
+    """The formula that `text` states."""
     if len(text) > limits.FORMULA_LENGTH:
         raise AnnexamError(f"The formula is over {limits.FORMULA_LENGTH:,} characters long.", _SPLIT)
     source = " ".join(text.translate(_AS_PYTHON).split())
-    if stray := re.search(r"[^A-Za-z0-9_ .,()+*/<>=!-]", source):
-        raise AnnexamError(f"The formula has {stray[0]!r} in it.", _ALLOWED)
+    if stray := re.search(r"""[^A-Za-z0-9_ .,:()\[\]+*/%@&|~<>=!'"-]""", source):
+        mend = "Braces hold the counter of a step that has `for`." if stray[0] in "{}" else _ALLOWED
+        raise AnnexamError(f"The formula has {stray[0]!r} in it.", mend)
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
@@ -62,144 +92,296 @@ def parse_formula(text: str, names: Collection[str]) -> Expr:
         if "too many nested" in error.msg:
             raise _too_deep() from None
         raise AnnexamError(f"The formula {text!r:.80} cannot be read.", _syntax_mend(source)) from None
-    return _Reader(names, source).read(tree.body, 1)
+    return _Reader(scope, source, tree.body).read(tree.body, 1)
 
 
 def _too_deep() -> AnnexamError:
     return AnnexamError(f"The formula is nested over {limits.FORMULA_DEPTH} deep.", _SPLIT)
 
 
-def _factors(formula: Expr) -> int:
-    return sum(map(_factors, formula.args)) if formula.op in ("product", "divide", "negate") else 1
+def _factors(formula: TensorExpr) -> int:
+    return sum(map(_factors, formula.args)) if op_of(formula) in ("product", "divide", "negate") else 1
 
 
 def _syntax_mend(source: str) -> str:
-    if source.count("(") != source.count(")"):
+    if source.count("(") != source.count(")") or source.count("[") != source.count("]"):
         return "Its brackets do not pair up."
-    if re.search(r"(?<![<>=!])=(?!=)", source):
+    if re.match(r"[^(]*(?<![<>=!(])=(?!=)", source):
         return "Write only what follows the equals sign. To compare two values, write ==."
     if re.search(r"\blambda\b", source):
         return "Formulas reserve the word lambda: call it lambda_ instead."
+    if source.count("'") % 2:
+        return "Write a transpose as .T, as in W.T."
     return "Put an operator between every two values, as in 2 * x, and end every 'a if c' with 'else b'."
 
 
-class _Reader:
-    def __init__(self, names: Collection[str], source: str) -> None:
-        self._names = names
-        self._source = source
-        self._depths: dict[Expr, int] = {}
-        self._constants: dict[Expr, float | None] = {}
+def _all(conditions: Sequence[TensorExpr], op: str = "min") -> TensorExpr:
+    return conditions[0] if len(conditions) == 1 else Elementwise(op)(*conditions)
 
-    def read(self, node: ast.expr, depth: int) -> Expr:
+
+class _Reader:
+    def __init__(self, scope: Scope, source: str, root: ast.expr) -> None:
+        self._scope, self._source, self._root = scope, source, root
+        self._depths: dict[TensorExpr, int] = {}
+
+    def read(self, node: ast.expr, depth: int) -> TensorExpr:
         # A comparison under `and` or a sign on a number adds a level of syntax, but none to the formula.
         if depth > 2 * limits.FORMULA_DEPTH:
             raise _too_deep()
         formula = self._convert(node, depth + 1)
-        if self._depth(formula) > limits.FORMULA_DEPTH:
-            raise _too_deep()
+        self._check_depth(formula)
         if _factors(formula) > MOST_FACTORS:
             raise AnnexamError(f"{self._quote(node)} has over {MOST_FACTORS} factors.", _SPLIT)
-        constant = self._constant(formula)
-        if constant is not None and not math.isfinite(constant):
+        if not formula.sources and not all(math.isfinite(_constant(entry) or 0) for entry in formula.flat):
             raise AnnexamError(f"{self._quote(node)} has no value, or one too large to hold.", "Check its numbers.")
         return formula
 
-    def _convert(self, node: ast.expr, depth: int) -> Expr:
+    def _convert(self, node: ast.expr, depth: int) -> TensorExpr:
         match node:
             case ast.Constant(value=int() | float() as number) if not isinstance(number, bool):
                 if number > LARGEST_NUMBER:
                     raise AnnexamError(f"{self._quote(node)} is too large.", f"Keep it within {LARGEST_NUMBER:g}.")
-                return lift(number)
+                return as_tensor(number)
             case ast.Name(id=word):
                 return self._name(word)
             case ast.UnaryOp(op=ast.UAdd()):
                 return self.read(node.operand, depth)
             case ast.UnaryOp(op=ast.USub()):
                 operand = self.read(node.operand, depth)
-                return lift(-operand.value) if isinstance(node.operand, ast.Constant) else -operand
-            case ast.UnaryOp(op=ast.Not()):
-                return when(self._condition(node.operand, depth), 0, 1)
+                return as_tensor(-operand.flat[0].value) if isinstance(node.operand, ast.Constant) else -operand
+            case ast.UnaryOp():
+                return Elementwise("if")(self._condition(node.operand, depth), 0, 1)
             case ast.BinOp(op=ast.Pow()):
                 return self._power(node, depth)
             case ast.BinOp() if type(node.op) in _CHAINED:
                 return self._chain(node, depth)
-            case ast.BoolOp():
-                combine = smallest if isinstance(node.op, ast.And) else largest
-                return combine(self._condition(value, depth) for value in node.values)
+            case ast.BinOp(op=ast.MatMult() | ast.FloorDiv() | ast.Mod()):
+                left, right = self.read(node.left, depth), self.read(node.right, depth)
+                with self._in(node):
+                    if isinstance(node.op, ast.MatMult):
+                        return left @ right
+                    return left - right * _floor(left / right) if isinstance(node.op, ast.Mod) else _floor(left / right)
+            case ast.BinOp(op=ast.BitAnd() | ast.BitOr()) | ast.BoolOp():
+                parts = node.values if isinstance(node, ast.BoolOp) else [node.left, node.right]
+                conditions = [self._condition(part, depth) for part in parts]
+                with self._in(node):
+                    return _all(conditions, "min" if isinstance(node.op, ast.And | ast.BitAnd) else "max")
             case ast.Compare() if all(type(op) in _COMPARISONS for op in node.ops):
                 return self._comparison(node, depth)
             case ast.IfExp():
-                return when(*(self.read(part, depth) for part in (node.test, node.body, node.orelse)))
-            case ast.Call(func=ast.Name(id=word), keywords=[]) if word in _FUNCTIONS:
-                return self._call(word, node.args, depth)
-            case ast.Call(func=callee) if not isinstance(callee, ast.Name) or callee.id in self._names:
-                raise AnnexamError(
-                    f"{self._quote(callee)} is not a function.", "To multiply, put * before the bracket."
-                )
+                return self._applied(node, Elementwise("if"), [node.test, node.body, node.orelse], depth)
+            case ast.List(elts=[_, *_]):
+                return self._applied(node, stack, node.elts, depth)
+            case ast.Attribute(attr="T"):
+                return self.read(node.value, depth).T
+            case ast.Attribute(attr="pi") if self._is_library(node.value):
+                return pi()
+            case ast.Subscript():
+                return self._subscript(node, depth)
+            case ast.Call():
+                return self._call(node, depth)
             case ast.Tuple():
                 raise AnnexamError(f"{self._quote(node)} is not one value.", "Write decimals with a point, as in 0.5.")
         raise AnnexamError(f"{self._quote(node)} is not allowed.", _ALLOWED)
 
-    def _name(self, word: str) -> Expr:
-        if word not in self._names:
-            near = difflib.get_close_matches(word, self._names, n=1)
-            mend = f"Did you mean {near[0]}?" if near else "Add it to [given], or work it out in a step above."
-            raise AnnexamError(f"{word:.60} is neither a given nor an earlier step.", mend)
-        return name(word)
+    @contextmanager
+    def _in(self, node: ast.expr) -> Iterator[None]:
+        """Say in which part of the formula an operation was refused."""
+        try:
+            yield
+        except AnnexamError as error:
+            place = "" if node is self._root else f"in {self._quote(node)}: "
+            raise AnnexamError(place + error.cause, error.mend) from None
 
-    def _chain(self, node: ast.expr, depth: int) -> Expr:
+    def _applied(
+        self, node: ast.expr, function: Callable[..., TensorExpr], parts: Sequence[ast.expr], depth: int
+    ) -> TensorExpr:
+        args = [self.read(part, depth) for part in parts]
+        with self._in(node):
+            return function(*args)
+
+    def _name(self, word: str) -> TensorExpr:
+        if (value := self._scope.value(word)) is not None:
+            return value
+        if word == "pi":
+            return pi()
+        near = difflib.get_close_matches(word, self._scope.names, n=1)
+        mend = f"Did you mean {near[0]}?" if near else "Add it to [given], or work it out in a step above."
+        if word == "inf":
+            mend = "A step has no infinite entries. Mask inside softmax: softmax(S, mask=M) or softmax(S, causal=True)."
+        raise AnnexamError(f"{word:.60} is neither a given nor an earlier step.", mend)
+
+    def _chain(self, whole: ast.expr, depth: int) -> TensorExpr:
         """`a + b - c` leans left as deep as it is long, so it is read in a loop."""
-        links = []
+        node, links = whole, []
         while isinstance(node, ast.BinOp) and type(node.op) in _CHAINED:
-            links.append((_CHAINED[type(node.op)], node.right))
+            links.append(node)
             node = node.left
         formula = self.read(node, depth)
-        for combine, operand in reversed(links):
-            formula = combine(formula, self.read(operand, depth))
-            if self._depth(formula) > limits.FORMULA_DEPTH:
-                raise _too_deep()
+        for op, run in groupby(reversed(links), lambda link: _CHAINED[type(link.op)]):
+            operands = [(self.read(link.right, depth), isinstance(link.op, ast.Sub)) for link in run]
+            signed = [-operand if is_subtracted else operand for operand, is_subtracted in operands]
+            for others in [[divisor] for divisor in signed] if op == "divide" else [signed]:
+                with self._in(whole):
+                    formula = Elementwise(op).chained(formula, *others)
+                self._check_depth(formula)
         return formula
 
-    def _power(self, node: ast.BinOp, depth: int) -> Expr:
+    def _power(self, node: ast.BinOp, depth: int) -> TensorExpr:
         exponent = self.read(node.right, depth)
-        if isinstance(node.left, ast.Name) and node.left.id == "e" and "e" not in self._names:
-            return exp(exponent)
-        if abs(self._constant(exponent) or 0) > LARGEST_EXPONENT:
+        if isinstance(node.left, ast.Name) and node.left.id == "e" and self._scope.value("e") is None:
+            return Elementwise("exp")(exponent)
+        if any(abs(_constant(entry) or 0) > LARGEST_EXPONENT for entry in exponent.flat):
             raise AnnexamError(
                 f"The exponent in {self._quote(node)} is too large.", f"Keep it within ±{LARGEST_EXPONENT}."
             )
-        return self.read(node.left, depth) ** exponent
+        return self._applied(node, lambda base: base**exponent, [node.left], depth)
 
-    def _comparison(self, node: ast.Compare, depth: int) -> Expr:
+    def _comparison(self, node: ast.Compare, depth: int) -> TensorExpr:
         sides = [self.read(side, depth) for side in (node.left, *node.comparators)]
         # The middle of `a < b < c` is used twice, so nesting there would double the formula at each level.
-        if any(part.op in COMPARISONS for part in walk(*sides[1:-1])):
+        if any(op_of(part) in COMPARISONS for side in sides[1:-1] for part in side.nodes()):
             raise AnnexamError(f"{self._quote(node)} has a comparison inside a chain of them.", _SPLIT)
-        return smallest(Expr(_COMPARISONS[type(op)], pair) for op, pair in zip(node.ops, pairwise(sides), strict=True))
+        pairs = zip(node.ops, pairwise(sides), strict=True)
+        with self._in(node):
+            return _all([Elementwise(_COMPARISONS[type(op)])(*pair) for op, pair in pairs])
 
-    def _condition(self, node: ast.expr, depth: int) -> Expr:
+    def _condition(self, node: ast.expr, depth: int) -> TensorExpr:
         """1 or 0. As in Python, any number but 0 is true."""
         formula = self.read(node, depth)
-        return formula if isinstance(node, ast.Compare | ast.BoolOp) else Expr("!=", [formula, 0])
+        return formula if isinstance(node, ast.Compare | ast.BoolOp) else Elementwise("!=")(formula, 0)
 
-    def _call(self, word: str, arguments: list[ast.expr], depth: int) -> Expr:
-        several = word in ("min", "max")
-        if len(arguments) < 2 if several else len(arguments) != 1:
-            wanted = f"two or more values, as in {word}(x, 0)" if several else f"one value, as in {word}(x)"
-            raise AnnexamError(f"{word} is given {len(arguments)}.", f"It takes {wanted}.")
-        return Expr(_FUNCTIONS[word], [self.read(argument, depth) for argument in arguments])
+    def _subscript(self, node: ast.Subscript, depth: int) -> TensorExpr:
+        whole = self.read(node.value, depth)
+        parts = node.slice.elts if isinstance(node.slice, ast.Tuple) else [node.slice]
+        index = tuple(self._index(part, depth) for part in parts)
+        with self._in(node):
+            return whole[index]
 
-    def _depth(self, formula: Expr) -> int:
+    def _index(self, node: ast.expr, depth: int) -> Any:
+        if isinstance(node, ast.Slice):
+            ends = (node.lower, node.upper, node.step)
+            return slice(*(None if end is None else self._whole_number(end, depth) for end in ends))
+        if isinstance(node, ast.Constant) and (node.value is None or node.value is Ellipsis):
+            return node.value
+        formula = self.read(node, depth)
+        return formula if formula.ndim or formula.sources else self._whole_number(node, depth, formula)
+
+    def _whole_number(self, node: ast.expr, depth: int, formula: TensorExpr | None = None) -> int:
+        formula = self.read(node, depth) if formula is None else formula
+        value = None if formula.ndim else _constant(formula.flat[0], self._scope.fixed)
+        if value is None or not abs(value) <= LARGEST_NUMBER or abs(value - round(value)) > 1e-9:
+            raise AnnexamError(
+                f"{self._quote(node)} is not a whole number that is the same for every student.",
+                "A size, an axis, a stride or the end of a slice must be.",
+            )
+        return round(value)
+
+    def _is_library(self, node: ast.expr) -> bool:
+        return isinstance(node, ast.Name) and node.id in _LIBRARIES and self._scope.value(node.id) is None
+
+    def _call(self, node: ast.Call, depth: int) -> TensorExpr:
+        word, arguments = self._callee(node)
+        keywords = {OTHER_KEYWORDS.get(str(given.arg), str(given.arg)): given.value for given in node.keywords}
+        if word == "grad":
+            return self._gradient(node, [*arguments, *keywords.values()], depth)
+        if word in ("concat", "stack") and arguments and isinstance(arguments[0], ast.List | ast.Tuple):
+            keywords |= dict(zip(["axis"], arguments[1:2], strict=False))
+            arguments = [*arguments[0].elts, *arguments[2:]]
+        if word == "softmax":
+            match arguments:
+                case [ast.Call(args=[mask, scores, masked]) as inner, *rest] if _is_minus_infinity(masked):
+                    if self._callee(inner)[0] == "where":
+                        arguments, keywords = [scores, *rest], {**keywords, "mask": mask}
+        signature = inspect.signature(FUNCTIONS[word])
+        try:
+            bound = signature.bind(*arguments, **keywords)
+        except TypeError:
+            bound = None
+        if bound is None or (not arguments and not keywords):
+            raise AnnexamError(f"{self._quote(node)} does not suit {word}.", f"It takes {_usage(word, signature)}.")
+        for key, given in bound.arguments.items():
+            kinds = str(signature.parameters[key].annotation)
+            several = isinstance(given, tuple)
+            values = [self._argument(each, kinds, depth) for each in (given if several else [given])]
+            bound.arguments[key] = tuple(values) if several else values[0]
+        with self._in(node):
+            return FUNCTIONS[word](*bound.args, **bound.kwargs)
+
+    def _callee(self, node: ast.Call) -> tuple[str, list[ast.expr]]:
+        """The function's own name, and its arguments. `X.sum(0)` and `np.sum(X, 0)` are both `sum(X, 0)`."""
+        callee, arguments = node.func, list(node.args)
+        word = callee.id if isinstance(callee, ast.Name) else callee.attr if isinstance(callee, ast.Attribute) else ""
+        is_known = word in (*FUNCTIONS, *OTHER_NAMES, "grad")
+        if not word or (not is_known and self._scope.value(word) is not None):
+            raise AnnexamError(f"{self._quote(callee)} is not a function.", "To multiply, put * before the bracket.")
+        if not is_known:
+            near = difflib.get_close_matches(word, [*FUNCTIONS, "grad"], n=1)
+            mend = f"Did you mean {near[0]}?" if near else "docs/language.md lists the functions."
+            raise AnnexamError(f"There is no function {word:.60}.", mend)
+        is_method = isinstance(callee, ast.Attribute) and not self._is_library(callee.value)
+        if isinstance(callee, ast.Attribute) and is_method:
+            arguments.insert(0, callee.value)
+        if word in ("max", "min") and len(arguments) == 2 and isinstance(callee, ast.Attribute):
+            # To NumPy the second argument is an axis, and to plain max it is another value.
+            raise AnnexamError(
+                f"{self._quote(node)} could mean two things.", f"Write {word}(X, axis=0) or {word}(X, Y)."
+            )
+        return OTHER_NAMES.get(word, word), arguments
+
+    def _argument(self, node: ast.expr, kinds: str, depth: int) -> object:
+        """`kinds` is the annotation of the function's parameter."""
+        value = node.value if isinstance(node, ast.Constant) else ...
+        is_size = "Size" in kinds or "Axis" in kinds or "tuple" in kinds
+        if (value is None and ("None" in kinds or "Axis" in kinds)) or (isinstance(value, str) and "str" in kinds):
+            return value
+        if "TensorExpr" in kinds:
+            return self.read(node, depth)
+        if kinds == "bool":
+            if isinstance(value, bool) or (isinstance(node, ast.Name) and node.id in ("true", "false")):
+                return self._quote(node).lower() == "true"
+            raise AnnexamError(f"{self._quote(node)} is neither True nor False.", "Write one of those.")
+        if is_size and isinstance(node, ast.Tuple | ast.List):
+            return tuple(self._whole_number(part, depth) for part in node.elts)
+        return self._whole_number(node, depth)
+
+    def _gradient(self, node: ast.Call, arguments: Sequence[ast.expr], depth: int) -> TensorExpr:
+        if len(arguments) not in (2, 3):
+            mend = "Write grad(L, W), or grad(Y, X, dY) where the gradient by Y is given."
+            raise AnnexamError(f"grad is given {len(arguments)}.", mend)
+        return self._applied(node, lambda *args: self._scope.gradient(args, node is self._root), arguments, depth)
+
+    def _check_depth(self, formula: TensorExpr) -> None:
+        if self._depth(formula) > limits.FORMULA_DEPTH:
+            raise _too_deep()
+
+    def _depth(self, formula: TensorExpr) -> int:
         if formula not in self._depths:
-            self._depths[formula] = 1 + max(map(self._depth, formula.args), default=0)
+            is_entry = not formula.ndim and formula.flat[0].op == "name"
+            self._depths[formula] = 1 if is_entry else 1 + max(map(self._depth, formula.args), default=0)
         return self._depths[formula]
-
-    def _constant(self, formula: Expr) -> float | None:
-        """The value of a formula that has no names in it."""
-        if formula not in self._constants:
-            varies = formula.op == "name" or any(self._constant(part) is None for part in formula.args)
-            self._constants[formula] = None if varies else float(Floats(1).evaluate(formula, {})[0])
-        return self._constants[formula]
 
     def _quote(self, node: ast.expr) -> str:
         return f"{self._source[node.col_offset : node.end_col_offset].replace('**', '^'):.60}"
+
+
+def _constant(formula: Expr, fixed: Callable[[str], float | None] = lambda given: None) -> float | None:
+    """The value of a formula that is the same for every student."""
+    if formula.op == "number":
+        return float(formula.value)
+    values = {given: fixed(given) for given in names_in(formula)}
+    floats = Floats(1)
+    known = {given: np.array([value]) for given, value in values.items() if value is not None}
+    return float(floats.evaluate(formula, known)[0]) if len(known) == len(values) else None
+
+
+def _is_minus_infinity(node: ast.expr) -> bool:
+    return ast.unparse(node) in ("-inf", "-np.inf", "-torch.inf", "-math.inf", "float('-inf')")
+
+
+def _usage(word: str, signature: inspect.Signature) -> str:
+    shown = []
+    for parameter in signature.parameters.values():
+        default = "" if parameter.default is parameter.empty else f"={parameter.default!r}"
+        shown.append(parameter.name + ("..." if parameter.kind is parameter.VAR_POSITIONAL else default))
+    return f"one value, as in {word}(x)" if shown == ["x"] else f"{word}({', '.join(shown)})"

@@ -7,24 +7,11 @@ from fractions import Fraction
 
 from annexam.calculation.expr import Expr, names_in, printed_route
 from annexam.calculation.model import Calculation, Step
-from annexam.calculation.notation import MINUS, PLUS, SLASH, Node, base_of, fence, parse_math, row
+from annexam.calculation.notation import MINUS, Node, fence, parse_math, row
 from annexam.calculation.operations import OPERATIONS
-from annexam.calculation.operations.base import ATOM, NEGATIVE, POWER, PRODUCT, QUOTIENT, SUM, Form
+from annexam.calculation.operations.base import ATOM, NEGATIVE, SUM, Form, symbol_form
 from annexam.calculation.operations.decisions import cases
 from annexam.calculation.printing import print_given
-
-
-def _symbol(math: str) -> Form:
-    symbol = parse_math(math)
-    parts = symbol.parts
-    if any(part in (PLUS, MINUS) or part.kind == "relation" or base_of(part).kind == "large" for part in parts):
-        return symbol, SUM
-    if SLASH in parts:
-        return symbol, QUOTIENT
-    if len(parts) != 1:
-        return symbol, PRODUCT
-    raised = parts[0].kind == "fraction" or (parts[0].kind == "scripts" and parts[0].parts[2].parts)
-    return symbol, POWER if raised else ATOM
 
 
 def _number(value: Fraction) -> Form:
@@ -51,7 +38,9 @@ class FormulaPrinter:
     def form(self, formula: Expr) -> Form:
         formula = printed_route(formula)
         if formula.op == "name":
-            return (Node("slot", formula.value), ATOM) if self.with_numbers else _symbol(self._symbols[formula.value])
+            return (
+                (Node("slot", formula.value), ATOM) if self.with_numbers else symbol_form(self._symbols[formula.value])
+            )
         if formula.op == "number":
             return _number(formula.value)
         return OPERATIONS[formula.op].printed(self, *formula.args)

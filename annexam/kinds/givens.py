@@ -11,6 +11,7 @@ from annexam.calculation.expr import Expr, as_fraction
 from annexam.errors import AnnexamError
 
 MOST_OPTIONS = 100_000
+MOST_VALUES = 5_000_000
 LARGEST_GIVEN = 1e9
 _FORMS = "Write a number, { min = -1, max = 1, step = 0.1 } or { one_of = [0.1, 0.2] }."
 
@@ -43,9 +44,10 @@ class Givens:
     """Adds a problem's givens to its calculation, as the file fixes them or else as the kind would draw them."""
 
     def __init__(self, builder: Builder, table: Mapping[str, Any]) -> None:
-        self._calculation = builder
+        self._builder = builder
         self._table = table
         self._known: list[str] = []
+        self._values = 0
 
     def scalar(self, key: str, symbol: str, default: Any) -> Expr:
         """A single given, named after its key."""
@@ -76,14 +78,21 @@ class Givens:
                 raise AnnexamError(f"given.{key} is not a given of this problem.", f"It has {', '.join(self._known)}.")
 
     def _add(self, path: str, shape: Shape, spec: Any) -> Any:
+        if isinstance(spec, dict) and "shape" in spec:
+            spec = {key: value for key, value in spec.items() if key != "shape"}
+        if spec == {"one_hot": True} and not isinstance(shape, tuple) and isinstance(shape[0], tuple):
+            spec = one_of(*([int(row == column) for column in range(len(shape))] for row in range(len(shape))))
         if isinstance(spec, dict) and isinstance(spec.get("one_of"), list) and len(spec) == 1 and spec["one_of"]:
             options = spec["one_of"]
             if isinstance(shape, tuple) or any(isinstance(option, list) for option in options):
                 rows = list(dict.fromkeys(tuple(_flatten(path, shape, option)) for option in options))
-                return _reshape(shape, iter(self._calculation.draw(dict(_leaves(shape)), rows)))
+                return _reshape(shape, iter(self._builder.draw(dict(leaves_of(shape)), rows)))
         if isinstance(shape, tuple):
             values = _range(path, spec) if isinstance(spec, dict) else [_number(path, spec)]
-            return self._calculation.draw(dict([shape]), [(value,) for value in values])[0]
+            self._values += len(values)
+            if self._values > MOST_VALUES:
+                raise AnnexamError(f"{path}: The ranges hold over {MOST_VALUES:,} values in all.", "Use larger steps.")
+            return self._builder.draw(dict([shape]), [(value,) for value in values])[0]
         specs = _entries(path, shape, spec) if isinstance(spec, list) else [spec] * len(shape)
         return [
             self._add(f"{path}[{index}]" if isinstance(spec, list) else path, part, part_spec)
@@ -101,8 +110,8 @@ def _entries(path: str, shape: Sequence[Any], spec: Any) -> list[Any]:
     return spec
 
 
-def _leaves(shape: Shape) -> list[tuple[str, str]]:
-    return [shape] if isinstance(shape, tuple) else [leaf for part in shape for leaf in _leaves(part)]
+def leaves_of(shape: Shape) -> list[tuple[str, str]]:
+    return [shape] if isinstance(shape, tuple) else [leaf for part in shape for leaf in leaves_of(part)]
 
 
 def _flatten(path: str, shape: Shape, option: Any) -> list[float]:

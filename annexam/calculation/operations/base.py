@@ -10,7 +10,7 @@ from typing import Any, Protocol
 from annexam.calculation.expr import Expr
 from annexam.calculation.intervals import Bounds, Rounder
 from annexam.calculation.model import ANY_VALUE, Mistake
-from annexam.calculation.notation import COMMA, Node, joined, parse_math, row
+from annexam.calculation.notation import COMMA, MINUS, PLUS, SLASH, Node, base_of, joined, parse_math, row
 
 # How tightly a printed form holds together. One that holds less tightly than its place needs is put in brackets.
 CONDITION, SUM, NEGATIVE, QUOTIENT, PRODUCT, POWER, ATOM = range(7)
@@ -22,6 +22,19 @@ DIGITS = decimal.Context(prec=40, Emax=400, Emin=-400)
 
 def to_decimal(x: Fraction) -> decimal.Decimal:
     return DIGITS.divide(decimal.Decimal(x.numerator), decimal.Decimal(x.denominator))
+
+
+def symbol_form(math: str) -> Form:
+    symbol = parse_math(math)
+    parts = symbol.parts
+    if any(part in (PLUS, MINUS) or part.kind == "relation" or base_of(part).kind == "large" for part in parts):
+        return symbol, SUM
+    if SLASH in parts:
+        return symbol, QUOTIENT
+    if len(parts) != 1:
+        return symbol, PRODUCT
+    raised = parts[0].kind == "fraction" or (parts[0].kind == "scripts" and parts[0].parts[2].parts)
+    return symbol, POWER if raised else ATOM
 
 
 def usual(mistake_id: str, advice: str) -> Mistake:

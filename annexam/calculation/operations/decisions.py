@@ -127,6 +127,10 @@ class Max(Operation):
     def of(self, values: Sequence[Expr]) -> Expr:
         return values[0] if len(values) == 1 else Expr(self.name, values)
 
+    def leads(self, place: int, args: Sequence[Expr]) -> Expr:
+        """Whether no other operand beats the one at `place`."""
+        return Expr(self._as_good, [args[place], self.of([*args[:place], *args[place + 1 :]])])
+
     def picks(self, place: int, args: Sequence[Expr]) -> Expr:
         """Whether the operand at `place` gives the result. A tie goes to a constant, as in ReLU, or else to the first.
 
@@ -138,8 +142,8 @@ class Max(Operation):
         if len(others) == place or not any(map(names_in, others)):
             return Expr(self._better, [own, self.of(others)])
         ahead = [*args[:place], *(later for later in args[place + 1 :] if not names_in(later))]
-        as_good = Expr(self._as_good, [own, self.of(others)])
-        return smallest([as_good, unequal(own, self.of(ahead))]) if ahead else as_good
+        leads = self.leads(place, args)
+        return smallest([leads, unequal(own, self.of(ahead))]) if ahead else leads
 
     def derivative(self, place: int, args: Sequence[Expr], result: Expr) -> Expr:
         return self.picks(place, args)

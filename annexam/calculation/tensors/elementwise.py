@@ -1,0 +1,251 @@
+"""The operations on single numbers, applied entry by entry with NumPy's broadcasting."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+
+import numpy as np
+
+from annexam.calculation.expr import Expr, Operand, either, lift, name, printed_route, total
+from annexam.calculation.operations import OPERATIONS
+from annexam.calculation.operations.base import ATOM, NEGATIVE, POWER, PRODUCT, QUOTIENT, SUM, usual
+from annexam.calculation.operations.decisions import COMPARE, is_condition, is_sign_function
+from annexam.calculation.tensors.core import (
+    ONE,
+    ZERO,
+    Literal,
+    Named,
+    Shape,
+    TensorExpr,
+    TensorLike,
+    TensorOperation,
+    Wrong,
+    describe,
+    entries_of,
+)
+from annexam.calculation.tensors.entries import joined_product, multiplied, shared_out
+from annexam.calculation.tensors.writing import Writer, Written
+from annexam.errors import AnnexamError
+
+SCALE_LEFT_OUT = usual("scale-left-out", "The products were not divided by the square root.")
+
+
+def as_tensor(value: TensorLike, bound: Mapping[Expr, TensorExpr] = {}) -> TensorExpr:
+    """A number or a scalar formula as a tensor, in which the parts in `bound` stand for other tensors."""
+    if isinstance(value, TensorExpr):
+        return value
+    formula = lift(value)
+    if formula in bound:
+        return bound[formula]
+    if formula.op == "name":
+        return Named(formula.value, entries_of((), [formula]))()
+    if formula.op == "number":
+        return Literal(entries_of((), [formula]))()
+    operation = Either() if formula.op == "either" else Elementwise(formula.op)
+    return operation(*(as_tensor(arg, bound) for arg in formula.args))
+
+
+def op_of(tensor: TensorExpr) -> str | None:
+    """The name of its last operation, if that is one on single numbers."""
+    return tensor.op.name if isinstance(tensor.op, Elementwise) else None
+
+
+def broadcast_shape(*shapes: Shape) -> Shape:
+    common: Shape = ()
+    for shape in shapes:
+        try:
+            common = np.broadcast_shapes(common, shape) if shape else common
+        except ValueError:
+            raise AnnexamError(
+                f"The shapes do not fit: {describe(common)} and {describe(shape)}.",
+                "Entry by entry, the last axes must be equal or 1. A matrix product is written @.",
+            ) from None
+    return common
+
+
+def side_by_side(shape: Shape, args: Sequence[TensorExpr]) -> Iterable[tuple[Expr, ...]]:
+    """For each entry of a result, the entries of the operands that go into it."""
+    spread = (arg.flat if arg.shape == shape else np.broadcast_to(arg.entries, shape).flat for arg in args)
+    return zip(*spread, strict=True)
+
+
+class Either(TensorOperation):
+    """The formula to print, then other honest routes to the same value."""
+
+    broadcasts = self_evident = True
+
+    def shape(self, *args: TensorExpr) -> Shape:
+        return broadcast_shape(*(arg.shape for arg in args))
+
+    def lower(self, shape: Shape, *args: TensorExpr) -> Iterable[Operand]:
+        for routes in side_by_side(shape, args):
+            distinct = list(dict.fromkeys(routes))
+            yield either(*distinct) if len(distinct) > 1 and routes[0].op != "number" else routes[0]
+
+    def written(self, writer: Writer, *args: TensorExpr) -> Written:
+        return writer.form(args[0])
+
+    def backward(self, place: int, upstream: TensorExpr, result: TensorExpr, *args: TensorExpr) -> TensorExpr:
+        return as_tensor(0) if place else upstream
+
+
+class Elementwise(TensorOperation):
+    broadcasts = True
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self._scalar = OPERATIONS[name]
+        self.possible = self._scalar.possible
+        self.self_evident = name != "if"
+
+    def chained(self, *args: TensorLike) -> TensorExpr:
+        """As an operator applies it: `a + b + c` is one sum."""
+        first = as_tensor(args[0])
+        joins = self.name in ("sum", "product") and op_of(first) == self.name
+        return self(*(first.args if joins else [first]), *args[1:])
+
+    def shape(self, *args: TensorExpr) -> Shape:
+        return broadcast_shape(*(arg.shape for arg in args))
+
+    def lower(self, shape: Shape, *args: TensorExpr) -> Iterable[Operand]:
+        for operands in side_by_side(shape, args):
+            entry = self._entry(operands, args) if shape else self._as_typed(operands)
+            routes = self._term_by_term(operands, args)
+            yield either(entry, *routes) if routes and entry is not ZERO else entry
+
+    def _as_typed(self, operands: Sequence[Expr]) -> Expr:
+        return joined_product(list(operands)) if self.name == "product" else Expr(self.name, operands)
+
+    def _entry(self, operands: Sequence[Expr], args: Sequence[TensorExpr]) -> Expr:
+        first = operands[0]
+        if self.name == "product":
+            return multiplied(*operands)
+        if self.name == "sum":
+            # The terms of a matrix product join the sum. Brackets that the author typed stay.
+            opened = (
+                term.args if term.op == "sum" and op_of(arg) != "sum" else [term]
+                for term, arg in zip(operands, args, strict=True)
+            )
+            return total(term for terms in opened for term in terms if term is not ZERO)
+        if self.name == "divide" and (first is ZERO or args[1].entries.size < args[0].entries.size):
+            return shared_out(*operands)
+        if first.op == "number":
+            if self.name == "negate":
+                return Expr("number", value=-first.value)
+            if self.name == "if":
+                return operands[1 if first.value else 2]
+            if self.name in COMPARE and operands[1].op == "number":
+                return lift(int(self._scalar.fractions(first.value, operands[1].value)))
+        return Expr(self.name, operands)
+
+    def _term_by_term(self, operands: Sequence[Expr], args: Sequence[TensorExpr]) -> list[Expr]:
+        """A student may scale each term of a matrix product or a sum, in place of the total."""
+        if self.name not in ("product", "divide") or len(args) != 2:
+            return []
+        place = int(self.name == "product" and args[1].work > args[0].work)
+        summed, scale = printed_route(operands[place]), operands[1 - place]
+        if op_of(args[place]) or summed.op != "sum" or args[1 - place].shape:
+            return []
+        return [total(Expr(self.name, [term, scale]) for term in summed.args)]
+
+    def _with_stand_ins(self, args: Sequence[TensorExpr]) -> tuple[list[Expr], dict[Expr, TensorExpr]]:
+        """A scalar formula for each operand, so that the rules for single numbers can be asked about them."""
+        stand_ins = [name(f"#{place}") if arg.shape or arg.sources else arg.flat[0] for place, arg in enumerate(args)]
+        return stand_ins, dict(zip(stand_ins, args, strict=True))
+
+    def wrong(self, *args: TensorExpr) -> Wrong:
+        if self.name == "divide" and args[0].shape and op_of(args[1]) == "sqrt" and not args[1].sources:
+            return {SCALE_LEFT_OUT: args[0]}
+        stand_ins, bound = self._with_stand_ins(args)
+        return {mistake: as_tensor(rule, bound) for mistake, rule in self._scalar.wrong(*stand_ins).items()}
+
+    def backward(self, place: int, upstream: TensorExpr, result: TensorExpr, *args: TensorExpr) -> TensorExpr:
+        stand_ins, bound = self._with_stand_ins(args)
+        derivative = self._scalar.derivative(place, stand_ins, _RESULT)
+        return _chain_rule(upstream, as_tensor(derivative, {**bound, _RESULT: result}), result, args[place])
+
+    def wrong_backward(self, place: int, upstream: TensorExpr, result: TensorExpr, *args: TensorExpr) -> Wrong:
+        if self.name == "product" and len({arg.shape for arg in args}) > 1:
+            return {}
+        stand_ins, bound = self._with_stand_ins(args)
+        return {
+            mistake: _chain_rule(upstream, as_tensor(rule, {**bound, _RESULT: result}), result, args[place])
+            for mistake, rule in self._scalar.wrong_derivatives(place, stand_ins, _RESULT).items()
+        }
+
+    def convention(self, *args: TensorExpr) -> str:
+        if self.name == "product" and sum(arg.ndim > 0 for arg in args) > 1:
+            return r"$\odot$ multiplies entry by entry."
+        if self.name == "power" and args[0].ndim > 1:
+            return "A power applies to each entry."
+        return "A condition in square brackets is 1 where it holds, and 0 elsewhere." if self.name in COMPARE else ""
+
+    def written(self, writer: Writer, *args: TensorExpr) -> Written:
+        if self.name == "sum":
+            return " ".join([writer.within(args[0]), *(_later_term(writer, term) for term in args[1:])]), SUM
+        if self.name == "negate":
+            return "-" + writer.within(args[0], QUOTIENT), NEGATIVE
+        if self.name == "product":
+            return _written_product(writer, args)
+        if self.name == "divide":
+            return _written_quotient(writer, *args)
+        if self.name == "power":
+            return f"{writer.within(args[0], ATOM)}^{{{writer.within(args[1])}}}", POWER
+        if self.name in COMPARE:
+            return f"[ {writer.within(args[0])} {COMPARE[self.name].relation} {writer.within(args[1])} ]", ATOM
+        if self.name == "if":
+            return _written_choice(writer, *args)
+        return self._scalar.written.replace("[[x]]", ", ".join(map(writer.within, args))), self._scalar.binding
+
+
+_RESULT = name("#result")
+
+
+def _chain_rule(upstream: TensorExpr, derivative: TensorExpr, result: TensorExpr, operand: TensorExpr) -> TensorExpr:
+    from annexam.calculation.tensors.reductions import summed_to
+    from annexam.calculation.tensors.simplify import times
+
+    return summed_to(operand.shape, times(upstream, derivative), result.shape)
+
+
+def _later_term(writer: Writer, term: TensorExpr) -> str:
+    if op_of(term) == "negate":
+        return "- " + writer.within(term.args[0], QUOTIENT)
+    math, binding = writer.form(term)
+    return math if binding == NEGATIVE and math.startswith("-") else "+ " + writer.within(term, QUOTIENT)
+
+
+def _written_product(writer: Writer, factors: Sequence[TensorExpr]) -> Written:
+    entry_by_entry = sum(factor.ndim > 0 for factor in factors) > 1
+
+    def operand(factor: TensorExpr) -> str:
+        # Beside the sign for a product of entries, a matrix product needs brackets.
+        is_matrix_product = entry_by_entry and getattr(factor.op, "juxtaposes", False)
+        return writer.within(factor, ATOM if is_matrix_product else PRODUCT)
+
+    first, binding = writer.form(factors[0])
+    math = first if binding == NEGATIVE else operand(factors[0])
+    for place, factor in enumerate(factors[1:], 1):
+        following = operand(factor)
+        if factor.ndim and any(earlier.ndim for earlier in factors[:place]):
+            math += rf" \odot {following}"
+        else:
+            math += rf" \cdot {following}" if following[0].isdigit() else rf" \, {following}"
+    return math, NEGATIVE if binding == NEGATIVE else PRODUCT
+
+
+def _written_quotient(writer: Writer, above: TensorExpr, below: TensorExpr) -> Written:
+    top, bottom = writer.within(above), writer.within(below)
+    is_tall = r"\frac" in top or top.startswith(r"\sum") or (writer.with_numbers and above.ndim > 0)
+    if is_tall and not below.ndim:
+        return rf"\frac{{1}}{{{bottom}}} \, {writer.within(above, PRODUCT)}", PRODUCT
+    return rf"\frac{{{top}}}{{{bottom}}}", POWER
+
+
+def _written_choice(writer: Writer, condition: TensorExpr, then: TensorExpr, otherwise: TensorExpr) -> Written:
+    first = Expr("if", [part.flat[0] for part in (condition, then, otherwise)])
+    if op_of(condition) == ">" and is_sign_function(first):
+        return writer.call("sign", condition.args[0]), PRODUCT
+    if is_condition(first.args[0]) and (then.identity, otherwise.identity) == (((), ONE), ((), ZERO)):
+        return writer.form(condition)
+    return writer.call("where", condition, then, otherwise), PRODUCT

@@ -1,0 +1,206 @@
+"""Gradients, by a walk back from the loss that builds formulas a reader can follow."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from fractions import Fraction
+
+import numpy as np
+
+from annexam.calculation.builder import Builder
+from annexam.calculation.expr import Operand, equal, names_in, smallest, walk
+from annexam.calculation.floats import Array
+from annexam.calculation.model import Mistake
+from annexam.calculation.operations.base import usual
+from annexam.calculation.tensors.arranging import broadcast
+from annexam.calculation.tensors.core import Shape, TensorExpr, TensorOperation, Wrong, constant
+from annexam.calculation.tensors.elementwise import as_tensor, op_of
+from annexam.calculation.tensors.probe import Probe, agree
+from annexam.calculation.tensors.reductions import Sum
+from annexam.calculation.tensors.simplify import plus, split_scale, times
+from annexam.calculation.tensors.softmax import Softmax
+from annexam.calculation.tensors.writing import Writer, Written
+
+LAST_BRANCH_ONLY = usual(
+    "branch-not-summed",
+    "Only the last use of this value was counted. It reaches the loss by several paths, such as every time step, "
+    "and their gradients add up.",
+)
+FIRST_BRANCH_ONLY = usual(
+    "later-branch-not-summed",
+    "Only the first use of this value was counted. It reaches the loss by several paths, and their gradients add up.",
+)
+GRADIENT_REVERSED = usual(
+    "gradient-reversed",
+    "The sign is reversed: this is the way down, and the gradient points up. Take the target from the probability.",
+)
+
+
+class Gradient(TensorOperation):
+    """A derived formula, with the wrong versions that the walk met. `walk` took it, by the given or step `by`."""
+
+    broadcasts = self_evident = True
+
+    def __init__(self, walk: ReverseWalk, by: TensorExpr, wrong: Wrong) -> None:
+        self.walk, self.by, self._wrong = walk, by, wrong
+
+    def cost(self, shape: Shape, *args: TensorExpr) -> int:
+        return 0
+
+    def lower(self, shape: Shape, *args: TensorExpr) -> Iterable[Operand]:
+        return args[0].flat
+
+    def written(self, writer: Writer, *args: TensorExpr) -> Written:
+        return writer.form(args[0])
+
+    def wrong(self, *args: TensorExpr) -> Wrong:
+        return self._wrong
+
+    def backward(self, place: int, upstream: TensorExpr, result: TensorExpr, *args: TensorExpr) -> TensorExpr:
+        return upstream
+
+
+class ReverseWalk:
+    """The gradients of one loss.
+
+    `seed` is the gradient for `root`: 1, where that is the loss itself. `definitions` has each step's name and formula.
+    `add_step` makes a step of an intermediate gradient, and the walk hears of that through `remember`.
+    """
+
+    def __init__(
+        self,
+        builder: Builder,
+        definitions: Mapping[str, tuple[TensorExpr, TensorExpr]],
+        root: TensorExpr,
+        seed: TensorExpr,
+        add_step: Callable[[TensorExpr], TensorExpr],
+    ) -> None:
+        self._builder, self._definitions, self._add_step = builder, definitions, add_step
+        self.root, self.seed = root, seed
+        # The steps that hold gradients, by the name of what each is the gradient for.
+        self.steps: dict[str, TensorExpr] = {}
+        # What each step's gradient is written as, when it is passed further back.
+        self._passed: dict[str, TensorExpr] = {} if root.name is None else {root.name: seed}
+        self._shortcuts: dict[tuple[object, ...], TensorExpr | None] = {}
+        self._feeds = set(root.sources)
+        for name in reversed(list(definitions)):
+            if name in self._feeds:
+                self._feeds |= definitions[name][1].sources
+
+    def reaches(self, name: str) -> bool:
+        return name in self._feeds
+
+    def remember(self, by: str, step: TensorExpr, formula: TensorExpr) -> None:
+        self.steps.setdefault(by, step)
+        # A gradient of 1 is not worth carrying on as a symbol.
+        is_constant = not formula.sources and len(set(formula.flat)) == 1
+        self._passed.setdefault(by, as_tensor(formula.flat[0]) if is_constant else step)
+
+    def gradient(self, by: TensorExpr) -> TensorExpr:
+        """The formula of the gradient by a given or step. The gradients that it needs become steps first."""
+        between = {str(by.name)}
+        for name, (_, formula) in self._definitions.items():
+            if name in self._feeds and not between.isdisjoint(formula.sources):
+                between.add(name)
+        for name, (step, formula) in reversed(list(self._definitions.items())):
+            if name in between and name != by.name and name not in self._passed:
+                gradient = self._summed(step)
+                if self._shortcut(formula, step, gradient) is None:
+                    self._add_step(gradient)
+                else:
+                    self._passed[name] = gradient
+        return self._summed(by)
+
+    def _summed(self, by: TensorExpr) -> TensorExpr:
+        """The gradient for `by`, from those of the steps that use it."""
+        met: dict[Mistake, None] = {}
+        terms = self._terms(by, None, met)
+        wrong = {mistake: self._terms(by, mistake, {}) for mistake in met}
+        if len(terms) > 1:
+            wrong |= {LAST_BRANCH_ONLY: terms[-1:], FIRST_BRANCH_ONLY: terms[:1]}
+        versions = {mistake: broadcast(plus(others), by.shape) for mistake, others in wrong.items()}
+        return Gradient(self, by, versions)(broadcast(plus(terms), by.shape))
+
+    def _terms(self, by: TensorExpr, mistake: Mistake | None, met: dict[Mistake, None]) -> list[TensorExpr]:
+        """One for each use of `by`. With a `mistake`, the rule that has it is followed. `met` gathers them all."""
+
+        def back(node: TensorExpr, result: TensorExpr, upstream: TensorExpr) -> Iterator[TensorExpr]:
+            if upstream.is_zero or by.name not in node.sources:
+                return
+            if node.name == by.name:
+                yield upstream
+            for place, arg in enumerate(node.args):
+                if by.name in arg.sources:
+                    right, wrong = self._through(node, place, result, upstream)
+                    met.update(dict.fromkeys(wrong))
+                    yield from back(arg, arg, right if mistake is None else wrong.get(mistake, right))
+
+        users = [
+            (formula, step, self._passed[name])
+            for name, (step, formula) in self._definitions.items()
+            if name in self._feeds and by.name in formula.sources
+        ]
+        return [term for user in [*users, (self.root, self.root, self.seed)] for term in back(*user)]
+
+    def _through(
+        self, node: TensorExpr, place: int, result: TensorExpr, upstream: TensorExpr
+    ) -> tuple[TensorExpr, Wrong]:
+        """One step back, and its wrong versions."""
+        if place == 0 and (shortcut := self._shortcut(node, result, upstream)) is not None:
+            return shortcut, {GRADIENT_REVERSED: times(-1, shortcut)}
+        operation = node.op
+        scale = as_tensor(1)
+        if not operation.broadcasts:
+            scale, rest = split_scale(upstream.args[0] if isinstance(upstream.op, Gradient) else upstream)
+            upstream = broadcast(rest, node.shape)
+        wrong = operation.wrong_backward(place, upstream, result, *node.args)
+        right = operation.backward(place, upstream, result, *node.args)
+        return times(scale, right), {mistake: times(scale, version) for mistake, version in wrong.items()}
+
+    def _shortcut(self, node: TensorExpr, result: TensorExpr, upstream: TensorExpr) -> TensorExpr | None:
+        """`p - t`, where the way back through a softmax or a sigmoid comes to that, as it does with cross-entropy."""
+        if not isinstance(node.op, Softmax) and op_of(node) != "sigmoid":
+            return None
+        key = (result.identity, upstream.identity)
+        if key not in self._shortcuts:
+            formulas = [
+                self.root,
+                *(formula for name, (_, formula) in self._definitions.items() if name in self._feeds),
+            ]
+            has_logarithm = any(part.op == "log" for part in walk(*(entry for each in formulas for entry in each.flat)))
+            parts = [part for formula in [*formulas, upstream] for part in formula.nodes()]
+            self._shortcuts[key] = self._as_difference(node, result, upstream, parts) if has_logarithm else None
+        return self._shortcuts[key]
+
+    def _as_difference(
+        self, node: TensorExpr, p: TensorExpr, upstream: TensorExpr, parts: list[TensorExpr]
+    ) -> TensorExpr | None:
+        """A loss can be written in many ways, so this goes by values, on draws in which the scores are nudged."""
+        probe = Probe(self._builder.calculation, {name for entry in node.args[0].flat for name in names_in(entry)})
+        in_full = node.op.backward(0, broadcast(upstream, p.shape), p, *node.args)
+        gradient, probabilities = probe.of(broadcast(in_full, p.shape)), probe.of(p)
+        sound = np.isfinite(gradient).all(axis=0) & (np.abs(probabilities - 0.5) < 0.499).all(axis=0)
+        if sound.sum() < 8:
+            return None
+        gradient, probabilities = gradient[:, sound], probabilities[:, sound]
+        targets = {part.identity: part for part in parts if part.shape == p.shape}
+        # The class may also be fixed by an index, as in -log(p[2]), and the loss may be a mean.
+        for count in {1, p.entries.size, *p.shape}:
+            fixed = constant(np.rint(probabilities - count * gradient)[:, 0].reshape(p.shape))
+            targets.setdefault(fixed.identity, fixed)
+        for t in targets.values():
+            if factor := _constant_ratio(gradient, probabilities - probe.of(t)[:, sound]):
+                if isinstance(node.op, Softmax) and t.sources:
+                    totals = Sum(node.op.axes)(t).flat
+                    self._builder.require(smallest(equal(each, 1) for each in totals), "the targets add up to 1")
+                return times(factor.numerator, (p if t.is_zero else p - t) / factor.denominator)
+        return None
+
+
+def _constant_ratio(one: Array, other: Array) -> Fraction | None:
+    with np.errstate(all="ignore"):
+        ratio = np.sum(one * other) / np.sum(other * other)
+    if not np.isfinite(ratio):
+        return None
+    simple = Fraction(ratio).limit_denominator(1000)
+    return simple if agree(one, float(simple) * other) else None

@@ -1,0 +1,248 @@
+"""Functions that are defined by simpler ones: activations, normalisation, dropout and others."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, replace
+
+from annexam.calculation.operations.base import ATOM, POWER, PRODUCT, usual
+from annexam.calculation.operations.decisions import RELU_LEFT_OUT
+from annexam.calculation.operations.functions import DERIVATIVE_LEFT_OUT, ROOT_LEFT_OUT
+from annexam.calculation.tensors.core import Composite, TensorExpr, Wrong, axis_number, constant
+from annexam.calculation.tensors.elementwise import Either, Elementwise, as_tensor
+from annexam.calculation.tensors.reductions import N_MINUS_1, WRONG_AXIS, Mean, Variance, sum_of, summed_to
+from annexam.calculation.tensors.simplify import times
+from annexam.calculation.tensors.writing import Writer, Written
+from annexam.errors import AnnexamError
+
+RELU_FOR_GELU = usual("relu-for-gelu", r"This is ReLU. GELU multiplies its input by $\Phi$ of that input.")
+NOT_CENTRED = usual("not-centred", "The mean was not subtracted before dividing.")
+CENTRED = usual("centred", "The mean was subtracted. RMS normalisation only divides.")
+STATISTICS_HELD_FIXED = usual(
+    "statistics-held-fixed",
+    "The mean and variance were treated as constants. They depend on every input, so the gradient has terms for them.",
+)
+NOT_RESCALED = usual("not-rescaled", "The kept values were not rescaled. Inverted dropout divides them by $1 - p$.")
+P_FOR_KEPT = usual("p-for-1-minus-p", "This divides by the share that is dropped. Divide by the share that is kept.")
+MASK_INVERTED = usual("mask-inverted", "The wrong units were dropped. A 1 in the mask keeps its unit.")
+BACKWARD_NOT_MASKED = usual("backward-not-masked", "A unit that was dropped passes no gradient back.")
+NATURAL_LOGARITHM = usual("natural-logarithm", "This uses natural logarithms, where the formula has another base.")
+ROUNDED_DOWN = usual("rounded-down", "This was rounded down. What is left over counts as one more, so round up.")
+
+_sqrt = Elementwise("sqrt")
+
+
+def pi() -> TensorExpr:
+    return constant(math.pi, r"\pi")
+
+
+class Relu(Composite):
+    word = "ReLU"
+    self_evident = broadcasts = True
+
+    def definition(self, *args: TensorExpr) -> TensorExpr:
+        return Elementwise("max")(0, *args)
+
+    def wrong(self, *args: TensorExpr) -> Wrong:
+        return {RELU_LEFT_OUT: args[0]}
+
+    def backward(self, place: int, upstream: TensorExpr, result: TensorExpr, *args: TensorExpr) -> TensorExpr:
+        return times(upstream, args[0] > 0)
+
+    def wrong_backward(self, place: int, upstream: TensorExpr, result: TensorExpr, *args: TensorExpr) -> Wrong:
+        return {DERIVATIVE_LEFT_OUT: upstream}
+
+
+def relu(x: TensorExpr) -> TensorExpr:
+    return Relu()(x)
+
+
+class NormalCdf(Composite):
+    word = r"\Phi"
+    broadcasts = True
+
+    def definition(self, *args: TensorExpr) -> TensorExpr:
+        return (1 + Elementwise("erf")(args[0] / _sqrt(2))) / 2
+
+    def convention(self, *args: TensorExpr) -> str:
+        return r"$\Phi$ is the distribution function of the standard normal."
+
+    def backward(self, place: int, upstream: TensorExpr, result: TensorExpr, *args: TensorExpr) -> TensorExpr:
+        return times(upstream, Elementwise("exp")(-(args[0] ** 2 / 2)) / _sqrt(2 * pi()))
+
+    def wrong(self, *args: TensorExpr) -> Wrong:
+        return {RELU_FOR_GELU: args[0] > 0}
+
+
+def gelu(x: TensorExpr, approximate: str = "none") -> TensorExpr:
+    if approximate == "none":
+        return Either()(x * NormalCdf()(x), x / 2 * (1 + Elementwise("erf")(x / _sqrt(2))))
+    if approximate != "tanh":
+        raise AnnexamError(f"approximate is {approximate!r:.40}.", "Use 'none' or 'tanh'.")
+    return 0.5 * x * (1 + Elementwise("tanh")(_sqrt(2 / pi()) * (x + 0.044715 * x**3)))
+
+
+@dataclass(frozen=True)
+class Normalise(Composite):
+    """Its operands are the values and epsilon. Without `centres`, it is RMS normalisation."""
+
+    axes: tuple[int, ...]
+    centres: bool = True
+    ddof: int = 0
+
+    def cost(self, shape: tuple[int, ...], *args: TensorExpr) -> int:
+        return 6 * math.prod(shape)
+
+    def _mean(self, x: TensorExpr) -> TensorExpr:
+        return Mean(self.axes, keepdims=x.ndim > 1)(x)
+
+    def _centred(self, x: TensorExpr) -> TensorExpr:
+        return x - self._mean(x) if self.centres else x
+
+    def _variance(self, x: TensorExpr, eps: TensorExpr) -> TensorExpr:
+        variance = Variance(self.axes, x.ndim > 1, self.ddof)(x) if self.centres else self._mean(x**2)
+        return variance if eps.is_zero else variance + eps
+
+    def definition(self, *args: TensorExpr) -> TensorExpr:
+        return self._centred(args[0]) / _sqrt(self._variance(*args))
+
+    def written(self, writer: Writer, *args: TensorExpr) -> Written:
+        return writer.within(self.definition(*args)), POWER
+
+    def convention(self, *args: TensorExpr) -> str:
+        said = (node.op.convention(*node.args) for node in self.definition(*args).nodes())
+        return " ".join(dict.fromkeys(filter(None, said)))
+
+    def wrong(self, *args: TensorExpr) -> Wrong:
+        x = args[0]
+        wrong = {ROOT_LEFT_OUT: self._centred(x) / self._variance(*args)}
+        if not self.centres:
+            wrong[CENTRED] = replace(self, centres=True)(*args)
+        elif math.prod(x.shape[axis] for axis in self.axes) > 1:
+            wrong |= {NOT_CENTRED: x / _sqrt(self._variance(*args)), N_MINUS_1: replace(self, ddof=1)(*args)}
+        if x.ndim == 2:
+            wrong[WRONG_AXIS] = replace(self, axes=(1 - self.axes[0],))(*args)
+        return wrong
+
+    def backward(self, place: int, upstream: TensorExpr, result: TensorExpr, *args: TensorExpr) -> TensorExpr:
+        if place:
+            by_eps = times(-0.5, upstream, result / self._variance(*args))
+            return summed_to(args[1].shape, by_eps, result.shape)
+        spread = _sqrt(self._variance(*args))
+        terms = [
+            upstream,
+            *([-self._mean(upstream)] if self.centres else []),
+            -(result * self._mean(upstream * result)),
+        ]
+        add = Elementwise("sum")
+        return Either()(add(*terms) / spread, add(*(term / spread for term in terms)))
+
+    def wrong_backward(self, place: int, upstream: TensorExpr, result: TensorExpr, *args: TensorExpr) -> Wrong:
+        return {} if place else {STATISTICS_HELD_FIXED: upstream / _sqrt(self._variance(*args))}
+
+
+def _normalised(x: TensorExpr, axes: tuple[int, ...], eps: TensorExpr | None, centres: bool = True) -> TensorExpr:
+    return Normalise(axes, centres)(x, as_tensor(1e-5) if eps is None else eps)
+
+
+def layer_norm(x: TensorExpr, eps: TensorExpr | None = None) -> TensorExpr:
+    """Along the last axis, with no scale or shift."""
+    return _normalised(x, (axis_number(-1, x.shape),), eps)
+
+
+def rms_norm(x: TensorExpr, eps: TensorExpr | None = None) -> TensorExpr:
+    return _normalised(x, (axis_number(-1, x.shape),), eps, centres=False)
+
+
+def batch_norm(x: TensorExpr, eps: TensorExpr | None = None) -> TensorExpr:
+    """With the batch's own statistics for each feature or channel, and no scale or shift."""
+    return _normalised(x, (axis_number(0, x.shape), *range(2, x.ndim)), eps)
+
+
+class Dropout(Composite):
+    """Its operands are the values, a mask that is 1 where they are kept, and the probability of dropping."""
+
+    self_evident = broadcasts = True
+
+    def definition(self, *args: TensorExpr) -> TensorExpr:
+        x, mask, p = args
+        return x * mask / (1 - p)
+
+    def written(self, writer: Writer, *args: TensorExpr) -> Written:
+        return writer.within(self.definition(*args)), PRODUCT
+
+    def convention(self, *args: TensorExpr) -> str:
+        return r"$\odot$ multiplies entry by entry."
+
+    def wrong(self, *args: TensorExpr) -> Wrong:
+        x, mask, p = args
+        return {NOT_RESCALED: x * mask, P_FOR_KEPT: x * mask / p, MASK_INVERTED: self(x, 1 - mask, p)}
+
+    def backward(self, place: int, upstream: TensorExpr, result: TensorExpr, *args: TensorExpr) -> TensorExpr:
+        other = result if place == 2 else args[1 - place]
+        return summed_to(args[place].shape, times(upstream, other / (1 - args[2])), result.shape)
+
+    def wrong_backward(self, place: int, upstream: TensorExpr, result: TensorExpr, *args: TensorExpr) -> Wrong:
+        x, mask, p = args
+        if place or x.shape != result.shape:
+            return {}
+        return {NOT_RESCALED: times(upstream, mask), BACKWARD_NOT_MASKED: times(upstream, 1 / (1 - p))}
+
+
+def dropout(x: TensorExpr, mask: TensorExpr, p: TensorExpr) -> TensorExpr:
+    return Dropout()(x, mask, p)
+
+
+class Norm(Composite):
+    """The Euclidean length of a vector, or that of a matrix's entries."""
+
+    def definition(self, *args: TensorExpr) -> TensorExpr:
+        return _sqrt(sum_of(args[0] ** 2))
+
+    def written(self, writer: Writer, *args: TensorExpr) -> Written:
+        return rf"\Vert {writer.within(args[0])} \Vert", ATOM
+
+    def wrong(self, *args: TensorExpr) -> Wrong:
+        return {ROOT_LEFT_OUT: sum_of(args[0] ** 2)}
+
+    def backward(self, place: int, upstream: TensorExpr, result: TensorExpr, *args: TensorExpr) -> TensorExpr:
+        return times(upstream, args[0] / result)
+
+
+def norm(x: TensorExpr, axis: int | None = None, keepdims: bool = False) -> TensorExpr:
+    return Norm()(x) if axis is None else _sqrt(sum_of(x**2, axis, keepdims))
+
+
+@dataclass(frozen=True)
+class Logarithm(Composite):
+    base: int
+    broadcasts = True
+
+    def definition(self, *args: TensorExpr) -> TensorExpr:
+        return Elementwise("log")(*args) / Elementwise("log")(self.base)
+
+    def written(self, writer: Writer, *args: TensorExpr) -> Written:
+        return writer.call(f"log_{{{self.base}}}", *args), PRODUCT
+
+    def wrong(self, *args: TensorExpr) -> Wrong:
+        return {NATURAL_LOGARITHM: Elementwise("log")(*args)}
+
+    def backward(self, place: int, upstream: TensorExpr, result: TensorExpr, *args: TensorExpr) -> TensorExpr:
+        return times(upstream, 1 / (args[0] * Elementwise("log")(self.base)))
+
+
+class Ceiling(Composite):
+    self_evident = broadcasts = True
+    entry_instructive = False
+
+    def definition(self, *args: TensorExpr) -> TensorExpr:
+        return -Elementwise("floor")(-args[0])
+
+    def written(self, writer: Writer, *args: TensorExpr) -> Written:
+        return rf"\lceil {writer.within(args[0])} \rceil", ATOM
+
+    def wrong(self, *args: TensorExpr) -> Wrong:
+        return {ROUNDED_DOWN: Elementwise("floor")(*args)}
+
+    def backward(self, place: int, upstream: TensorExpr, result: TensorExpr, *args: TensorExpr) -> TensorExpr:
+        return as_tensor(0)

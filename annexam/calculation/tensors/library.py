@@ -1,0 +1,137 @@
+"""The functions that a formula may call. Each takes tensors where it is annotated so, and plain settings elsewhere."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+import numpy as np
+
+from annexam.calculation.expr import all_different, name
+from annexam.calculation.expr import sign as scalar_sign
+from annexam.calculation.intervals import Array
+from annexam.calculation.operations import functions
+from annexam.calculation.tensors import arranging, layers, linear, picking, reductions, softmax, windows
+from annexam.calculation.tensors.core import TensorExpr, axis_number, check_size, check_work, constant, listed
+from annexam.calculation.tensors.elementwise import Elementwise, as_tensor
+
+
+def _entry_by_entry(op: str) -> Callable[[TensorExpr], TensorExpr]:
+    def function(x: TensorExpr) -> TensorExpr:
+        return Elementwise(op)(x)
+
+    return function
+
+
+def where(condition: TensorExpr, then: TensorExpr, otherwise: TensorExpr) -> TensorExpr:
+    return Elementwise("if")(condition, then, otherwise)
+
+
+def sign(x: TensorExpr) -> TensorExpr:
+    return as_tensor(scalar_sign(name("#")), {name("#"): x})
+
+
+def ceil(x: TensorExpr) -> TensorExpr:
+    return layers.Ceiling()(x)
+
+
+def clip(x: TensorExpr, low: TensorExpr, high: TensorExpr) -> TensorExpr:
+    return Elementwise("min")(Elementwise("max")(x, low), high)
+
+
+def log2(x: TensorExpr) -> TensorExpr:
+    return layers.Logarithm(2)(x)
+
+
+def log10(x: TensorExpr) -> TensorExpr:
+    return layers.Logarithm(10)(x)
+
+
+def leaky_relu(x: TensorExpr, slope: TensorExpr | None = None) -> TensorExpr:
+    return where(x > 0, x, (0.01 if slope is None else slope) * x)
+
+
+def length(x: TensorExpr) -> TensorExpr:
+    return as_tensor(x.shape[axis_number(0, x.shape)])
+
+
+def distinct(x: TensorExpr) -> TensorExpr:
+    """Whether no two entries are equal, for `require`."""
+    check_work(x.entries.size**2 // 2)
+    return listed((), [all_different([entry] for entry in x.flat)])
+
+
+def _shape(lengths: tuple[int | tuple[int, ...], ...]) -> tuple[int, ...]:
+    return check_size(tuple(length for part in lengths for length in (part if isinstance(part, tuple) else [part])))
+
+
+def zeros(*shape: int | tuple[int, ...]) -> TensorExpr:
+    return arranging.broadcast(as_tensor(0), _shape(shape))
+
+
+def ones(*shape: int | tuple[int, ...]) -> TensorExpr:
+    return arranging.broadcast(as_tensor(1), _shape(shape))
+
+
+def eye(n: int) -> TensorExpr:
+    return constant(np.eye(check_size((n, n))[0]), "I")
+
+
+def arange(start: int, stop: int | None = None, step: int = 1) -> TensorExpr:
+    values = range(start) if stop is None else range(start, stop, step or 1)
+    check_size((len(values) if step else 0,))
+    return constant(values)
+
+
+def tril(x: TensorExpr, diagonal: int = 0) -> TensorExpr:
+    return _masked(x, constant(_lower_triangle(x, diagonal)))
+
+
+def triu(x: TensorExpr, diagonal: int = 0) -> TensorExpr:
+    return _masked(x, constant(1 - _lower_triangle(x, diagonal - 1)))
+
+
+def _lower_triangle(x: TensorExpr, diagonal: int) -> Array:
+    rows, columns = x.shape[axis_number(-2, x.shape) :]
+    return np.tri(rows, columns, max(-rows, min(diagonal, columns)))
+
+
+def _masked(x: TensorExpr, mask: TensorExpr) -> TensorExpr:
+    masked = x * mask
+    return listed(masked.shape, masked.flat) if all(entry.op == "number" for entry in masked.flat) else masked
+
+
+FUNCTIONS: dict[str, Callable[..., TensorExpr]] = {
+    **{operation.name: _entry_by_entry(operation.name) for operation in functions.OPERATIONS},
+    "ln": _entry_by_entry("log"),
+    "min": reductions.minimum,
+    "max": reductions.maximum,
+    "sum": reductions.sum_of,
+    "len": length,
+    **{
+        function.__name__: function
+        for function in (
+            *(where, sign, ceil, clip, log2, log10, leaky_relu, distinct, zeros, ones, eye, arange, tril, triu),
+            *(arranging.transpose, arranging.reshape, arranging.flatten, arranging.concat, arranging.stack),
+            *(arranging.pad, arranging.flip, arranging.diag, linear.outer, linear.matmul),
+            *(reductions.mean, reductions.var, reductions.std, reductions.prod),
+            *(picking.argmax, picking.argmin, picking.one_hot, picking.top_k, picking.top_p, picking.sort),
+            *(picking.cumsum, softmax.softmax, softmax.log_softmax, softmax.cross_entropy),
+            *(layers.relu, layers.gelu, layers.dropout, layers.norm),
+            *(layers.layer_norm, layers.batch_norm, layers.rms_norm),
+            *(windows.conv1d, windows.conv2d, windows.conv_transpose1d, windows.conv_transpose2d),
+            *(windows.max_pool, windows.avg_pool, windows.max_pool1d, windows.avg_pool1d),
+        )
+    },
+}
+# What NumPy and PyTorch call the same things.
+OTHER_NAMES = {
+    "maximum": "max",
+    "minimum": "min",
+    "concatenate": "concat",
+    "cat": "concat",
+    "dot": "matmul",
+    "clamp": "clip",
+    "max_pool2d": "max_pool",
+    "avg_pool2d": "avg_pool",
+}
+OTHER_KEYWORDS = {"dim": "axis", "keepdim": "keepdims", "kernel_size": "size", "correction": "ddof"}

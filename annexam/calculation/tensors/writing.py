@@ -1,0 +1,103 @@
+"""A formula over vectors and matrices as math: in symbols, or with the matrices' numbers put in."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+
+from annexam.calculation.expr import Expr
+from annexam.calculation.model import Calculation
+from annexam.calculation.operations.base import ATOM, SUM, symbol_form
+from annexam.calculation.printing import print_given
+from annexam.calculation.tensors.core import Entries, TensorExpr
+
+# Math, and how tightly it holds together.
+Written = tuple[str, int]
+
+_BRACED = r"\{(?:[^{}]|\{[^{}]*\})*\}"
+_SCRIPT = rf"(?:{_BRACED}|\\[A-Za-z]+|\w+)"
+_SIMPLE = re.compile(rf"(\\?[^\W\d_]+(?:{_BRACED})?)(\^{_SCRIPT})?(?:_({_SCRIPT}))?(\^{_SCRIPT}|'+)?")
+_GRADIENT = re.compile(r"(\\frac\{\\partial .*?\}\{\\partial |\\partial .*?/ ?\\partial |\\Delta )(.*?)")
+
+
+def gradient_symbol(of: str, by: str) -> str:
+    return rf"\frac{{\partial {of}}}{{\partial {by}}}"
+
+
+def subscripted(symbol: str, places: Sequence[object]) -> str:
+    r"""The symbol of a part: `W_{h}` with 1 and 2 is `W_{h,1,2}`. A gradient's part is the gradient by that part."""
+    below = ",".join(map(str, places))
+    if gradient := _GRADIENT.fullmatch(symbol):
+        before, by = gradient.groups()
+        after = "}" if before.startswith(r"\frac") else ""
+        return before + subscripted(by[: len(by) - len(after)], places) + after
+    if not (simple := _SIMPLE.fullmatch(symbol)):
+        return f"({symbol})_{{{below}}}"
+    base, above_first, own, above_last = simple.groups("")
+    own = own[1:-1] if own.startswith("{") else own
+    return f"{base}_{{{','.join(filter(None, [own, below]))}}}{above_first}{above_last}"
+
+
+def is_listing(tensor: TensorExpr) -> bool:
+    """Whether each entry is a bare name or number, so that there is nothing to work out."""
+    return all(entry.op in ("name", "number") for entry in tensor.flat)
+
+
+class Writer:
+    """With `columns`, vectors are set upright. With `rows`, they are laid flat even if they are usually upright."""
+
+    def __init__(
+        self, calculation: Calculation, *, with_numbers: bool = False, columns: bool = False, rows: bool = False
+    ) -> None:
+        self._calculation = calculation
+        self.with_numbers = with_numbers
+        self.columns = columns and not rows
+        self._rows = rows
+
+    def form(self, tensor: TensorExpr) -> Written:
+        if not tensor.ndim and tensor.flat[0].op == "name":
+            return self.named(tensor.flat[0].value, tensor.entries)
+        if self.with_numbers and tensor.ndim and tensor.name is None and is_listing(tensor):
+            return self.matrix(tensor.entries), ATOM
+        return tensor.op.written(self, *tensor.args)
+
+    def within(self, tensor: TensorExpr, needed: int = SUM) -> str:
+        math, binding = self.form(tensor)
+        return f"({math})" if binding < needed else math
+
+    def call(self, word: str, *args: TensorExpr, settings: str = "") -> str:
+        inside = [*map(self.within, args), *([rf"\text{{{settings}}}"] if settings else [])]
+        return f"{word}({', '.join(inside)})"
+
+    def symbol(self, name: str) -> str:
+        symbols = self._calculation.symbols
+        return symbols[name] if name in symbols else self._calculation.tensors[name].symbol
+
+    def named(self, name: str, entries: Entries) -> Written:
+        if entries.ndim and name not in self._calculation.tensors:
+            return self.matrix(entries), ATOM
+        if not self.with_numbers:
+            return self.symbol(name), symbol_form(self.symbol(name))[1]
+        return (self.matrix(entries) if self._rows and entries.ndim == 1 else f"[[{name}]]"), ATOM
+
+    def matrix(self, entries: Entries) -> str:
+        """Names and numbers in brackets."""
+
+        def cell(entry: Expr) -> str:
+            if entry.op == "number":
+                return print_given(float(entry.value))
+            return f"[[{entry.value}]]" if self.with_numbers else self.symbol(entry.value)
+
+        upright = entries.ndim == 1 and self.columns
+        rows = entries.reshape(-1, 1 if upright else entries.shape[-1])
+        return bracketed([list(map(cell, row)) for row in rows])
+
+    def as_row(self, vector: TensorExpr, needed: int) -> str:
+        """A vector that multiplies from the left."""
+        if not self.with_numbers:
+            return self.within(vector, ATOM) + r"^\top"
+        return Writer(self._calculation, with_numbers=True, rows=True).within(vector, needed)
+
+
+def bracketed(rows: Sequence[Sequence[str]]) -> str:
+    return r"\begin{bmatrix} " + r" \\ ".join(" & ".join(row) for row in rows) + r" \end{bmatrix}"

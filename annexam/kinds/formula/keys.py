@@ -1,0 +1,93 @@
+"""The keys of a step in a problem file, and the checks that each needs by itself."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Annotated
+
+import msgspec
+
+from annexam.calculation.model import Role
+from annexam.calculation.notation import COMMANDS
+from annexam.errors import AnnexamError
+
+_GREEK = {word for word, node in COMMANDS.items() if "Α" <= node.text <= "ϵ"}
+_ACCENTS = ("hat", "bar", "tilde")
+_SUPERSCRIPTS = ("new", "old")
+_Bound = Annotated[float, msgspec.Meta(ge=-1e15, le=1e15)]
+
+
+class Part(msgspec.Struct, forbid_unknown_fields=True, omit_defaults=True):
+    pass
+
+
+class WrongRule(Part):
+    id: Annotated[str, msgspec.Meta(max_length=60)]
+    formula: str
+    # Needed where the id first appears.
+    advice: str = ""
+
+
+class Possible(Part):
+    above: _Bound | None = None
+    below: _Bound | None = None
+
+    def as_range(self) -> tuple[float, float]:
+        low = -math.inf if self.above is None else self.above
+        high = math.inf if self.below is None else self.below
+        if low >= high:
+            raise AnnexamError("No value is in this range.", "Make above less than below.")
+        return low, high
+
+
+class FormulaStep(Part):
+    name: str
+    formula: str
+    # A counter and its range, such as "t = 1..3", over which the step is repeated.
+    repeat: str = msgspec.field(default="", name="for")
+    symbol: str = ""
+    label: str = ""
+    group: str = ""
+    # A title that starts a new stage of the working.
+    phase: str = ""
+    sentence: str = ""
+    asked: bool = True
+    worked: bool = True
+    whole: bool = False
+    choices: Annotated[tuple[str, ...], msgspec.Meta(max_length=50)] = ()
+    possible: Possible | None = None
+    role: Role | None = None
+    # The given or step that an update starts from.
+    old: str = ""
+    # Equal formulas that students may use, and that round differently.
+    also: Annotated[tuple[str, ...], msgspec.Meta(max_length=10)] = ()
+    wrong: Annotated[tuple[WrongRule, ...], msgspec.Meta(max_length=20)] = ()
+
+
+def symbol_for(name: str) -> str:
+    r"""`beta1` is `\beta_{1}`, `m_hat` is `\hat{m}`, and `w_new` is `w^{new}`."""
+    first, *rest = re.findall(r"[A-Za-z]+|[0-9]+", name)
+    base, *parts = (f"\\{word}" if word in _GREEK else word for word in (first, *rest))
+    below = ",".join(part for part in parts if part not in (*_ACCENTS, *_SUPERSCRIPTS))
+    above = ",".join(part for part in parts if part in _SUPERSCRIPTS)
+    accent = next((part for part in parts if part in _ACCENTS), None)
+    base = f"\\{accent}{{{base}}}" if accent else base
+    return base + (f"_{{{below}}}" if below else "") + (f"^{{{above}}}" if above else "")
+
+
+def check_choices(choices: tuple[str, ...]) -> None:
+    words = {choice.lower() for choice in choices if re.fullmatch(r"[A-Za-z][A-Za-z0-9-]{0,39}", choice)}
+    if len(choices) == 1 or len(words) < len(choices):
+        raise AnnexamError("These are not two or more different words.", "Use letters, digits and hyphens in each.")
+
+
+@contextmanager
+def at(key: str) -> Iterator[None]:
+    """Put the key before the cause of an error."""
+    try:
+        yield
+    except AnnexamError as error:
+        raise AnnexamError(f"{key}: {error.cause}", error.mend) from None

@@ -1,0 +1,241 @@
+"""The givens and steps of a problem file, added to a calculation in turn."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from annexam.calculation.builder import Builder, Group
+from annexam.calculation.expr import equal, largest, name, smallest
+from annexam.calculation.model import Mistake, Role
+from annexam.calculation.notation import check_math, check_prose
+from annexam.calculation.outline import Text, Values
+from annexam.calculation.parser import Scope, check_name, parse_formula
+from annexam.calculation.tensors.core import Named, Shape, TensorExpr, describe
+from annexam.calculation.tensors.elementwise import as_tensor
+from annexam.calculation.tensors.gradient import Gradient
+from annexam.calculation.tensors.steps import TensorBuilder, entry_labels, fitted
+from annexam.calculation.tensors.writing import is_listing
+from annexam.errors import AnnexamError
+from annexam.kinds.formula.keys import FormulaStep, WrongRule, at, check_choices, symbol_for
+from annexam.kinds.formula.repeats import Turn
+from annexam.kinds.formula.roles import role_of
+from annexam.kinds.givens import values_of
+
+# A formula that is one gradient and no more: of what, by what, and from which given gradient.
+PLAIN_GRADIENT = re.compile(r"\s*grad\(\s*(\w+)\s*,\s*(\w+)\s*(?:,\s*(?:\w+\s*=\s*)?(\w+)\s*)?\)\s*")
+
+
+def takes_gradient(step: FormulaStep) -> bool:
+    return re.search(r"\bgrad\s*\(", step.formula) is not None
+
+
+class Program(TensorBuilder):
+    def __init__(self, builder: Builder, turns: Sequence[Turn]) -> None:
+        super().__init__(builder)
+        self._waiting = list(turns)
+        self._own_names = {turn.step.name.lower() for turn in turns}
+        self._mistakes: dict[str, Mistake] = {}
+        # Every given, step and entry by its name, and each row of a matrix by what its entries' names start with.
+        self._wholes: dict[str, TensorExpr] = {}
+        self._parts: dict[str, tuple[TensorExpr, tuple[int, ...]]] = {}
+        # The steps that the file itself lists, in the order in which they were added.
+        self.listed: list[FormulaStep] = []
+        # With no phases of its own, a problem with a gradient has two.
+        self._has_passes = any(takes_gradient(step) for step, _ in turns) and not any(step.phase for step, _ in turns)
+
+    def add_given(self, given_name: str, symbol: str, entries: Any, *, is_shown_whole: bool) -> None:
+        """`entries` are the names' formulas, in nested lists."""
+        if is_shown_whole:
+            self._register(self.named(given_name, symbol, entries))
+        else:
+            self._register(Named(given_name, np.array(entries, dtype=object))())
+
+    def _register(self, whole: TensorExpr) -> None:
+        self._wholes[str(whole.name)] = whole
+        for axes in range(1, whole.ndim + 1):
+            names = dict(entry_labels(str(whole.name), "", whole.shape[:axes]))
+            self._parts.update(zip(names, ((whole, place) for place in np.ndindex(whole.shape[:axes])), strict=True))
+
+    def value(self, word: str) -> TensorExpr | None:
+        """A single number's name comes before that of a vector or a row."""
+        whole, place = self._parts.get(word, (None, ()))
+        if word in self.builder.calculation.symbols:
+            return whole[place] if whole is not None and len(place) == whole.ndim else as_tensor(name(word))
+        return self._wholes.get(word, None if whole is None else whole[place])
+
+    def parse(self, text: str, counters: Mapping[str, int] = {}, *, of_step: bool = False) -> TensorExpr:
+        return parse_formula(text, _Names(self, counters, of_step))
+
+    def add_steps(self) -> None:
+        while self._waiting:
+            self._add(self._waiting.pop(0))
+
+    def step(self, *args: Any, **keys: Any) -> TensorExpr:
+        added = super().step(*args, **keys)
+        self._register(added)
+        return added
+
+    def intermediate(self, gradient: TensorExpr) -> TensorExpr:
+        """Where the file lists this gradient further down, that step is brought forward, so it is worked only once."""
+        assert isinstance(gradient.op, Gradient)
+        walk = gradient.op.walk
+        for turn in self._waiting:
+            found = PLAIN_GRADIENT.fullmatch(turn.step.formula)
+            if found and found.groups() == (walk.root.name, gradient.op.by.name, walk.seed.name):
+                self._waiting.remove(turn)
+                return self._add(turn, gradient)
+        return super().intermediate(gradient)
+
+    def is_free(self, name: str, shape: Shape) -> bool:
+        labels = (name, *dict(entry_labels(name, "", shape)))
+        return super().is_free(name, shape) and self._own_names.isdisjoint(map(str.lower, labels))
+
+    def _add(self, turn: Turn, derived: TensorExpr | None = None) -> TensorExpr:
+        step, counters = turn
+        builder = self.builder
+        with at(f"step {step.name:.40}"):
+            _check_wording(step)
+            self._start(step)
+            with at("formula"):
+                formula = self.parse(step.formula, counters, of_step=True) if derived is None else derived
+            with at("name"):
+                self._check_is_new(step.name, formula.shape)
+            with at("also"):
+                routes = [fitted(self.parse(route, counters), formula) for route in step.also]
+            with at("old"):
+                old = self._old(step, formula, counters)
+            wrong = self._wrong_rules(step, formula, counters)
+            is_gradient = isinstance(formula.op, Gradient)
+            symbol = step.symbol or (self.gradient_symbol(formula) if is_gradient else symbol_for(step.name))
+            group = self._group(step, formula, bool(old))
+            added = self.step(step.name, symbol, formula, group, wrong, also=routes, label=step.label, old=old)
+            with at("sentence"):
+                check_prose(step.sentence, builder.calculation.with_tensors(builder.calculation.symbols))
+        if step.choices:
+            builder.show(Values(step.label or "So", [entry.value for entry in added.flat]))
+            options = range(len(step.choices))
+            picks = smallest(largest(equal(entry, position) for position in options) for entry in added.flat)
+            builder.require(picks, f"{step.name} is the position of one of its choices, counting from 0")
+        self.listed.append(step)
+        return added
+
+    def _start(self, step: FormulaStep) -> None:
+        phases = self.builder.outline.phases
+        title = step.phase
+        if self._has_passes and takes_gradient(step) and (not phases or phases[-1].title == "Forward pass"):
+            title = "Backward pass"
+        if title or not phases:
+            self.builder.phase(title or ("Forward pass" if self._has_passes else "Steps"))
+        if step.sentence:
+            self.builder.show(Text(step.sentence))
+
+    def _check_is_new(self, step_name: str, shape: Shape) -> None:
+        """An answer file names a vector or matrix whole, and is read without regard to case."""
+        calculation = self.builder.calculation
+        rivals = [*self.definitions] if shape else [name for name in self.definitions if name in calculation.tensors]
+        if step_name.lower() in map(str.lower, rivals) or (
+            shape and step_name in (*self._wholes, *calculation.symbols)
+        ):
+            raise AnnexamError(f"The name {step_name} is used twice.", "Names must differ in more than case.")
+
+    def _group(self, step: FormulaStep, formula: TensorExpr, has_old: bool) -> Group:
+        with at("possible"):
+            possible = step.possible.as_range() if step.possible else None
+        return Group(
+            step.group or step.name,
+            step.role or (Role.UPDATE if has_old else role_of(formula.flat, self.builder.calculation)),
+            asked=step.asked,
+            printed=not step.choices,
+            whole=step.whole,
+            choices=step.choices,
+            possible=possible,
+            worked=step.worked,
+        )
+
+    def _old(self, step: FormulaStep, formula: TensorExpr, counters: Mapping[str, int]) -> list[TensorExpr]:
+        """What the step updates: its `old`, or for a step such as `w_new`, the `w` of the same shape."""
+        if step.old:
+            old = fitted(self.parse(step.old, counters), formula)
+            if not is_listing(old):
+                raise AnnexamError(f"This is not {describe(old.shape)} by name.", "Name what the step starts from.")
+            return [old]
+        namesake = self.value(step.name.removesuffix("_new")) if step.name.endswith("_new") else None
+        if namesake is not None and namesake.shape == formula.shape and step.role in (None, Role.UPDATE):
+            return [namesake]
+        if step.role is Role.UPDATE:
+            raise AnnexamError("An update needs the value that it starts from.", 'Name it, as in old = "w".')
+        return []
+
+    def _wrong_rules(
+        self, step: FormulaStep, formula: TensorExpr, counters: Mapping[str, int]
+    ) -> dict[Mistake, TensorExpr]:
+        wrong: dict[Mistake, TensorExpr] = {}
+        for rule in step.wrong:
+            with at(f"wrong {rule.id}"):
+                mistake, instead = self._mistake(rule), fitted(self.parse(rule.formula, counters), formula)
+                # In a loop, a wrong rule may well be right at the first turn.
+                if mistake in wrong or (instead.flat == formula.flat and not counters):
+                    raise AnnexamError("It repeats an id of this step, or its right formula.", "Change or remove it.")
+                wrong[mistake] = instead
+        return wrong
+
+    def _mistake(self, rule: WrongRule) -> Mistake:
+        if not re.fullmatch(r"[a-z0-9]+(-[a-z0-9]+)*", rule.id):
+            mend = "Use lower-case words joined by hyphens, such as rate-left-out."
+            raise AnnexamError("This cannot be an id.", mend)
+        check_prose(rule.advice, ())
+        mistake = self._mistakes.setdefault(rule.id, Mistake(rule.id, rule.advice))
+        if not mistake.advice or rule.advice not in ("", mistake.advice):
+            raise AnnexamError(
+                "Each id needs one piece of advice.", "Give advice where the id first appears, and only there."
+            )
+        return mistake
+
+
+class _Names(Scope):
+    """`of_step` is set for a step's own formula, in which a gradient that is only a part becomes a step of its own."""
+
+    def __init__(self, program: Program, counters: Mapping[str, int], of_step: bool) -> None:
+        calculation = program.builder.calculation
+        super().__init__([*calculation.tensors, *calculation.symbols])
+        self._program, self._counters, self._of_step = program, counters, of_step
+
+    def value(self, word: str) -> TensorExpr | None:
+        found = self._program.value(word)
+        if word not in self._counters:
+            return found
+        if found is not None:
+            mend = f"Give the counter another name, or write {{{word}}} for its value."
+            raise AnnexamError(f"{word} is both the counter and a given or step.", mend)
+        return as_tensor(self._counters[word])
+
+    def fixed(self, given: str) -> float | None:
+        values = values_of(self._program.builder, name(given))
+        return values.pop() if len(values) == 1 else None
+
+    def gradient(self, args: Sequence[TensorExpr], is_whole_formula: bool) -> TensorExpr:
+        gradient = self._program.grad(*args)
+        assert isinstance(gradient.op, Gradient)
+        by = gradient.op.by.name
+        if (is_whole_formula and self._of_step) or by is None:
+            return gradient
+        if by in gradient.op.walk.steps:
+            return gradient.op.walk.steps[by]
+        return self._program.intermediate(gradient) if self._of_step else gradient
+
+
+def _check_wording(step: FormulaStep) -> None:
+    with at("name"):
+        check_name(step.name)
+    with at("symbol"):
+        check_math(step.symbol, ())
+    # These stand beside the answer box on the sheet, where no step's value may appear.
+    for key, prose in (("label", step.label), ("phase", step.phase)):
+        with at(key):
+            check_prose(prose, ())
+    with at("choices"):
+        check_choices(step.choices)

@@ -1,0 +1,48 @@
+"""What the sheet shows beyond the problem's own text: the steps' definitions, and the computational graph."""
+
+from __future__ import annotations
+
+from annexam.calculation.outline import MOST_GRAPH_NODES, Equation, Graph, Text
+from annexam.calculation.tensors.gradient import Gradient
+from annexam.calculation.tensors.working import has_shapes, matrix_form, printed_nodes
+from annexam.calculation.tensors.writing import Writer
+from annexam.errors import AnnexamError
+from annexam.kinds.formula.program import Program
+
+
+def state_definitions(program: Program) -> None:
+    """Each step's formula in symbols, and what its operations mean. A gradient's formula is the student's to find."""
+    builder, writer = program.builder, Writer(program.builder.calculation)
+    equations = []
+    conventions: dict[str, None] = {}
+    for step in program.listed:
+        formula = program.definitions[step.name][1]
+        is_derived = any(isinstance(node.op, Gradient) for node in formula.nodes())
+        if step.worked and not step.choices and not is_derived and (math := matrix_form(writer, formula)):
+            equations.append(Equation([[writer.symbol(step.name)], [math]]))
+            conventions |= dict.fromkeys(node.op.convention(*node.args) for node in printed_nodes(formula))
+    if equations:
+        builder.state(Text("The steps are defined by"), *equations)
+    builder.convention(*filter(None, conventions))
+
+
+def draw_graph(program: Program) -> None:
+    """On the sheet with the givens' values, and after the working with every value and gradient."""
+    builder, writer = program.builder, Writer(program.builder.calculation)
+    backward: set[str] = set()
+    for name, (_, formula) in program.definitions.items():
+        if any(isinstance(node.op, Gradient) for node in formula.nodes()) or not backward.isdisjoint(formula.sources):
+            backward.add(name)
+    forward = {name: formula for name, (_, formula) in program.definitions.items() if name not in backward}
+    calculation = builder.calculation
+    used = {source for formula in forward.values() for source in formula.sources} - forward.keys()
+    names = [*(given for given in (*calculation.tensors, *calculation.givens) if given in used), *forward]
+    if not 0 < len(names) <= MOST_GRAPH_NODES:
+        raise AnnexamError(f"The graph would have {len(names)} nodes.", f"It can have from 1 to {MOST_GRAPH_NODES}.")
+    operations = {name: matrix_form(writer, formula) or "" for name, formula in forward.items() if has_shapes(formula)}
+    walks = list(program.walks.values())[:1]
+    gradients = {by: str(step.name) for walk in walks for by, step in walk.steps.items() if by in names}
+    graph = Graph(names, operations, gradients)
+    builder.state(graph)
+    builder.phase("The graph, filled in")
+    builder.show(graph)
