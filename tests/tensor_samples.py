@@ -6,13 +6,13 @@ from annexam.calculation.builder import Builder, Group
 from annexam.calculation.exact import solve_class
 from annexam.calculation.expr import lift
 from annexam.calculation.outline import Equation, Graph, Values
-from annexam.calculation.parser import parse_formula
+from annexam.calculation.parser import Scope, parse_formula
 from annexam.course.assignment import Heading, Question
 from annexam.course.problem import Problem
 from annexam.course.sheet import Part, Sheet, Solution
 from annexam.course.student import Student
 from annexam.course.variants import sample_givens
-from annexam.kinds.formula import symbol_for
+from annexam.kinds.formula.keys import symbol_for
 
 
 def entry_names(name, shape):
@@ -58,7 +58,9 @@ def graph_of(givens, **formulas):
     for count, given in enumerate(givens.split(), 1):
         builder.draw({given: symbol_for(given)}, [((-1) ** count * count / 10,)])
     for name, formula in formulas.items():
-        builder.step(name, symbol_for(name), parse_formula(formula, builder.calculation.symbols), "forward")
+        builder.step(
+            name, symbol_for(name), parse_formula(formula, Scope(builder.calculation.symbols)).flat[0], "forward"
+        )
     nodes = dict(builder.calculation.symbols)
     for count, (name, symbol) in enumerate(nodes.items(), 1):
         gradient = rf"\frac{{\partial L}}{{\partial {symbol}}}"

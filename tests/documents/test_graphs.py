@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from tensor_samples import GRAPHS, graph_of, solution_of, thirds
 
 from annexam.calculation.outline import FIGURE_HEIGHT, FIGURE_WIDTH, Graph
-from annexam.calculation.parser import parse_formula
+from annexam.calculation.parser import Scope, parse_formula
 from annexam.documents.graph_figure import draw_graph
 from annexam.documents.render import Renderer
 from annexam.documents.shapes import Label, Stroke
@@ -82,7 +82,7 @@ def test_only_the_solution_has_values_and_gradients(format, printed):
 
 def test_a_graph_of_tensors_passes_over_steps_that_it_leaves_out():
     builder = thirds((2, 2))
-    third = parse_formula("P1_1 + P2_2", builder.calculation.symbols)
+    third = parse_formula("P1_1 + P2_2", Scope(builder.calculation.symbols)).flat[0]
     builder.step("L", "L", 2 * builder.scaffold("trace", "t", third), "loss")
     drawing = drawn(builder, Graph(["A", "P", "L"], {"P": r"\frac{A}{3}"}))
     assert drawing.description == "A computational graph. It starts from A, and then: P = A/3; L = L(P)."

@@ -14,7 +14,7 @@ from annexam.course.problem import load_problem
 from annexam.documents.render import Renderer
 from annexam.errors import AnnexamError
 from annexam.kinds import KINDS
-from annexam.kinds.formula import symbol_for
+from annexam.kinds.formula.keys import symbol_for
 from annexam.workflows.check import check
 
 PAGE = (Path(__file__).parents[2] / "docs" / "writing-problems.md").read_text(encoding="utf-8")
@@ -108,7 +108,7 @@ RULE = {"id": "tripled", "formula": "3 * x", "advice": "Double it."}
         (problem(given={"lambda": 1}), "given.lambda: .* lambda_"),
         (problem(given={"learning rate": 1}), "given.learning rate: .* cannot be a name"),
         (problem(given={"x": []}), "given.x: .* empty"),
-        (problem(given={"x": [[[1]]]}), "given.x: .* nested"),
+        (problem(given={"x": [[[[[1]]]]]}), "given.x: .* nested"),
         (problem(given={"x": "1"}), "given.x should be a number"),
         (problem(text="It is [[y]]."), r"text: \[\[y\]\]"),
         (problem(text=r"$\input{x}$"), "text: .*input"),

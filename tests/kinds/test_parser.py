@@ -11,7 +11,7 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from annexam.calculation.floats import Floats
-from annexam.calculation.parser import parse_formula
+from annexam.calculation.parser import Scope, parse_formula
 from annexam.calculation.printing import python_formula
 from annexam.errors import AnnexamError
 
@@ -20,9 +20,13 @@ FUNCTIONS = {name: getattr(math, name) for name in ("exp", "log", "sqrt", "tanh"
 seeded = settings(derandomize=True, max_examples=300, deadline=None, database=None)
 
 
+def parsed(text):
+    return parse_formula(text, Scope(VALUES)).flat[0]
+
+
 def value(text, floats=None):
     columns = {name: np.array([number]) for name, number in VALUES.items()}
-    return (floats or Floats(1)).evaluate(parse_formula(text, VALUES), columns)[0]
+    return (floats or Floats(1)).evaluate(parsed(text), columns)[0]
 
 
 @pytest.mark.parametrize(
@@ -61,17 +65,18 @@ def test_values(text, expected):
         ("0,5 * a", "decimals with a point"),
         ("lambda * a", "lambda_"),
         ("aa", "Did you mean a?"),
-        ("sin(a)", "the functions exp"),
+        ("sinn(a)", "no function sinn. Did you mean sin?"),
         ("log(a, 2)", "one value"),
         ("max(a)", "two or more"),
-        ("a // b", "not allowed"),
+        ("a >> b", "not allowed"),
         ("a.real", "not allowed"),
         ("a in b", "not allowed"),
         ("True", "not allowed"),
         ("1j", "not allowed"),
-        ("exp(x=a)", "not allowed"),
+        ("exp(y=a)", "one value"),
         ("max(*a, b)", "not allowed"),
-        ("open('x')", 'has "\'" in it'),
+        ("open('x')", "no function open"),
+        ("a'", "transpose as .T"),
         ("a # b", "has '#' in it"),
         ("a + 1/0", "1/0 has no value"),
         ("1e999", "too large"),
@@ -79,7 +84,7 @@ def test_values(text, expected):
 )
 def test_errors_say_how_to_mend(text, words):
     with pytest.raises(AnnexamError, match=words):
-        parse_formula(text, VALUES)
+        parsed(text)
 
 
 def larger(parts):
@@ -100,13 +105,13 @@ def larger(parts):
 def test_agrees_with_python_and_survives_printing(text):
     try:
         expected = float(eval(text, {**FUNCTIONS, **VALUES}))
-        formula = parse_formula(text, VALUES)
+        formula = parsed(text)
     except (ArithmeticError, TypeError, ValueError):
         assume(False)
     except AnnexamError as error:
         assert "too large" in error.cause
         assume(False)
-    assert parse_formula(python_formula(formula), VALUES) is formula
+    assert parsed(python_formula(formula)) is formula
     floats = Floats(1)
     found = value(text, floats)
     assume(math.isfinite(found) and not floats.close_calls.any())
@@ -132,13 +137,13 @@ TOKENS = [
 @given(st.lists(st.sampled_from(TOKENS), max_size=12).map("".join))
 def test_any_text_is_a_formula_or_a_plain_error(text):
     with contextlib.suppress(AnnexamError):
-        formula = parse_formula(text, VALUES)
-        assert parse_formula(python_formula(formula), VALUES) is formula
+        formula = parsed(text)
+        assert parsed(python_formula(formula)) is formula
 
 
 PAST_THE_LIMITS = """
 import resource
-from annexam.calculation.parser import parse_formula
+from annexam.calculation.parser import Scope, parse_formula
 from annexam.errors import AnnexamError
 
 resource.setrlimit(resource.RLIMIT_DATA, (2**30, 2**30))
@@ -151,7 +156,7 @@ texts += ["(" * 999 + "a" + ")" * 999, "a/" * 999 + "a", "exp(" * 41 + "a" + ")"
 texts += ["a*" * 999 + "a", chain]
 for text in texts:
     try:
-        parse_formula(text, ["a"])
+        parse_formula(text, Scope(["a"]))
     except AnnexamError:
         print("refused")
 """

@@ -216,6 +216,7 @@ def _later_term(writer: Writer, term: TensorExpr) -> str:
 
 
 def _written_product(writer: Writer, factors: Sequence[TensorExpr]) -> Written:
+    factors = sorted(factors, key=lambda factor: factor.ndim > 0)
     entry_by_entry = sum(factor.ndim > 0 for factor in factors) > 1
 
     def operand(factor: TensorExpr) -> str:
