@@ -11,7 +11,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from annexam.calculation.exact import solve_class
-from annexam.calculation.floats import TIE
+from annexam.calculation.floats import TIE, Columns
 from annexam.calculation.model import Mistake, Step
 from annexam.course.key import Cohort, Key
 from annexam.course.problem import Problem
@@ -19,8 +19,10 @@ from annexam.course.sheet import Part
 from annexam.course.variants import sample_givens
 from annexam.marking.bounds import Bounds, apart, middle, width
 from annexam.marking.findings import accepted
-from annexam.marking.precision import Precision
+from annexam.marking.idle import is_idle
+from annexam.marking.precision import Precision, by_precision_used
 from annexam.marking.screen import results_under
+from annexam.marking.verdicts import Answers
 from annexam.writers.lms.quiz import Blank, Item, Quiz, Range
 
 # An answer is too easy to guess if one reply is right for more than this share of variants.
@@ -81,7 +83,7 @@ def _items(cohort: Cohort) -> Iterator[Item]:
     rounding = problem.precision.rounding(len(cohort.members))
     reach = rounding.key(calculation, values)
     tolerances = cohort.question.tolerances[cohort.choice]
-    right = accepted(reach, values, tolerances)
+    right = accepted(_as_marked(problem, values, reach), values, tolerances)
     wrong: dict[str, dict[Mistake, Bounds]] = {name: {} for name in calculation.asked}
     for mistake in calculation.mistakes:
         for name, (bounds, _) in results_under(mistake, calculation, rounding.branch(), reach).items():
@@ -91,6 +93,19 @@ def _items(cohort: Cohort) -> Iterator[Item]:
     for member, blanks in enumerate(zip(*columns, strict=True)):
         own = {name: float(column[member]) for name, column in values.items()}
         yield Item(Part(cohort.question, problem, {name: own[name] for name in calculation.givens}), own, list(blanks))
+
+
+def _as_marked(problem: Problem, values: Columns, reach: dict[str, Bounds]) -> dict[str, Bounds]:
+    """Where complete answers cannot show whether decimals or figures were counted, `annexam grade` allows for both."""
+    calculation, asked = problem.calculation, problem.precision
+    true = np.array([values[name] for name in calculation.asked])
+    places = np.broadcast_to(asked.places(true), true.shape).astype(np.int16)
+    complete = Answers(true, places, np.zeros(true.shape, dtype=bool))
+    for used, members in by_precision_used(complete, true, is_idle(calculation, true, values, true, asked), asked):
+        if used != asked and members.any():
+            wider = used.rounding(len(members)).key(calculation, values)
+            reach = {name: np.where(members, np.maximum(wider[name], own), own) for name, own in reach.items()}
+    return reach
 
 
 def _blanks(step: Step, right: Bounds, wrong: dict[Mistake, Bounds], precision: Precision) -> Iterator[Blank]:

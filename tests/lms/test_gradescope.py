@@ -24,6 +24,7 @@ from annexam.course.student import Student
 from annexam.documents.answer_file import blank_answers
 from annexam.documents.render import Renderer
 from annexam.workflows.simulated_class import simulated_answers
+from annexam.writers.feedback_zip import TEXT_FORMS
 
 FIRST, SECOND = user("user1@example.edu"), user("user2@example.edu")
 
@@ -283,6 +284,20 @@ def test_answers_are_found_among_other_files_and_in_a_zip(standard, grader):
         archive.writestr("hw/answers.txt", text.encode("utf-16"))
     assert grader.submit(FIRST, {"hw.zip": packed.getvalue(), "scan.pdf": b"%PDF-1.4", ".DS_Store": b""})["score"] == 20
     assert grader.submit(FIRST, {"answers.csv": text.replace(" = ", ","), "copy/answers.txt": text})["score"] == 20
+
+
+@pytest.mark.parametrize("extension", [".docx", ".ipynb"])
+def test_answers_split_between_a_text_file_and_a_document_are_all_read(standard, grader, extension):
+    first, name, rest = right_answers(standard[1], standard[1].records[0]).partition("\nq2.")
+    assert grader.submit(FIRST, {"a.txt": first, f"b{extension}": TEXT_FORMS[extension](name + rest)})["score"] == 20
+
+
+def test_work_that_was_not_all_read_is_held_and_uses_no_attempt(standard, grader):
+    half = right_answers(standard[1], standard[1].records[0]).partition("\nq2.")[0]
+    results = grader.submit(FIRST, {"a.txt": half, "rest.docx": b"PK\x03\x04 word/ broken"})
+    assert (results["tests"][0]["name"], results["extra_data"]) == ("Nothing was marked", {"attempts": 0})
+    assert "rest.docx" in seen(results)
+    assert "not a mark" in seen(results)
 
 
 @pytest.mark.parametrize(

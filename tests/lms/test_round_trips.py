@@ -7,8 +7,8 @@ import re
 import zipfile
 from datetime import datetime, timedelta
 from pathlib import Path
-from xml.etree import ElementTree
 
+import mammoth
 import pytest
 from lms_jobs import make_release
 from lms_samples import save, zipped
@@ -16,6 +16,7 @@ from lms_samples import save, zipped
 import annexam
 from annexam.documents.answer_file import blank_answers
 from annexam.workflows.simulated_class import simulated_answers
+from annexam.writers.feedback_zip import TEXT_FORMS
 
 TOML = """title = "Homework 1"
 secret = "a secret for the tests"
@@ -275,9 +276,7 @@ def test_a_students_own_account_is_no_group(grade, work):
 def text_of(extension, content):
     """What a program for that kind of file would show."""
     if extension == ".docx":
-        return "".join(
-            ElementTree.fromstring(zipfile.ZipFile(io.BytesIO(content)).read("word/document.xml")).itertext()
-        )
+        return mammoth.extract_raw_text(io.BytesIO(content)).value
     if extension == ".zip":
         return zipfile.ZipFile(io.BytesIO(content)).read("feedback.txt").decode()
     return json.loads(content)["cells"][0]["source"] if extension == ".ipynb" else content.decode()
@@ -285,7 +284,7 @@ def text_of(extension, content):
 
 @pytest.mark.parametrize("extension", [".txt", "", ".md", ".zip", ".ipynb", ".docx"])
 def test_canvas_feedback_opens_under_the_name_of_the_students_file(grade, work, tmp_path, extension):
-    content = zipped({"a.txt": work["s2"]}) if extension == ".zip" else work["s2"]
+    content = TEXT_FORMS.get(extension, str)(work["s2"])
     grade({f"lindbo_LATE_4022_900_answers{extension}": content})
     ((name, feedback),) = returned(tmp_path).items()
     assert name == f"lindbo_LATE_4022_900_feedback{extension}"
