@@ -70,6 +70,8 @@ _NUMBER = [
     _rewrite("[＋⁺]", "+"),
     _rewrite("，", ","),
     _rewrite("[／⁄∕]", "/"),
+    # Word makes these of 1/4, 1/2 and 3/4 as they are typed. The space keeps 1½ from becoming 11/2.
+    *(_rewrite(sign, f" {fraction}") for sign, fraction in {"¼": "1/4", "½": "1/2", "¾": "3/4"}.items()),
     _rewrite(r"[≈≃≅~＝→⇒]|[-=]>|\\approx|^ ?(?:approximately|approx\.?|about|around|roughly|circa|ca\.)", "="),
     _refuse(r"[0-9][ ,(]*or[^a-z]", _SEVERAL),
     # Of "0.4*0.55 = 0.22" only the last number counts. "<= 0.22" is no such thing.
