@@ -1,11 +1,17 @@
 // Fills the boxes from an answer file or its text. What is already in a box is replaced only when the student says so.
 
+function whichIsNewer(saved, changed) {
+  if (!saved) return "It does not say when it was saved.";
+  if (!changed) return `It was saved on ${whenText(saved)}.`;
+  return `It was saved on ${whenText(saved)}, ${saved <= changed ? "before" : "after"} your last change here.`;
+}
+
 function startContinuing(code, boxes, kept, grammar) {
   const report = byId("restored");
 
   function take(file) {
     byId("which")?.remove();
-    report.nextElementSibling?.matches("ul") && report.nextElementSibling.remove();
+    document.querySelector("#restored + ul")?.remove();
     if (file.code && file.code !== code) {
       file.problem = `These answers are for sheet ${file.code.slice(0, 40)}, and this is sheet ${code}.`;
     }
@@ -34,14 +40,10 @@ function startContinuing(code, boxes, kept, grammar) {
       for (const box of unchanged) typeInto(box, incoming(box));
       settle(` Replaced: ${unchanged.length}.`);
     };
-    const times = [
-      file.saved ? `The file was saved on ${whenText(file.saved)}.` : "The file does not say when it was saved.",
-      changed ? `You last changed an answer here on ${whenText(changed)}.` : "",
-    ];
     ask(
       "which",
       byId("restore").parentNode,
-      `The file differs from this page in ${counted(filled.length, "answer")}. ${times.join(" ")}`,
+      `The file differs from this page in ${counted(filled.length, "answer")}. ${whichIsNewer(file.saved, changed)}`,
       [
         ["Keep what is here", () => settle(` Kept as they were: ${filled.length}.`)],
         ["Replace with the file’s", replace],

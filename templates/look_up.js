@@ -56,9 +56,10 @@ function buildSheet(data, found, identifier) {
 
 function notFound(askedFor, identifier) {
   if (!identifier) return `Type your ${askedFor}.`;
-  const hints = [`This page finds a sheet by your ${askedFor}${askedFor.includes(" or ") ? ", and knows only one of them" : " alone"}.`];
+  const only = askedFor.includes(" or ") ? ", and knows just one of them" : " alone";
+  const hints = [`This page finds a sheet by your ${askedFor}${only}.`];
   if (askedFor.includes("id") && !identifier.includes("@")) hints.push("Leading zeros count.");
-  return `There is no sheet for “${identifier}”. ${hints.join(" ")} If you have typed it rightly, ask your instructor.`;
+  return `There is no sheet for “${identifier}”. ${hints.join(" ")} If that is what you typed, ask your instructor.`;
 }
 
 // Who is there is never stored, so that the next person at a shared computer is asked in their turn.

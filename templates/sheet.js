@@ -37,10 +37,9 @@ function startSheet(onRemoved) {
     const note = element(
       "p",
       { className: "keeping" },
-      "Your answers are kept in this browser, where the next person to use it could see them. " +
-        "On a shared computer, take your answer file with you, and then ",
-      button("remove your answers from this computer", () => askToRemove(note), "link"),
-      ".",
+      "Your answers are kept in this browser on this computer, where the next person could see them. " +
+        "On a shared computer, take your answer file with you and leave nothing behind. ",
+      button("Remove my answers", () => askToRemove(note), "link"),
     );
     return note;
   }

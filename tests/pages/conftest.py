@@ -1,8 +1,10 @@
 import os
 import shutil
+import zlib
 from pathlib import Path
 
 import pytest
+from firefox import Tab, launched
 from playwright.sync_api import sync_playwright
 
 from annexam.readers.answers import AnswerNames, read_answers
@@ -27,10 +29,6 @@ def visit(chromium, tmp_path):
     contexts, faults = [], []
 
     def open_page(document, expected=None, **options):
-        if isinstance(document, bytes):
-            path = tmp_path / f"page-{len(contexts)}.html"
-            path.write_bytes(document)
-            document = path
         contexts.append(context := chromium.new_context(offline=True, **options))
         context.set_default_timeout(20_000)
 
@@ -42,13 +40,50 @@ def visit(chromium, tmp_path):
         context.on("weberror", lambda error: faults.append(str(error.error)))
         context.on("request", lambda request: request.url.startswith(("file:", "blob:")) or faults.append(request.url))
         page = context.new_page()
-        page.goto(document.as_uri())
+        page.goto(_as_file(document, tmp_path).as_uri())
         return page
 
     yield open_page
     for context in contexts:
         context.close()
     assert faults == []
+
+
+@pytest.fixture(scope="package")
+def firefox(tmp_path_factory):
+    program = shutil.which(os.environ.get("ANNEXAM_FIREFOX", "firefox-esr"))
+    assert program, "Install Firefox, or name it in ANNEXAM_FIREFOX."
+    with launched(program, tmp_path_factory.mktemp("firefox")) as browser:
+        yield browser
+
+
+@pytest.fixture
+def visit_in_firefox(firefox, tmp_path):
+    """As `visit`, but the tabs of one test share their storage."""
+    user = firefox.send("browser.createUserContext")["userContext"]
+
+    def open_page(document):
+        tab = Tab(firefox, firefox.send("browsingContext.create", type="tab", userContext=user)["context"])
+        tab.goto(_as_file(document, tmp_path))
+        return tab
+
+    yield open_page
+    firefox.send("browser.removeUserContext", userContext=user)
+    assert firefox.take_errors() == []
+
+
+@pytest.fixture(params=["visit", "visit_in_firefox"], ids=["chromium", "firefox"])
+def visit_in_each(request):
+    """For tests that need only `evaluate` and `set_viewport_size`, which both kinds of page have."""
+    return request.getfixturevalue(request.param)
+
+
+def _as_file(document, folder):
+    if not isinstance(document, bytes):
+        return document
+    path = folder / f"page-{zlib.crc32(document)}.html"
+    path.write_bytes(document)
+    return path
 
 
 @pytest.fixture(scope="session")
@@ -58,7 +93,8 @@ def audit():
     axe = AXE.read_text("utf-8")
 
     def findings(page):
-        page.evaluate(axe)
+        run_script = page.add_script if isinstance(page, Tab) else page.evaluate
+        run_script(axe)
         found = []
         for width in (1100, 320):
             page.set_viewport_size({"width": width, "height": 800})
