@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from annexam.course.assignment import Assignment, load_assignment
 from annexam.course.enrolment import Enrolment, match_roster
+from annexam.course.fitness import refuse_unfit
 from annexam.course.key import Key, Record
 from annexam.course.key_file import KEY_PATH, encode_key, read_key
 from annexam.course.look_up import usual_look_up
@@ -80,7 +81,7 @@ def generate(
     if look_up not in (None, *LOOK_UPS):
         raise AnnexamError(f"Sheets cannot be looked up by {look_up!r}.", f"Use one of {', '.join(LOOK_UPS)}.")
     # A bad assignment must make no folder. That of a release is read later, over the problems in its key.
-    fresh = None if (out / KEY_PATH).exists() else load_assignment(Path(assignment))
+    fresh = None if (out / KEY_PATH).exists() else _new_assignment(Path(assignment))
     left_out: list[str] = []
     students = read_roster(Path(roster), id_column, left_out.append)
     with locked_folder(out):
@@ -191,6 +192,12 @@ class _Run:
             write_atomic(self._out / _STALE_BOOKLET, b"")
 
 
+def _new_assignment(source: Path) -> Assignment:
+    assignment = load_assignment(source)
+    refuse_unfit(assignment)
+    return assignment
+
+
 def _open_release(out: Path, fresh: Assignment | None, source: Path) -> tuple[Key, object]:
     """The key to go on with, and the wording of the sheets that were made from it."""
     if not (out / KEY_PATH).exists():
@@ -200,7 +207,7 @@ def _open_release(out: Path, fresh: Assignment | None, source: Path) -> tuple[Ke
                 "and a new key would not fit the sheets that were handed out."
             )
             raise AnnexamError(cause, "Restore the key, or use another --out folder.", out)
-        edited = fresh or load_assignment(source)
+        edited = fresh or _new_assignment(source)
         return Key(edited, edited.secret) if edited.secret else Key(edited), None
     key = read_key(out)
     printed = _wording(key.assignment)

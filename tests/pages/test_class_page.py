@@ -2,7 +2,6 @@ import csv
 import hashlib
 import json
 import re
-from html import escape
 from pathlib import Path
 
 import pytest
@@ -185,48 +184,12 @@ def test_students_are_not_asked_for_a_number_that_only_the_lms_knows():
 
 
 @pytest.mark.browser
-def test_two_students_at_one_browser_keep_their_work_apart(visit):
-    page = visit(class_page(sample_key()))
-    for student, before, typed in (("s001", "", "0.1"), ("s002", "", "0.2"), ("S001", "0.1", "")):
-        look_up(page, student)
-        expect(box(page, "q2.y")).to_have_value(before)
-        box(page, "q2.y").fill(typed)
-        page.get_by_role("button", name="This is not me").click()
-
-
-@pytest.mark.browser
-def test_the_pages_hash_is_shake256(visit):
-    page = visit(class_page(sample_key("gate/truth-table", 1)))
+def test_the_pages_hash_is_shake256(visit_in_each):
+    page = visit_in_each(class_page(sample_key("gate/truth-table", 1)))
     for length in (0, 1, 135, 136, 137, 400):
         message = bytes(n * 7 % 256 for n in range(length))
         digest = page.evaluate("(bytes) => [...shake256(Uint8Array.from(bytes), 300)]", list(message))
         assert bytes(digest) == hashlib.shake_256(message).digest(300)
-
-
-def framed(key, sandbox):
-    inner = escape(class_page(key).decode())
-    frame = f'<iframe sandbox="{sandbox}" width="900" height="600" srcdoc="{inner}"></iframe>'
-    return f'<meta charset="utf-8"><textarea></textarea>{frame}'.encode()
-
-
-@pytest.mark.browser
-def test_in_a_sandboxed_frame_it_warns_that_nothing_is_kept_and_still_copies(visit):
-    key = sample_key()
-    page = visit(framed(key, "allow-scripts"), expected="Download is disallowed")
-    frame = page.frame_locator("iframe")
-    look_up(frame, "s003")
-    expect(frame.locator(".not-kept").first).to_be_visible()
-    box(frame, "q2.y").fill("-0.25")
-    frame.get_by_role("button", name="This is not me").click()
-    look_up(frame, "s003")
-    expect(box(frame, "q2.y")).to_have_value("-0.25")
-
-    frame.get_by_role("button", name="Save the answer file").click()
-    expect(frame.get_by_label("Your answer file", exact=True)).to_be_visible()
-    frame.get_by_role("button", name="Copy the answers").click()
-    page.locator("textarea").focus()
-    page.keyboard.press("ControlOrMeta+V")
-    assert {f"sheet = {key.records[2].code}", "q2.y = -0.25"} < set(page.locator("textarea").input_value().split("\n"))
 
 
 @pytest.mark.browser

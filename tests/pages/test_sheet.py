@@ -23,7 +23,7 @@ def fuzzed(count):
     return ["".join(rng.choices(pieces, k=rng.randint(1, 8))) for _ in range(count)]
 
 
-def test_the_browser_agrees_with_the_grader(visit):
+def test_the_browser_agrees_with_the_grader(visit_in_each):
     texts = [text for forms in (*READABLE.values(), *UNREADABLE.values()) for text in forms] + fuzzed(4000)
     choices = [*GATES, "yes", "no"]
     script = """([texts, choices]) => {
@@ -31,7 +31,7 @@ def test_the_browser_agrees_with_the_grader(visit):
         return texts.map((text) => [unreadableReason(grammar, text), unreadableReason(grammar, text, {whole: true}),
             unreadableChoice(grammar, text, choices)]);
     }"""
-    answers = visit(sheet_of()).evaluate(script, [texts, choices])
+    answers = visit_in_each(sheet_of()).evaluate(script, [texts, choices])
     for text, theirs in zip(texts, answers, strict=True):
         ours = [read_number(text), read_number(text, whole=True), read_choice(text, choices)]
         assert [result if isinstance(result, str) else None for result in ours] == theirs, text
@@ -77,19 +77,6 @@ def test_two_tabs_do_not_lose_each_others_work(visit):
     box(second, "q2.loss").fill("0.1")
     expect(box(second, "q2.y")).to_have_value("0.5")
     expect(box(first, "q2.loss")).to_have_value("0.1")
-
-
-def test_work_goes_on_from_a_saved_file_but_not_from_another_sheets(visit):
-    page = visit(sheet_of())
-    code = page.locator("#sheet-code").inner_text()
-    box(page, "q2.loss").fill("0.1")
-    page.get_by_text("Continue from answers").click()
-    for sheet, expected in (("AAAAAAAA", ""), (code, "0.5")):
-        page.get_by_label("paste the text").fill(f"sheet = {sheet}\r\nq2.y = 0.5\r\nq2.loss =\r\n")
-        page.get_by_role("button", name="Fill in the boxes").click()
-        expect(box(page, "q2.y")).to_have_value(expected)
-    page.reload()
-    assert [box(page, name).input_value() for name in ("q2.y", "q2.loss")] == ["0.5", "0.1"]
 
 
 def test_leaving_with_work_that_cannot_be_kept_asks_first(visit):

@@ -171,3 +171,19 @@ def test_a_booklet_is_kept_up_to_date_and_typed_answers_are_kept(run):
     assert len(files()["all-sheets.pdf"]) > len(booklet)
     assert b"q2.y = 0.5" in files()["students/s1/answers.txt"]
     assert b"Sheet 1" in files()["students/s2/answers.txt"]
+
+
+def test_a_new_release_that_would_pass_nonsense_is_refused_but_one_that_is_out_stays_open(run, monkeypatch):
+    Path("steep.toml").write_text(
+        'kind = "formula"\n'
+        'step = [{ name = "s", formula = "sqrt(x)" }, { name = "y", formula = "1 / (s^2 - x + 1e-5)" }]\n'
+        "given.x = { min = 1.1, max = 2.9, step = 0.1 }\n"
+    )
+    Path("hw.toml").write_text('[[problem]]\nuse = "steep.toml"\n')
+    assert "nonsense" in run(GENERATE, status=1).stderr
+    assert not Path("release").exists()
+    with monkeypatch.context() as patch:
+        patch.setattr("annexam.workflows.generate.refuse_unfit", lambda assignment: None)
+        run(GENERATE)
+    add_student()
+    assert "1 new" in run(GENERATE).stdout
