@@ -1,9 +1,176 @@
-// Gets the text out of a file that a student opens.
+// Gets the answers out of a file that a student opens. It can load no library, so it uses what a browser has built in.
 
-function htmlText(markup) {
-  return markup;
+const PASTE_INSTEAD = "Open it in its own program, copy its text, and paste that below.";
+const decoded = (bytes, encoding = "utf-8") => new TextDecoder(encoding).decode(bytes);
+
+// The elements of HTML, Word and OpenDocument that end a line or a cell, that are hidden, or that stand for a sign.
+const MARKUP = {
+  line: /^(?:P|BR|DIV|LI|TR|PRE|H[2-4]|BLOCKQUOTE|w:(?:p|br|tr)|text:(?:p|h|line-break)|table:table-row)$/,
+  cell: /^(?:TD|TH|w:tc|table:table-cell)$/,
+  hidden: /^(?:TITLE|SCRIPT|STYLE|H1|w:(?:del|moveFrom|pPr|instrText)|mc:Choice|text:(?:tracked-changes|note-citation)|office:annotation|svg:.*)$/,
+  before: {
+    ...{ SUP: "^", "w:tab": "\t", "text:tab": "\t", "text:s": " ", "draw:object": "[equation]", "w:noBreakHyphen": "-" },
+    ...{ "m:num": " ", "m:den": "/", "m:sup": "^", "m:sub": "_", "m:mr": "[", "m:d": "(", "m:rad": "√", "m:nary": "Σ" },
+  },
+  after: { "m:mr": "]", "m:d": ")", "m:e": " " },
+};
+
+function markupLines(markup, type) {
+  const root = new DOMParser().parseFromString(markup, type);
+  if (root.querySelector("parsererror")) throw new Error("damaged");
+  const raisedStyles = [...root.getElementsByTagName("style:text-properties")]
+    .filter((style) => /^(?:super|[1-9])/.test(style.getAttribute("style:text-position")))
+    .map((style) => style.parentNode.getAttribute("style:name"));
+
+  function textOf(node) {
+    const name = node.nodeName;
+    if (node.nodeType === Node.TEXT_NODE) return /^[wm]:(?!t$)/.test(node.parentNode.nodeName) ? "" : node.data;
+    if (node.nodeType !== Node.ELEMENT_NODE || MARKUP.hidden.test(name)) return "";
+    const inner = Array.from(node.childNodes, textOf).join("");
+    if (MARKUP.cell.test(name)) return `${inner.trim()}\t`;
+    if (MARKUP.line.test(name)) return `\n${inner}\n`;
+    // Without its ^, a raised exponent would run into its base.
+    const isRaised = node.getAttribute("w:val") === "superscript" || raisedStyles.includes(node.getAttribute("text:style-name"));
+    return (isRaised ? "^" : MARKUP.before[name] || "") + inner + (MARKUP.after[name] || "");
+  }
+  return linesOf(textOf(root.documentElement)).filter((line) => line.trim());
 }
 
-async function openAnswerFile(chosen, boxes, grammar) {
-  return readAnswerText(await chosen.text(), boxes, grammar);
+function richTextLines(markup) {
+  const signs = { par: "\n", line: "\n", row: "\n", "\n": "\n", cell: "\t", tab: "\t", super: "^", endash: "–", emdash: "—", "~": " ", _: "-" };
+  // Whether each open group is shown.
+  const shown = [true];
+  let text = "";
+  const tokens = /\\u(-?[0-9]+) ?(?:\\'..|[^\\{}])?|\\'(..)|\\([a-z]+)-?[0-9]* ?|\\([^])|([^\r\n])/gi;
+  for (const [, unicode, byte, word, symbol, plain] of markup.replace(/\\uc0\s*(\\u-?[0-9]+) ?/g, "$1?").matchAll(tokens)) {
+    if (plain === "{") shown.push(shown.at(-1));
+    else if (plain === "}") shown.pop();
+    else if (/^(?:\*|fonttbl|colortbl|stylesheet|info|pict|deleted)$/.test(word || symbol)) shown[shown.length - 1] = false;
+    else if (!shown.at(-1)) continue;
+    else if (unicode) text += String.fromCharCode(unicode);
+    else if (byte) text += decoded(Uint8Array.of(parseInt(byte, 16)), "windows-1252");
+    else text += plain ?? signs[word || symbol] ?? (symbol === "\r" ? "\n" : "");
+  }
+  return linesOf(text);
+}
+
+function readNotebook(text, names) {
+  const [lines, codeLines] = [[], new Set()];
+  const joined = (pieces = "") => [pieces].flat().join("");
+  for (const cell of JSON.parse(text).cells) {
+    const isCode = cell.cell_type === "code";
+    for (const line of linesOf(isCode ? joined(cell.source) : joined(cell.source).replaceAll("<br>", "\n").replace(/[$`]/g, ""))) {
+      if (isCode) codeLines.add(lines.length);
+      lines.push(line);
+    }
+    for (const { text, data } of cell.outputs || []) lines.push("", ...linesOf(joined(data?.["text/markdown"] || data?.["text/plain"] || text)));
+    lines.push("");
+  }
+  return readAnswerLines(lines, names, true, codeLines);
+}
+
+async function unpacked(bytes, format, most) {
+  const reader = new Blob([bytes]).stream().pipeThrough(new DecompressionStream(format)).getReader();
+  const chunks = [];
+  for (let size = 0, piece; !(piece = await reader.read()).done; chunks.push(piece.value)) {
+    if ((size += piece.value.length) > most) throw new Error("too large");
+  }
+  return new Uint8Array(await new Blob(chunks).arrayBuffer());
+}
+
+// Each name in a zip, with the function that gives its bytes. The offsets are those of PKWARE's APPNOTE, 4.3.
+function zipEntries(bytes, most) {
+  const view = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
+  const [short, long] = [(at) => view.getUint16(at, true), (at) => view.getUint32(at, true)];
+  let end = bytes.length - 22;
+  while (long(end) !== 0x06054b50) end--;
+  const entries = new Map();
+  for (let at = long(end + 16); long(at) === 0x02014b50; at += 46 + short(at + 28) + short(at + 30) + short(at + 32)) {
+    const [header, isDeflated] = [long(at + 42), short(at + 10) === 8];
+    const start = header + 30 + short(header + 26) + short(header + 28);
+    const stored = bytes.subarray(start, start + long(at + 20));
+    const name = decoded(bytes.subarray(at + 46, at + 46 + short(at + 28)));
+    entries.set(name, () => (isDeflated ? unpacked(stored, "deflate-raw", most) : stored));
+  }
+  return entries;
+}
+
+// As zipEntries. A tar has a header of 512 bytes before each file: its name, its size in octal, and its type.
+function tarEntries(bytes) {
+  const entries = new Map();
+  for (let at = 0; bytes[at]; ) {
+    const field = (start, length) => decoded(bytes.subarray(at + start, at + start + length)).split("\0")[0];
+    const content = bytes.subarray(at + 512, at + 512 + parseInt(field(124, 12), 8));
+    if (field(156, 1) === "0") entries.set(field(0, 100), () => content);
+    at += 512 + Math.ceil(content.length / 512) * 512;
+  }
+  return entries;
+}
+
+async function workbookLines(entries) {
+  const part = async (name) => new DOMParser().parseFromString(decoded(await entries.get(name)?.()), "text/xml");
+  const shared = Array.from((await part("xl/sharedStrings.xml")).querySelectorAll("si"), (each) => each.textContent);
+  const cellText = (cell) => {
+    const value = cell.querySelector("v, is")?.textContent || "";
+    if (cell.getAttribute("t") === "s") return shared[value];
+    // A workbook keeps 15 digits, and stores 0.41 as 0.40999999999999998.
+    return value && (cell.getAttribute("t") || "n") === "n" ? String(Number(Number(value).toPrecision(15))) : value;
+  };
+  const lines = [];
+  for (const name of [...entries.keys()].filter((each) => /^xl\/worksheets\/[^/]+\.xml$/.test(each))) {
+    for (const row of (await part(name)).querySelectorAll("row")) lines.push(Array.from(row.children, cellText).join("\t"));
+  }
+  return lines;
+}
+
+// Of the files that this page saved, only the last counts. Where others disagree, the answer is left out.
+async function readArchive(entries, names) {
+  const files = [];
+  if (entries.size > names.grammar.limits.archived) throw new Error("too many files");
+  for (const [name, bytes] of entries) {
+    if (!/(?:^|\/)\._|\/$/.test(name)) files.push(await readAnswerBytes(await bytes(), names, true));
+  }
+  const lastSaved = Math.max(0, ...files.map((file) => file.saved));
+  const counting = files.filter((file) => !file.problem && (!file.saved || file.saved === lastSaved));
+  const lines = counting.flatMap((file) => [["sheet", file.code], ...file.answers].map((pair) => pair.join(" = ")));
+  const merged = readAnswerLines(lines, names);
+  return { ...merged, saved: lastSaved, unused: [...merged.unused, ...counting.flatMap((file) => file.unused)] };
+}
+
+// Text that is not UTF-8 is read in whichever encoding gives the most readable answers.
+function readEncodedText(bytes, names) {
+  const utf8 = decoded(bytes);
+  if (!/[\0\ufffd]/.test(utf8)) return readAnswerText(utf8, names);
+  const encodings = ["utf-16le", "utf-16be", "windows-1252", "macintosh", "shift_jis", "gb18030", "big5", "euc-kr", "utf-8"];
+  // UTF-32 comes out of UTF-16 with a zero beside each character.
+  const texts = encodings.map((each) => (each.startsWith("utf-16") ? decoded(bytes, each).replaceAll("\0", "") : decoded(bytes, each)));
+  const files = texts.map((text) => readAnswerText(text, names));
+  const score = (file) => [...file.answers].filter((answer) => names.reads(...answer)).length - Boolean(file.problem);
+  return files.reduce((best, file) => (score(file) > score(best) ? file : best));
+}
+
+async function readAnswerBytes(bytes, names, isArchived = false) {
+  const { limits } = names.grammar;
+  const start = decoded(bytes.subarray(0, 8), "windows-1252");
+  if (start.startsWith("%PDF") || start.startsWith("\xd0\xcf")) return answerFile(`This page cannot read that kind of file. ${PASTE_INSTEAD}`);
+  if (start.startsWith("{\\rtf")) return readAnswerLines(richTextLines(decoded(bytes, "windows-1252")), names, true);
+  if (start.startsWith("{") && decoded(bytes).includes('"cell_type"')) return readNotebook(decoded(bytes), names);
+  if (start.startsWith("PK\x03\x04")) {
+    const entries = zipEntries(bytes, limits.markup);
+    const body = entries.get("word/document.xml") || entries.get("content.xml");
+    if (body) return readAnswerLines(markupLines(decoded(await body()), "text/xml"), names, true);
+    if (entries.has("xl/workbook.xml")) return readAnswerLines(await workbookLines(entries), names, true);
+    if (!isArchived) return readArchive(entries, names);
+  }
+  if (bytes[0] === 0x1f && bytes[1] === 0x8b && !isArchived) return readArchive(tarEntries(await unpacked(bytes, "gzip", limits.file)), names);
+  return bytes.length > limits.text ? answerFile("This is too large to be an answer file.") : readEncodedText(bytes, names);
+}
+
+async function openAnswerFile(chosen, names) {
+  if (chosen.size > names.grammar.limits.file) return answerFile("This is too large to be an answer file.");
+  try {
+    return await readAnswerBytes(new Uint8Array(await chosen.arrayBuffer()), names);
+  } catch {
+    return answerFile(`This file is damaged, or too large for this page. ${PASTE_INSTEAD}`);
+  }
 }

@@ -1,13 +1,13 @@
 // The boxes of a sheet: says what cannot be read, and how much is done.
 
+function unreadableIn(grammar, box, typed) {
+  if (box.list) return unreadableChoice(grammar, typed, Array.from(box.list.options, (option) => option.value));
+  return unreadableReason(grammar, typed, { whole: "whole" in box.dataset, probability: "probability" in box.dataset });
+}
+
 // Returns the function that brings a box up to date. `onChecked` is called whenever typing has done so.
 function checkAsTyped(boxes, grammar, onChecked) {
-  function reason(box) {
-    const typed = box.value.split("#")[0].trim();
-    if (!typed) return null;
-    if (box.list) return unreadableChoice(grammar, typed, Array.from(box.list.options, (option) => option.value));
-    return unreadableReason(grammar, typed, { whole: "whole" in box.dataset, probability: "probability" in box.dataset });
-  }
+  const reason = (box) => (uncommented(box.value) ? unreadableIn(grammar, box, uncommented(box.value)) : null);
 
   // A box that is too narrow shows -0.8156 as -0.81, and nothing says that there is more.
   function widen(box) {

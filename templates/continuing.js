@@ -7,7 +7,7 @@ function whichIsNewer(saved, changed) {
 }
 
 function startContinuing(code, boxes, kept, grammar) {
-  const report = byId("restored");
+  const [report, names] = [byId("restored"), answerNames(boxes, grammar)];
 
   function take(file) {
     byId("which")?.remove();
@@ -20,7 +20,7 @@ function startContinuing(code, boxes, kept, grammar) {
     const changed = Number(kept.get("changed"));
     if (file.saved > Number(kept.get("saved"))) kept.set("saved", String(file.saved));
     const incoming = (box) => file.answers.get(box.name);
-    const different = boxes.filter((box) => incoming(box) && incoming(box) !== box.value.split("#")[0].trim());
+    const different = boxes.filter((box) => incoming(box) && incoming(box) !== uncommented(box.value));
     const [empty, filled] = [different.filter((box) => !box.value.trim()), different.filter((box) => box.value.trim())];
     for (const box of empty) typeInto(box, incoming(box));
     const unused = file.unused.length ? " These lines were not used:" : "";
@@ -56,12 +56,12 @@ function startContinuing(code, boxes, kept, grammar) {
   picker.onchange = async () => {
     const [chosen] = picker.files;
     if (!chosen) return;
-    const file = await openAnswerFile(chosen, boxes, grammar);
+    const file = await openAnswerFile(chosen, names);
     // So that the same file can be chosen again.
     picker.value = "";
     if (picker.isConnected) take(file);
   };
   const label = element("label", { htmlFor: picker.id }, "Open your answer file");
   byId("earlier").parentNode.before(element("p", {}, label, picker));
-  byId("restore").onclick = () => take(readAnswerText(byId("earlier").value, boxes, grammar));
+  byId("restore").onclick = () => take(readAnswerText(byId("earlier").value, names));
 }

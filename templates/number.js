@@ -20,8 +20,9 @@ function unreadableReason(grammar, text, box) {
 // Whether two typed answers say the same, as 0.5 and 1/2 do.
 function sameValue(grammar, one, other) {
   const [first, second] = [one, other].map((typed) => {
-    const { text, form } = runGrammarSteps(grammar.number, typed);
+    const { text, form } = runGrammarSteps(grammar.number, typed, { probability: true });
     const [above, below = 1] = text.replaceAll(" ", "").replace(",", ".").split("/");
+    if (form === "percentage") return Number((parseFloat(above) / 100).toPrecision(15));
     return form ? above / below : typed.toLowerCase();
   });
   return first === second;

@@ -2,6 +2,7 @@
 {% include "keeping.js" %}
 {% include "boxes.js" %}
 {% include "saving.js" %}
+{% include "answer_rows.js" %}
 {% include "answer_text.js" %}
 {% include "answer_formats.js" %}
 {% include "continuing.js" %}

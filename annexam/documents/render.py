@@ -22,7 +22,7 @@ from annexam.documents.layout import Layout
 from annexam.documents.pdf import TypstFault, bind_for_printing, compile_pdf, has_glyph
 from annexam.documents.plain import counted
 from annexam.documents.precision import problem_rule
-from annexam.documents.script_data import GRAMMAR_JSON
+from annexam.documents.script_data import grammar_json
 from annexam.documents.slots import Slotted, Texts, places
 from annexam.documents.templating import Templates
 from annexam.documents.tex import Markdown, Tex
@@ -114,7 +114,7 @@ class Renderer:
         notes = [line for line in sheet.heading.instructions.splitlines() if line.strip()]
         handing_in = f"{_HANDING_IN} {_ROWS}" if any(_has_rows(part.problem) for part in sheet.parts) else _HANDING_IN
         notes.append(f"{precision} {handing_in}" if sheet.code else precision)
-        return {**self._context(sheet, problems, notes), "grammar": GRAMMAR_JSON}
+        return {**self._context(sheet, problems, notes), "grammar": grammar_json(sheet)}
 
     def solution_context(
         self, solution: Solution, pictures: Pictures, exact: Sequence[Mapping[str, Expr]] | None = None

@@ -2,11 +2,28 @@
 
 from __future__ import annotations
 
+import re
+from functools import lru_cache
+
 import msgspec
 from markupsafe import Markup
 
-from annexam.limits import ANSWER_FILE_BYTES, ANSWER_FILE_LINES, LINE_LENGTH
-from annexam.readers.grammar import GRAMMAR, INVISIBLE
+from annexam import limits
+from annexam.course.problem import Problem
+from annexam.course.sheet import Sheet
+from annexam.readers.answer_names import Array, arrays_of
+from annexam.readers.answers import LINE_PATTERNS
+from annexam.readers.grammar import GRAMMAR
+from annexam.readers.rows import ROW_PATTERNS
+
+_LIMITS = {
+    "line": limits.LINE_LENGTH,
+    "lines": limits.ANSWER_FILE_LINES,
+    "text": limits.ANSWER_FILE_BYTES,
+    "markup": limits.DOCUMENT_MARKUP_BYTES,
+    "file": limits.DOCUMENT_BYTES,
+    "archived": limits.INNER_ZIP_ENTRIES,
+}
 
 
 def script_json(value: object) -> Markup:
@@ -14,5 +31,22 @@ def script_json(value: object) -> Markup:
     return Markup(msgspec.json.encode(value, order="deterministic").decode().replace("<", "\\u003c"))
 
 
-_LINES = {"invisible": INVISIBLE, "longestLine": LINE_LENGTH, "mostLines": ANSWER_FILE_LINES}
-GRAMMAR_JSON = script_json({**GRAMMAR, **_LINES, "mostBytes": ANSWER_FILE_BYTES})
+def grammar_json(sheet: Sheet) -> Markup:
+    """The grader's rules for reading this sheet's answers, which the page runs too."""
+    return _grammar_json(tuple((part.question.id, part.problem) for part in sheet.parts))
+
+
+@lru_cache(maxsize=1024)
+def _grammar_json(problems: tuple[tuple[str, Problem], ...]) -> Markup:
+    # A class page has every problem of a pool, and they may give one name different sizes.
+    arrays: dict[str, list[Array]] = {}
+    for question, problem in problems:
+        for name, array in arrays_of(question, problem.calculation).items():
+            arrays.setdefault(name, []).append(array)
+    patterns = {name: _for_javascript(pattern) for name, pattern in {**LINE_PATTERNS, **ROW_PATTERNS}.items()}
+    return script_json({**GRAMMAR, "patterns": patterns, "limits": _LIMITS, "arrays": arrays})
+
+
+def _for_javascript(pattern: re.Pattern[str]) -> tuple[str, str]:
+    flags = [letter for letter, flag in (("i", re.IGNORECASE), ("s", re.DOTALL)) if pattern.flags & flag]
+    return pattern.pattern, "".join(flags)

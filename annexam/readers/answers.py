@@ -31,6 +31,11 @@ _NEXT_ANSWER = re.compile(r"[,;\s]([\w.-]+)\s*=")
 _TYPED_AFTER_HINT = re.compile(r"[0-9][.,][0-9]+\s*$")
 _SAVED = re.compile(r"([0-9-]{10})[T ]([0-9:]{8})(\.[0-9]{3})?(Z|[+-][0-9]{2}:[0-9]{2})")
 _DECIMAL = re.compile(r"[0-9][.,·][0-9]")
+# templates/answer_text.js runs these too, so they keep to what JavaScript reads alike.
+LINE_PATTERNS = {
+    **{"invisible": _INVISIBLE, "bullet": _BULLET, "separator": _SEPARATOR},
+    **{"loneDash": _LONE_DASH, "nextAnswer": _NEXT_ANSWER, "saved": _SAVED},
+}
 
 
 class AnswerFile(msgspec.Struct, gc=False):

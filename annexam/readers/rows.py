@@ -23,6 +23,12 @@ _BETWEEN_BRACKETS = re.compile(r"[\])}][\])}\s]*(?:[,;]\s*)?[\[({][\[({\s]*")
 _ROW_BREAK = re.compile(r"\\\\|\n")
 _PLACEHOLDER = re.compile(r"[?_]+|-?(?:nan|inf)", re.IGNORECASE)
 _BEFORE_COMMA = re.compile(r"[-+−–]?[0-9]+")
+# templates/answer_rows.js runs these too, so they keep to what JavaScript reads alike.
+ROW_PATTERNS = {
+    **{"numbersOnly": NUMBERS_ONLY, "keywords": _KEYWORDS, "call": _CALL, "scalarCall": _SCALAR_CALL, "tex": _TEX},
+    **{"transposed": _TRANSPOSED, "betweenBrackets": _BETWEEN_BRACKETS, "rowBreak": _ROW_BREAK},
+    **{"placeholder": _PLACEHOLDER, "beforeComma": _BEFORE_COMMA},
+}
 
 
 def read_rows(text: str, rows: int, length: int, whole: bool) -> list[str] | str:
