@@ -11,6 +11,9 @@ from annexam.readers.answers import AnswerNames, read_answers
 from annexam.workflows.mark_class import MarkedClass
 
 AXE = Path(__file__).parents[1] / "node_modules" / "axe-core" / "axe.min.js"
+# Firefox logs these for a formula that has only half arrived when it first lays out a long page, and for a damaged
+# document that a student opens.
+_NO_FAULTS = ("Incorrect number of children", "XML Parsing Error")
 
 
 @pytest.fixture(scope="package")
@@ -59,18 +62,19 @@ def firefox(tmp_path_factory):
 
 @pytest.fixture
 def visit_in_firefox(firefox, tmp_path):
-    """As `visit`, but the tabs of one test share their storage."""
-    user = firefox.send("browser.createUserContext")["userContext"]
+    """As `visit`. Firefox keeps storage for each file, so tests do not share any."""
+    contexts = []
 
     def open_page(document):
-        tab = Tab(firefox, firefox.send("browsingContext.create", type="tab", userContext=user)["context"])
+        contexts.append(firefox.send("browsingContext.create", type="tab")["context"])
+        tab = Tab(firefox, contexts[-1])
         tab.goto(_as_file(document, tmp_path))
         return tab
 
     yield open_page
-    firefox.send("browser.removeUserContext", userContext=user)
-    # Firefox lays out a long page as it arrives, and may complain of the formula that it is halfway through.
-    assert [error for error in firefox.take_errors() if "Incorrect number of children" not in error] == []
+    for context in contexts:
+        firefox.send("browsingContext.close", context=context)
+    assert [error for error in firefox.take_errors() if not any(words in error for words in _NO_FAULTS)] == []
 
 
 @pytest.fixture(params=["visit", "visit_in_firefox"], ids=["chromium", "firefox"])

@@ -29,11 +29,12 @@ def test_the_browser_agrees_with_the_grader(visit_in_each):
     script = """([texts, choices]) => {
         const grammar = JSON.parse(document.getElementById("grammar").textContent);
         return texts.map((text) => [unreadableReason(grammar, text), unreadableReason(grammar, text, {whole: true}),
-            unreadableChoice(grammar, text, choices)]);
+            unreadableReason(grammar, text, {probability: true}), unreadableChoice(grammar, text, choices)]);
     }"""
     answers = visit_in_each(sheet_of()).evaluate(script, [texts, choices])
     for text, theirs in zip(texts, answers, strict=True):
-        ours = [read_number(text), read_number(text, whole=True), read_choice(text, choices)]
+        ours = [read_number(text), read_number(text, whole=True), read_number(text, probability=True)]
+        ours.append(read_choice(text, choices))
         assert [result if isinstance(result, str) else None for result in ours] == theirs, text
     assert sum(theirs[0] is None for theirs in answers) > 300
 
