@@ -21,6 +21,7 @@ from annexam.calculation.expr import (
     product,
     substitute,
     total,
+    walk,
 )
 from annexam.calculation.floats import Floats, take
 from annexam.calculation.model import Calculation, Mistake, Role, Step
@@ -89,6 +90,8 @@ def edits_of(calculation: Calculation, asked: str) -> list[Edit]:
     `w + rate * delta`.
     """
     hidden = _hidden_steps(calculation, asked)
+    if any(node.op == "run" for node in walk(*(calculation.steps[step].formula for step in hidden))):
+        return []
     found: list[Edit] = []
     for edited in reversed(hidden):
         for edit in _distinct_edits(calculation, edited):
@@ -147,7 +150,7 @@ def _distinct(calculation: Calculation, step: Step, edits: list[Edit]) -> list[E
 def _edits_within(calculation: Calculation, step: Step, node: Expr) -> Iterator[Edit]:
     """The edits of this part of a formula, and then those of its own parts."""
     node = printed_route(node)
-    if node.op in ("run", *COMPARISONS):
+    if node.op in COMPARISONS:
         return
     for number, edit in enumerate(_edits_at(node)):
         yield msgspec.structs.replace(edit, pattern=(node.op, number))

@@ -79,14 +79,16 @@ class Doubts:
         self.in_all = (self.unnamed | self.blank).sum(axis=0) - self.near.any(axis=0)
 
 
-def is_supported(found: Findings, doubts: Doubts, pieces: Array) -> Mask:
+def is_supported(order: Dependencies, found: Findings, doubts: Doubts, pieces: Array) -> Mask:
     """Follow-through and guessable answers are paid while the doubts before them do not outnumber the evidence.
 
     With one right net input, a wrong second one is followed through. With both wrong, nothing is: that is a copy.
-    With no evidence at all, every error must be excused, nothing may be blank, and the errors must not all be idle.
+    With no evidence at all, every error must be excused, nothing may be blank, and something must have taken
+    arithmetic.
     """
-    only_idle_errors = found.error.any(axis=0) & ~(found.error & ~found.idle).any(axis=0)
-    return np.where(pieces > 0, doubts.before <= pieces, (doubts.in_all <= 0) & ~only_idle_errors)
+    arithmetic = ~found.idle & ~order.is_decision & (found.error | (found.inherited & ~doubts.unnamed.any(axis=0)))
+    credible = arithmetic.any(axis=0) | ~found.error.any(axis=0)
+    return np.where(pieces > 0, doubts.before <= pieces, (doubts.in_all <= 0) & credible)
 
 
 def rests_on_the_impossible(calculation: Calculation, found: Findings, doubts: Doubts) -> Mask:
@@ -133,10 +135,10 @@ def refusals(calculation: Calculation, found: Findings, guessable: Mask, named: 
     # A wrong decision is as near as a slip can be, but half of all guesses are that near.
     doubts = Doubts(order, found, evidence, named, np.where(order.is_decision, pieces > 0, near))
     leaning = found.inherited | (found.right & guessable)
-    unsupported = leaning & ~is_supported(found, doubts, pieces)
+    unsupported = leaning & ~is_supported(order, found, doubts, pieces)
     if unsupported.any():
         pieces += evidence_from_groups(calculation, found, evidence, np.asarray(unsupported.any(axis=0)))
-        unsupported = leaning & ~is_supported(found, doubts, pieces)
+        unsupported = leaning & ~is_supported(order, found, doubts, pieces)
     reasons = {
         Refusal.IMPOSSIBLE: rests_on_the_impossible(calculation, found, doubts),
         Refusal.TRIVIAL: is_trivial(order, found, doubts),

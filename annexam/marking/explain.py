@@ -20,7 +20,7 @@ from annexam.marking.slips import digit_slips
 from annexam.marking.verdicts import NONE, Codes
 
 # An edit is named where it is this many times likelier than a coincidence.
-_ODDS_NEEDED = 4.0
+_ODDS_NEEDED = 7.0
 # Each other step at which the same habit shows multiplies the odds by this.
 _ODDS_OF_A_REPEAT = 5.0
 # The share of wrong answers that are unrelated to the right one, from a student whose other work is their own.
