@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import gzip
 import struct
-import tarfile
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
@@ -13,17 +11,15 @@ from functools import partial
 from typing import BinaryIO, NamedTuple
 
 from annexam.errors import AnnexamError
-from annexam.limits import INNER_ZIP_BYTES
 
 # What the standard library raises on a damaged, encrypted or unusual zip.
 ZIP_FAULTS = (zipfile.BadZipFile, zlib.error, struct.error, OSError, EOFError, RuntimeError, ValueError, OverflowError)
-ARCHIVE_FAULTS = (*ZIP_FAULTS, tarfile.TarError)
 _DIRECTORY_RECORD = b"PK\x01\x02"
 _SUFFIXES = (".zip", ".tar.gz", ".tgz", ".tar")
 
 
 class Member(NamedTuple):
-    """A file in an archive. `read(n)` unpacks no more than n bytes of it, and may raise any of ARCHIVE_FAULTS."""
+    """A file in an archive. `read(n)` unpacks no more than n bytes of it, and may raise any of ZIP_FAULTS."""
 
     name: str
     size: int
@@ -41,7 +37,10 @@ def archive_suffix(name: str) -> str:
 def open_archive(stream: BinaryIO, source: str, most_entries: int, most_bytes: int) -> Iterator[list[Member]]:
     """The files in a zip or a tar. Listing a tar means unpacking it, which stops after `most_bytes`."""
     if archive_suffix(source) != ".zip":
-        yield _tar_members(stream, source, most_entries, most_bytes)
+        from annexam.readers.tars import files_in_tar
+
+        files = files_in_tar(stream, source, most_entries, most_bytes)
+        yield [Member(name, size, size, read) for name, size, read in files]
         return
     with open_zip(stream, source, most_entries) as archive:
         entries = [entry for entry in archive.infolist() if not entry.filename.endswith(("/", "\\"))]
@@ -54,41 +53,6 @@ def open_archive(stream: BinaryIO, source: str, most_entries: int, most_bytes: i
 def _read_entry(archive: zipfile.ZipFile, entry: zipfile.ZipInfo, size: int) -> bytes:
     with open_entry(archive, entry) as stream:
         return stream.read(size)
-
-
-class _BoundedGzip(gzip.GzipFile):
-    """tarfile reads a long header whole, at whatever size it declares."""
-
-    def read(self, size: int | None = -1) -> bytes:
-        if size is None or not 0 <= size <= INNER_ZIP_BYTES + 1:
-            raise tarfile.ReadError("a header is too long")
-        return super().read(size)
-
-
-def _tar_members(stream: BinaryIO, source: str, most_entries: int, most_bytes: int) -> list[Member]:
-    """They stay in the archive's order, since going back means unpacking it again from the start."""
-
-    def read(entry: tarfile.TarInfo, size: int) -> bytes:
-        content = archive.extractfile(entry) if entry.isfile() else None
-        if content is None:
-            raise tarfile.ReadError("it is a link or a device, not a file")
-        return content.read(size)
-
-    # A browser may unpack a download and leave its name.
-    is_packed = stream.read(2) == b"\x1f\x8b"
-    stream.seek(0)
-    members = []
-    try:
-        archive = tarfile.TarFile(fileobj=_BoundedGzip(fileobj=stream, mode="rb") if is_packed else stream)
-        for count, entry in enumerate(archive, 1):
-            if count > most_entries or entry.offset_data + entry.size > most_bytes:
-                limit = f"{most_entries:,} entries or {most_bytes:,} bytes"
-                raise AnnexamError(f"This archive is over the limit of {limit}, unpacked.", "Split it.", source)
-            if not entry.isdir():
-                members.append(Member(entry.name.removeprefix("./"), entry.size, entry.size, partial(read, entry)))
-    except ARCHIVE_FAULTS as error:
-        raise AnnexamError("This archive is damaged or incomplete.", "Download or make it again.", source) from error
-    return members
 
 
 def open_zip(stream: BinaryIO, source: str, most_entries: int) -> zipfile.ZipFile:

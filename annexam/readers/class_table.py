@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import difflib
 import re
 from collections.abc import Container, Sequence
 from sys import intern
@@ -93,6 +92,8 @@ def check_columns(inputs: Sequence[Found], names: AnswerNames) -> None:
         lacking.difference_update(found.file.answers, found.file.conflicts)
     if not lacking:
         return
+    import difflib
+
     missing = [name for name in names.names if name in lacking]
     cause = f"There is no column for {some_of(missing)}, so everyone would lose those marks."
     mend = "Put each answer's name in its column's heading. If it was not asked, add an empty column with that name."

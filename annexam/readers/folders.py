@@ -12,7 +12,7 @@ from typing import BinaryIO
 from annexam import limits
 from annexam.errors import AnnexamError
 from annexam.readers.answers import AnswerFile, AnswerNames, not_answers, read_answers, unreadable_file
-from annexam.readers.archives import ARCHIVE_FAULTS, Member, archive_suffix, open_archive
+from annexam.readers.archives import ZIP_FAULTS, Member, archive_suffix, open_archive
 from annexam.readers.class_table import heading_score, is_class_table, read_class_table
 from annexam.readers.directory import Directory
 from annexam.readers.found import Found
@@ -150,7 +150,7 @@ class Walker:
                 try:
                     for found in self._member(member, path, outer + inner[-_DEEPEST_FOLDER:], is_inner):
                         yield outputs.checked(found, inner)
-                except (AnnexamError, *ARCHIVE_FAULTS) as error:
+                except (AnnexamError, *ZIP_FAULTS) as error:
                     yield self._refused(path, outer + inner, error)
 
     def _member(self, member: Member, path: str, parts: Parts, is_inner: bool) -> Iterator[Found]:

@@ -7,7 +7,6 @@ from collections.abc import Callable, Sequence
 
 from annexam.course.key_file import KEY_PATH
 from annexam.readers.found import Found
-from annexam.readers.typed_documents import UNTOUCHED_PDF
 
 GRADES, RESULTS, INPUTS, REPORT, OVERRIDES = "grades.csv", "results.jsonl", "inputs.csv", "report.html", "overrides.csv"
 UPLOAD, FEEDBACK = "upload", "feedback"
@@ -23,6 +22,7 @@ _IN_RELEASE = {CLASS_PAGE, BOOKLET, _PRIVATE}
 _IN_PRIVATE = {KEY_PATH.name, "solutions", "templates", "options.json", "replaced"}
 _SHEET = re.compile(r"sheet\.(?:html|md|tex)|sheet-figure-[0-9]+\.svg")
 _DEEPEST = 40
+UNTOUCHED_PDF = "This is a PDF as annexam wrote it, with nothing added."
 _OF_RELEASE = "Part of a release that annexam wrote."
 
 

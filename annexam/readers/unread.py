@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Collection
 
 from annexam.course.names import some_of
@@ -10,12 +9,11 @@ from annexam.readers.answers import AnswerFile, AnswerNames
 from annexam.readers.numbers import read_as
 from annexam.readers.text import quoted
 
-_NOT_PLAIN = re.compile(r"[^-.0-9]")
-
 
 def unreadable_answers(file: AnswerFile, names: AnswerNames) -> list[str]:
     """The names of the answers that were typed but cannot be marked."""
-    if not file.caveat and not _NOT_PLAIN.search("".join(file.answers.values())):
+    is_plain = not "".join(file.answers.values()).encode(errors="replace").translate(None, b"-.0123456789")
+    if is_plain and not file.caveat:
         return list(file.conflicts)
     return [*file.conflicts, *(name for name, text in file.answers.items() if not names.reads(name, text))]
 

@@ -5,23 +5,12 @@ Each library is imported only when a file of its kind turns up.
 
 from __future__ import annotations
 
-import re
-from collections.abc import Callable
-
-from annexam.errors import AnnexamError
-from annexam.limits import ANSWER_FILE_BYTES, ANSWER_FILE_LINES, DOCUMENT_BYTES
-from annexam.readers.answers import AnswerFile, AnswerNames, not_answers, read_answers, unreadable_file
-from annexam.readers.released import is_untouched_pdf
+from annexam.limits import ANSWER_FILE_BYTES, DOCUMENT_BYTES
+from annexam.readers.answers import AnswerFile, AnswerNames, not_answers, read_answers
 from annexam.readers.text import OLD_OFFICE_SIGNATURE, ZIP_SIGNATURE
-from annexam.readers.typed_documents.notebook import notebook_text
-from annexam.readers.typed_documents.office import docx_text, odt_text, rtf_text, workbook_text
-from annexam.readers.typed_documents.pdf import pdf_text
-from annexam.readers.typed_documents.prose import DocumentText, answers_in
 
-UNTOUCHED_PDF = "This is a PDF as annexam wrote it, with nothing added."
 _SUFFIXES = (".docx", ".odt", ".rtf", ".pdf", ".ipynb", ".xlsx", ".ods", ".xls")
 _STARTS = (ZIP_SIGNATURE, OLD_OFFICE_SIGNATURE, b"%PDF", b"{")
-_NOTEBOOK = re.compile(rb'"cell_type"\s*:')
 
 
 def largest(name: str) -> int:
@@ -33,37 +22,8 @@ def read_file(name: str, data: bytes, names: AnswerNames) -> AnswerFile:
     """Read any bytes that were handed in. What cannot be read is described, never raised."""
     if len(data) > ANSWER_FILE_BYTES and len(data) > largest(name):
         return not_answers(data, largest(name))
-    if not data.startswith(_STARTS) or not (found := _reader(name, data)):
+    if not data.startswith(_STARTS):
         return read_answers(data, names)
-    kind, read = found
-    if read is pdf_text and is_untouched_pdf(data):
-        return AnswerFile(problem=UNTOUCHED_PDF)
-    try:
-        document = read(data)
-    except AnnexamError as error:
-        return unreadable_file(f"This is {kind}, and cannot be read. {error.cause}")
-    except Exception:
-        # None of the libraries says what it raises on a damaged file.
-        return unreadable_file(f"This is {kind} that is damaged or has a password.")
-    if len(document.lines) > ANSWER_FILE_LINES or sum(map(len, document.lines)) > ANSWER_FILE_BYTES:
-        limit = f"{ANSWER_FILE_LINES:,} lines or {ANSWER_FILE_BYTES:,} characters"
-        return unreadable_file(f"This is {kind} whose text is over the limit of {limit}.")
-    return answers_in(document, kind, names)
+    from annexam.readers.typed_documents.formats import read_document
 
-
-def _reader(name: str, data: bytes) -> tuple[str, Callable[[bytes], DocumentText]] | None:
-    """Contents decide, since an editor may save RTF as answers.txt."""
-    if data.startswith(b"%PDF"):
-        return "a PDF", pdf_text
-    if data.startswith(b"{\\rtf"):
-        return "a rich text (RTF) file", rtf_text
-    if data.startswith(b"{"):
-        return ("a notebook", notebook_text) if _NOTEBOOK.search(data) else None
-    if data.startswith(OLD_OFFICE_SIGNATURE):
-        return ("a workbook", workbook_text) if name.lower().endswith(".xls") else None
-    if b"opendocument.text" in data[:200] or name.lower().endswith(".odt"):
-        return "an OpenDocument text", odt_text
-    if b"word/document" in data:
-        return "a Word document", docx_text
-    is_workbook = b"xl/workbook" in data or b"opendocument.spreadsheet" in data[:200] or name.lower().endswith(".ods")
-    return ("a workbook", workbook_text) if is_workbook else None
+    return read_document(name, data, names)

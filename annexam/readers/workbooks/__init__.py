@@ -12,15 +12,16 @@ from annexam.limits import ZIP_ENTRIES
 from annexam.readers.archives import open_zip
 from annexam.readers.text import OLD_OFFICE_SIGNATURE
 from annexam.readers.workbooks.cells import Sheets, check_table_size
-from annexam.readers.workbooks.ods import read_ods
-from annexam.readers.workbooks.xls import read_xls
-from annexam.readers.workbooks.xlsx import read_xlsx
 
 __all__ = ["check_table_size", "read_workbook"]
 
 
 def read_workbook(data: bytes, source: str, hidden: bool = False) -> dict[str, list[list[str]]]:
     """Each visible sheet by its name, and with `hidden` the others too."""
+    from annexam.readers.workbooks.ods import read_ods
+    from annexam.readers.workbooks.xls import read_xls
+    from annexam.readers.workbooks.xlsx import read_xlsx
+
     sheets = Sheets(source, hidden)
     try:
         if data.startswith(OLD_OFFICE_SIGNATURE):

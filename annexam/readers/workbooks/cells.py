@@ -74,7 +74,7 @@ def shown(value: object, number_format: str = "") -> str:
     # A workbook keeps 15 digits, and stores the id 123 as 123.0.
     text = f"{value:.15g}"
     number_format = number_format.partition(";")[0]
-    if not (text.isdigit() and _ID_FORMAT.fullmatch(number_format)):
+    if not (number_format and text.isdigit() and _ID_FORMAT.fullmatch(number_format)):
         return text
     pieces = _PIECE.findall(number_format)
     places = pieces.count("0")

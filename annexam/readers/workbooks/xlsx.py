@@ -16,7 +16,7 @@ from annexam.readers.workbooks.cells import Sheets, shown
 
 _FILLED_CELL = re.compile(rb"""[<:]c\s(?:[^<>]{0,200}\s)?r=["']([A-Za-z]{1,9})([0-9]{1,12})["'][^<>/]{0,200}>""")
 _MARKS = {
-    "formula": re.compile(rb"[<:]f[ >/]"),
+    "formula": re.compile(rb"f(?<=[<:]f)[ >/]"),
     "error or date": re.compile(rb"""t=["'][ed]["']"""),
     # Any but 0 and 49, which are General and Text.
     "number format": re.compile(rb"""xf\s[^<>]{0,200}numFmtId=["'](?!0["']|49["'])"""),
@@ -65,7 +65,9 @@ def _read_bare_values(data: bytes, sheets: Sheets) -> None:
     for sheet in workbook.sheets_metadata:
         if sheets.with_hidden or sheet.visible == SheetVisibleEnum.Visible:
             rows = workbook.get_sheet_by_name(sheet.name).to_python(skip_empty_area=False)
-            sheets.add(sheet.name, ([cell if isinstance(cell, str) else shown(cell) for cell in row] for row in rows))
+            sheets.add(
+                sheet.name, ([f"{cell:.15g}" if type(cell) is float else str(cell) for cell in row] for row in rows)
+            )
 
 
 def _read_in_full(data: bytes, sheets: Sheets, has_formulas: bool, is_uncalculated: bool) -> None:
