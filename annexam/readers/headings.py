@@ -22,7 +22,8 @@ _HEADINGS = {
     " 学籍番号, 학번",
     "sis": "SIS user id, SIS id, SID, OrgDefinedId, ID number, ID-Nummer, numéro d'identification, número de ID,"
     " número ID, número de identificação, número de identificação (ID), codice identificativo, nummer (ID), număr ID,"
-    " ID numarası, ID numeris, ID zenbakia, индивидуальный номер, індивідуальний номер, IDナンバ, id 번호",
+    " ID numarası, ID numeris, ID zenbakia, индивидуальный номер, індивідуальний номер, IDナンバ, id 번호,"
+    " αναγνωριστικός αριθμός, رقم المُعرَّف, آئی ڈی نمبر",
     "login": "username, user, login, login id, SIS login id, net id, Anmeldename, Benutzername, nom d'utilisateur,"
     " nombre de usuario, nom d'usuari, nome de usuário, nome de utilizador, gebruikersnaam, användarnamn, логин,"
     " kullanıcı adı, ユーザ名, 用户名",
