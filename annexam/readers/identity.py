@@ -7,12 +7,13 @@ from collections.abc import Mapping, Sequence
 
 import msgspec
 
-from annexam.course.names import names_differ
+from annexam.course.names import name_words, names_differ
 from annexam.readers.directory import Directory, is_same_name
 from annexam.readers.found import Found
 from annexam.readers.groups import find_groups
 from annexam.readers.lms_names import Account
 from annexam.readers.moodle_worksheet import is_participant_word
+from annexam.readers.tables import key
 from annexam.readers.text import quoted
 
 _JOIN = (
@@ -101,12 +102,23 @@ class Identifier:
             if found.account.lms == "Moodle" and (doubt := self._doubt_of_number(found, found.account)):
                 return doubt
             if student := self.directory.by_account(found.account):
-                return self._check_code(found, student, f"{found.account} is {student}", is_certain=True)
+                return self._known_account(found, found.account, student)
             return self._unknown_account(found, found.account)
         if found.claims:
             return self._row(found)
         student = self.directory.by_path(found.parts)
         return self._check_code(found, student, f"The name of the file or its folder says {student}")
+
+    def _known_account(self, found: Found, account: Account, student: str) -> Owner:
+        owner = self._check_code(found, student, f"{account} is {student}", is_certain=True)
+        if account.lms != "Canvas" or self.directory.by_name(account.name) == student:
+            return owner
+        # Canvas names a group's files after the group, with the id of one member.
+        words = name_words(self.directory.name_of(student))
+        if not words or any(word in key(account.name) for word in words):
+            return owner
+        hint = f'The download names {quoted(account.name, 80)}. If that is a group, give the roster a column "group".'
+        return Owner(student, f"{owner.fault} {hint}") if owner.fault else Owner(student, remark=hint)
 
     def _is_blind(self, account: Account) -> bool:
         return account.is_anonymous or (account.lms == "Moodle" and account.name in self._blind_names)

@@ -411,6 +411,12 @@ def test_after_a_killed_run_nothing_shown_depends_on_what_was_right(standard, tm
     assert ("attempt 2 of 3" if attempts == 3 else "used 1 attempt") in shown[0]
 
 
+def test_a_history_in_an_unknown_format_matters_only_with_a_cap(standard, grader, tmp_path):
+    text, history = right_answers(standard[1], standard[1].records[0]), [{"submission_time": "last week"}]
+    assert grader.submit(FIRST, text, history)["score"] == 20
+    assert "no fault of yours" in seen(Autograder(tmp_path, standard[0], attempts=2).submit(FIRST, text, history))
+
+
 def test_a_lost_count_never_leaves_a_student_with_nothing_marked(standard, tmp_path):
     release, key = standard
     grader = Autograder(tmp_path, release, attempts=1)

@@ -267,6 +267,12 @@ def test_a_group_column_alone_shares_nothing(grade, work):
     assert grade(files, roster=GROUP_ROSTER, groups="shared")[0]["s1"] == 15
 
 
+@pytest.mark.parametrize("sheet", ["s1", "s2"])
+def test_a_canvas_group_that_nothing_lists_is_pointed_out(grade, work, sheet):
+    _, results = grade({"teama_4021_900_a.txt": work[sheet]}, roster=GROUP_ROSTER.replace("group_name", "other"))
+    assert "If that is a group" in results.grades[0].note
+
+
 def test_a_students_own_account_is_no_group(grade, work):
     files = {"okaforada_4021_900_a.txt": work["s1"], "okaforada_4021_901_b.txt": work["s2"]}
     scores, _ = grade(files, roster=GROUP_ROSTER)

@@ -9,6 +9,7 @@ from typing import Any
 
 import msgspec
 
+from annexam.readers.autograder_options import read_options
 from annexam.workflows.autograde.tally import FAILED, as_extra_data, read_tally
 from annexam.writers.files import write_atomic
 
@@ -37,7 +38,8 @@ def autograde(lms: str, root: Path | None = None) -> None:
     try:
         if lms == "gradescope":
             # Before any student's file is opened, so that a run that is killed still hands the tally on.
-            handed_on = as_extra_data(read_tally((root / "submission_metadata.json").read_bytes()))
+            metadata = (root / "submission_metadata.json").read_bytes()
+            handed_on = as_extra_data(read_tally(metadata, read_options(root / "source")))
             write_atomic(path, msgspec.json.encode(gradescope_fault(UNFINISHED) | handed_on))
         # Imported here, so that a broken install is reported like any other fault.
         results = msgspec.json.encode(import_module(f"{__name__}.{lms}").results(root.absolute()))

@@ -62,7 +62,7 @@ class _Run:
         self._key, self.options = read_key(root / "source"), read_options(root / "source")
         self._metadata = (root / "submission_metadata.json").read_bytes()
         self._users = read_users(self._metadata)
-        self._senders, self.tally = Senders(self._key, self._users), read_tally(self._metadata)
+        self._senders, self.tally = Senders(self._key, self._users), read_tally(self._metadata, self.options)
 
     def read_and_mark(self) -> tuple[Paper | None, AnswerFile | None, list[str]]:
         """The paper, if there is one to mark, the file, and what to tell the student."""

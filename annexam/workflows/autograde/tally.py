@@ -12,6 +12,7 @@ from typing import Any
 import msgspec
 
 from annexam.course.student import fold
+from annexam.readers.autograder_options import Options
 from annexam.readers.gradescope import Earlier, User, read_history, read_users
 
 FAILED, NOTHING_MARKED = "The autograder failed", "Nothing was marked"
@@ -42,9 +43,15 @@ def group_of(users: Sequence[User]) -> list[str]:
     return sorted(hashlib.sha256(fold(user.email or user.number).encode()).hexdigest()[:16] for user in users)
 
 
-def read_tally(metadata: bytes) -> Tally:
+def read_tally(metadata: bytes, options: Options) -> Tally:
     """The tally before this submission. A group gets earlier work only if all its members sent that too."""
-    history = read_history(metadata)
+    try:
+        history = read_history(metadata)
+    except msgspec.ValidationError:
+        if options.attempts:
+            raise
+        # Gradescope may change this format, and with no cap the marking can do without it.
+        history = []
     handed_on = (history[-1].results or {}).get("extra_data") if history else {"attempts": 0}
     try:
         tally = msgspec.convert(handed_on, Tally)
