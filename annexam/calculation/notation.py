@@ -29,6 +29,7 @@ class Node(NamedTuple):
     | accent | its command | one |
     | matrix | its two brackets, if it has any | a row of cells for each line |
     | cases | | a row of two cells for each line |
+    | tall | a bracket with no partner on its line | |
     | captioned | | a matrix, and the math that stands under it |
     """
 

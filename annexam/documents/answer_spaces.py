@@ -22,7 +22,7 @@ from annexam.documents.widths import Ruler
 # In ems. On paper, the title of each stage stands to the left of its answers.
 _STAGE_COLUMN = 8
 # A handwritten character, and the least that a box may be narrowed to, as a share of the room that it wants.
-_CHARACTER_WIDTH, _NARROWEST = 0.62, 0.75
+_CHARACTER_WIDTH, _NARROWEST = 0.59, 0.8
 
 
 class Space(NamedTuple):

@@ -100,7 +100,7 @@ class Dialect:
 
 def is_sign(before: Node, item: Node) -> bool:
     """Whether this is the minus of a negative, which takes no space after it."""
-    opens = before == EMPTY or before in (Node("symbol", "("), Node("symbol", "["))
+    opens = before == EMPTY or (before.kind in ("symbol", "tall") and before.text in "([")
     return item == MINUS and (opens or before.kind in ("relation", "punctuation", "operator", "text"))
 
 

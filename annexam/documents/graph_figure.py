@@ -11,7 +11,6 @@ from annexam.calculation.notation import (
     COMMA,
     EMPTY,
     EQUALS,
-    SLASH,
     TIMES,
     Node,
     fence,
@@ -24,19 +23,26 @@ from annexam.documents.formulas import FormulaPrinter
 from annexam.documents.layers import Layers
 from annexam.documents.plain import PLAIN
 from annexam.documents.shapes import Drawing, Label, Point, Shape, Stroke, arrow, fitted
+from annexam.documents.slashes import slashed
 from annexam.documents.widths import Ruler, has_rows
 
 _SIZE, _LINE_HEIGHT, _PADDING, _CORNER = 9, 12, 3, 4
 _GRADIENT_INK, _GIVEN_INK = 0.7, 0.07
 # In ems. A longer formula is left to the working, and the box names only what goes into it.
 _WIDEST_OPERATION = 17
-_MOST_LISTED = 4
+_MOST_LISTED = 3
 # A graph is drawn the first way that needs no smaller type than this, or else the way that gives the largest.
 _LEGIBLE = 8
 
 # A box has a line each for its operation, its value and its gradient; or four short lines; or one long one.
 _Form = Literal["usual", "narrow", "flat"]
-_WAYS: Sequence[tuple[bool, _Form]] = [(False, "usual"), (True, "usual"), (True, "narrow"), (True, "flat")]
+_WAYS: Sequence[tuple[bool, _Form]] = [
+    (False, "usual"),
+    (True, "usual"),
+    (False, "narrow"),
+    (True, "narrow"),
+    (True, "flat"),
+]
 
 
 class _Box(NamedTuple):
@@ -52,28 +58,12 @@ class _Box(NamedTuple):
         """Each with its ink."""
         work = [self.symbol if self.operation == EMPTY else row(self.symbol, EQUALS, self.operation), self.value]
         gradient = [self.gradient_symbol, self.gradient]
-        if form == "flat" or self.operation == EMPTY:
+        if form == "flat" or (self.operation == EMPTY and form == "usual"):
             work = [row(*work)]
         if form != "narrow":
             gradient = [row(*gradient)]
         inked = [*((line, 1.0) for line in work), *((line, _GRADIENT_INK) for line in gradient)]
         return [(line, ink) for line, ink in inked if line != EMPTY]
-
-
-def _on_one_line(node: Node) -> Node:
-    """Fractions with a slash, which keeps them legible in small type."""
-    parts = tuple(map(_on_one_line, node.parts))
-    if node.kind == "fraction":
-        above, below = parts
-        derivative = all(row(part).parts[:1] == (Node("letter", "∂"),) for part in parts)
-        above = fence(above) if any(part.kind == "operator" for part in row(above).parts[1:]) else above
-        return row(above, SLASH, below if derivative or len(row(below).parts) == 1 else fence(below))
-    if node.kind == "row" and len(parts) > 1:
-        apart = ("operator", "relation", "punctuation")
-        for at, part in enumerate(node.parts):
-            if part.kind == "fraction" and at + 1 < len(parts) and parts[at + 1].kind not in apart:
-                parts = (*parts[:at], fence(parts[at]), *parts[at + 1 :])
-    return node._replace(parts=parts)
 
 
 class _Nodes:
@@ -90,7 +80,7 @@ class _Nodes:
 
     def _symbol(self, name: str) -> Node:
         symbols = self._calculation.symbols
-        return _on_one_line(parse_math(symbols[name] if name in symbols else self._calculation.tensors[name].symbol))
+        return slashed(parse_math(symbols[name] if name in symbols else self._calculation.tensors[name].symbol))
 
     def _sources(self, name: str) -> list[str]:
         """The earlier nodes that this one is worked from, directly or through steps that are not drawn."""
@@ -116,10 +106,10 @@ class _Nodes:
             written = EMPTY
         else:
             return EMPTY
-        written = _on_one_line(written)
+        written = slashed(written)
         if written == EMPTY or has_rows(written) or self._ruler.width(written) > _WIDEST_OPERATION:
             inputs = list(map(self._symbol, self.sources[name]))
-            listed = inputs if len(inputs) <= _MOST_LISTED else [inputs[0], Node("symbol", "…"), inputs[-1]]
+            listed = inputs if len(inputs) <= _MOST_LISTED + 1 else [inputs[0], Node("symbol", "…"), inputs[-1]]
             return row(self._symbol(name), fence(joined(listed, COMMA)))
         return written
 
@@ -201,7 +191,7 @@ def draw_graph(graph: Graph, calculation: Calculation, ruler: Ruler, shown: Coll
     nodes = _Nodes(graph, calculation, ruler, shown)
     layers, description = Layers(nodes.sources), _described(nodes)
     drawings = [fitted(list(_shapes(nodes, layers, ruler, *way)), description) for way in _WAYS]
-    return max(drawings, key=lambda drawing: min(_type_size(drawing), _LEGIBLE))
+    return max(drawings, key=lambda drawing: min(math.floor(_type_size(drawing)), _LEGIBLE))
 
 
 def _type_size(drawing: Drawing) -> float:

@@ -44,6 +44,7 @@ from annexam.documents.dialect import Dialect
 from annexam.documents.formulas import worked_sides
 from annexam.documents.matrices import is_tensor, slices, with_matrices
 from annexam.documents.shapes import Drawing
+from annexam.documents.slashes import unstacked
 from annexam.documents.slots import Slotted, Texts, condition_marks, slot_mark
 from annexam.documents.templating import Templates
 from annexam.documents.widths import Ruler, text_width
@@ -94,11 +95,11 @@ class Layout:
         templates: Templates,
         digits: int = 1,
         exact: Mapping[str, Expr] | None = None,
-        places: int = 0,
+        places: int | None = None,
     ) -> None:
         self.problem = problem
         self.figures: dict[str, Figure] = {}
-        self.ruler = Ruler(problem.calculation, max(problem.decimals, places), digits)
+        self.ruler = Ruler(problem.calculation, problem.decimals if places is None else places, digits)
         self._calculation = problem.calculation
         self._dialect = dialect
         self._templates = templates
@@ -184,7 +185,7 @@ class Layout:
                     written.append(self._templates.block("values", lists))
                     lists = []
             elif isinstance(block, Equation | Lines):
-                equations += self._equations(block, names)
+                equations += [(name, list(map(unstacked, sides))) for name, sides in self._equations(block, names)]
                 if not isinstance(following, Equation | Lines):
                     written.append(self._lines(equations))
                     equations = []

@@ -9,6 +9,7 @@ from typing import ClassVar
 from annexam.calculation.notation import EMPTY, MINUS, PLUS, Node, base_of, row
 from annexam.calculation.printing import print_given
 from annexam.documents.dialect import Dialect, is_sign
+from annexam.documents.slashes import is_derivative
 
 _ACCENT_MARKS = {"hat": "\u0302", "bar": "\u0304", "tilde": "\u0303", "vec": "\u20d7", "dot": "\u0307"}
 
@@ -21,7 +22,7 @@ class Plain(Dialect):
     extension = "txt"
     breaks_lines = False
     patterns: ClassVar[Mapping[str, str]] = {
-        **dict.fromkeys(("letter", "symbol", "number", "word", "text", "large"), "{0}"),
+        **dict.fromkeys(("letter", "symbol", "number", "word", "text", "large", "tall"), "{0}"),
         **dict.fromkeys(("operator", "relation"), " {0} "),
         **dict.fromkeys(("bold", "shrunk"), "{1}"),
         "punctuation": "{0} ",
@@ -61,6 +62,8 @@ class Plain(Dialect):
         return written
 
     def write_fraction(self, node: Node) -> str:
+        if is_derivative(node):
+            return "/".join(map(self.math, node.parts))
         above, below = (f"({self.math(p)})" if p.kind == "fraction" else self._grouped(p) for p in node.parts)
         return f"{above}/{below}"
 

@@ -23,7 +23,7 @@ from annexam.documents.pdf import TypstFault, bind_for_printing, compile_pdf, ha
 from annexam.documents.plain import counted
 from annexam.documents.precision import problem_rule
 from annexam.documents.script_data import grammar_json
-from annexam.documents.slots import Slotted, Texts, places
+from annexam.documents.slots import Slotted, Texts, most_places
 from annexam.documents.templating import Templates
 from annexam.documents.tex import Markdown, Tex
 from annexam.documents.text_matrices import PlainText
@@ -131,9 +131,7 @@ class Renderer:
     ) -> Layout:
         """The problem's layout, with room for these values of its steps."""
         digits = len(f"{max(map(abs, values.values())):.0f}") if values else 1
-        after = problem.decimals
-        if values and problem.figures:
-            after = max(places(problem, value) for value in values.values())
+        after = most_places(problem, values.values()) if values else problem.decimals
         layout = None if exact else self._layouts.get((problem, digits, after))
         if layout is None:
             layout = Layout(problem, self.dialect, self.templates, digits, exact, after)

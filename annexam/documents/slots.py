@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from typing import NamedTuple
 
 from annexam.calculation.printing import print_given, print_value
@@ -55,6 +55,14 @@ def places(problem: Problem, value: float) -> int:
     if not problem.figures or not _NEGLIGIBLE < abs(value) < math.inf:
         return problem.decimals
     return max(problem.decimals, problem.figures - 1 - math.floor(math.log10(abs(value))))
+
+
+def most_places(problem: Problem, values: Collection[float]) -> int:
+    """The most decimals that any of these is printed with, which in whole numbers' work is none."""
+    for count in range(problem.decimals):
+        if all(round(value, count) == value for value in values):
+            return count
+    return max(places(problem, value) for value in values) if problem.figures else problem.decimals
 
 
 def print_step(problem: Problem, value: float) -> str:

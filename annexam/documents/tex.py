@@ -42,6 +42,7 @@ class Tex(Dialect):
         "word": r"\mathrm{{{0}}}",
         "fraction": r"\frac{{{1}}}{{{2}}}",
         "root": r"\sqrt{{{1}}}",
+        "tall": r"\Big{0}",
         "anchor": "{{}}",
         "accent": r"\{0}{{{1}}}",
         "captioned": r"\underset{{\textstyle {2}}}{{{1}}}",

@@ -13,7 +13,7 @@ _START, _NEXT_CELL, _NEXT_ROW, _END = "\x05\x06\x07\x08"
 _MATRIX = re.compile(f"{_START}([^{_START}{_END}]*){_END}")
 _ON_ONE_LINE = str.maketrans({_START: "", _NEXT_CELL: ", ", _NEXT_ROW: "; ", _END: ""})
 # The words that introduce a matrix, such as `W = `, go with it to a new line.
-_LEAD = re.compile(r"(?:(?:\([^()]*\)|[^\s()])+ = |[^\w\s] )?\(?\Z")
+_LEAD = re.compile(r"(?:(?:\([^()]*\)|[^\s()])+ = |[=+−×⊙] )?\(*\Z")
 _LINE_LENGTH = 100
 
 
@@ -37,12 +37,14 @@ def _set_out(line: str) -> str:
     indent = " " * (len(line) - len(line.lstrip(" ")) + 4)
     done: list[str] = []
     band = [pieces[0]]
-    for marked, after in zip(pieces[1::2], pieces[2::2], strict=True):
+    for between, marked, after in zip(pieces[::2], pieces[1::2], pieces[2::2], strict=False):
         rows = _rows(marked)
-        lead = _LEAD.search(band[0])
+        lead = _LEAD.search(between)
         assert lead is not None
-        if _length(band[0] + rows[0]) > _LINE_LENGTH and band[0][: lead.start()].strip():
-            done += [band[0][: lead.start()].rstrip(), *band[1:], ""]
+        before = band[0].removesuffix(lead[0])
+        is_in_a_term = before.count("(") > before.count(")") or not (lead[0] or between.strip(" )"))
+        if _length(band[0] + rows[0]) > _LINE_LENGTH and before.strip() and not is_in_a_term:
+            done += [before.rstrip(), *band[1:]]
             band = [indent + lead[0]]
         start = _length(band[0])
         band += [""] * (len(rows) - len(band))

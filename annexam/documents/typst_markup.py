@@ -44,6 +44,7 @@ class Typst(Dialect):
         **dict.fromkeys(("letter", "symbol", "number", "operator", "relation", "punctuation", "large"), "{0}"),
         "word": '"{0}"',
         "fraction": "frac({1}, {2})",
+        "tall": "stretch({0}, size: #1.8em)",
         "anchor": 'class("normal", "")',
         "root": "sqrt({1})",
         "bold": "bold(upright({1}))",

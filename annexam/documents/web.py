@@ -101,6 +101,7 @@ class Html(Dialect):
         "bold": '<mrow style="font-weight:bold">{1}</mrow>',
         "shrunk": "{1}",
         "captioned": '<mtable class="captioned"><mtr><mtd>{1}</mtd></mtr><mtr><mtd>{2}</mtd></mtr></mtable>',
+        "tall": '<mo stretchy="true" minsize="1.8em" maxsize="1.8em" lspace="0" rspace="0">{0}</mo>',
         "anchor": "<mi></mi>",
     }
 

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Sequence
 from annexam.calculation.model import Calculation
 from annexam.calculation.notation import (
     COMMA,
+    COMMANDS,
     EMPTY,
     EQUALS,
     MINUS,
@@ -24,7 +25,7 @@ from annexam.calculation.notation import (
 from annexam.calculation.printing import print_given
 
 # A little above the widths in Computer Modern, which both LaTeX and Typst use.
-_FIXED = {"operator": 1.23, "relation": 1.4, "punctuation": 0.45, "large": 1.65}
+_FIXED = {"operator": 1.23, "relation": 1.4, "punctuation": 0.45, "large": 1.65, "tall": 0.74}
 _SPACES = {"thin": 0.17, "word": 0.35, "quad": 1.0}
 _CHARACTERS = {
     **dict.fromkeys("abcdefghknopqrsuvxyz", 0.54),
@@ -34,10 +35,18 @@ _CHARACTERS = {
     **dict.fromkeys("MW@%…∞", 1.05),
 }
 _SCRIPT_SIZE = 0.78
+# What is kept for the sign that leads a term.
+_SIGN_ROOM = 1.5
 
 
 def _leads(item: Node) -> bool:
     return item.kind in ("operator", "relation") or item in (Node("symbol", "("), Node("symbol", "["))
+
+
+def _is_applied(before: Node, item: Node) -> bool:
+    """Whether `item` is a function's argument or a divisor, which must not start a row."""
+    opens = base_of(item).kind == "fence" or item == Node("symbol", "(")
+    return before == SLASH or (opens and (base_of(before).kind in ("word", "large") or before == COMMANDS["sigma"]))
 
 
 # Where a row may break, best first: before an item that passes the test.
@@ -46,8 +55,8 @@ _BREAKS: Sequence[Callable[[Node, Node], bool]] = (
     lambda before, item: item.kind == "relation",
     lambda before, item: item in (PLUS, MINUS) and before.kind not in ("operator", "relation"),
     lambda before, item: item.kind in ("operator", "space") and before.kind not in ("operator", "relation"),
-    lambda before, item: not _leads(before) and base_of(item).text not in (")", "]"),
-    lambda before, item: True,
+    lambda before, item: item == SLASH,
+    lambda before, item: not _leads(before) and not _is_applied(before, item) and base_of(item).text not in (")", "]"),
 )
 
 
@@ -67,6 +76,23 @@ def _is_matrix(node: Node) -> bool:
     return base_of(node).kind == "matrix"
 
 
+def _holds_one_term(node: Node) -> bool:
+    """Whether these are brackets round matrices with no sum between them, which opening would only shrink."""
+    inside = row(base_of(node).parts[0]).parts if base_of(node).kind == "fence" else ()
+    return has_rows(node) and not any(part in (PLUS, MINUS) for part in inside)
+
+
+def _size(node: Node) -> int:
+    return sum(not part.parts for part in descendants([node]))
+
+
+def _with_tall_bracket(item: Node) -> Node:
+    """A bracket whose partner may be on another row cannot take its size from what it holds."""
+    if item.kind == "scripts":
+        return item._replace(parts=(_with_tall_bracket(item.parts[0]), *item.parts[1:]))
+    return Node("tall", item.text) if item.kind == "symbol" and item.text in "()[]" else item
+
+
 def _opened(node: Node, solid: bool) -> Node:
     """The same math as a row that can break. A `solid` fraction, root, vector or set of cases stays whole."""
     if node.kind == "fence":
@@ -77,6 +103,8 @@ def _opened(node: Node, solid: bool) -> Node:
         return Node("row", parts=(*start, scripts(closer, *node.parts[1:])))
     if solid:
         return node
+    if node.kind == "fraction" and 2 * _size(node.parts[1]) < _size(node.parts[0]):
+        return row(Node("fraction", parts=(Node("number", "1"), node.parts[1])), fence(node.parts[0], "[]"))
     if node.kind == "fraction":
         above, below = (part if len(row(part).parts) == 1 else fence(part) for part in node.parts)
         return row(fence(row(above, SLASH, below)))
@@ -144,16 +172,27 @@ class Ruler:
             if cuts := [at for at in range(1, len(items)) if breaks(items[at - 1], items[at])]:
                 chunks = [items[start:end] for start, end in zip([0, *cuts], [*cuts, len(items)], strict=True)]
                 return [piece for chunk in chunks for piece in self._pieces(chunk, width, most)]
-        opened = _opened(items[0], solid=self.width(items[0]) <= most)
-        return [[self.shrunk(opened, most)]] if opened is items[0] else self._pieces(opened.parts, width, most)
+        # What is left belongs together, such as `= max(...)`, so it can only break inside its widest item.
+        at = max(range(len(items)), key=lambda at: self.width(items[at]))
+        widest, fits = items[at], self.total(items) <= most + _SIGN_ROOM
+        if fits and (self.width(widest) <= width or _holds_one_term(widest)):
+            return [items]
+        opened = _opened(widest, solid=fits)
+        if opened is not widest:
+            return self._pieces([*items[:at], *opened.parts, *items[at + 1 :]], width, most)
+        if fits:
+            return [items]
+        room = most + _SIGN_ROOM - (self.total(items) - self.width(widest))
+        if room < most / 2:
+            return [[self.shrunk(item, most)] for item in items]
+        return [[*items[:at], self.shrunk(widest, room), *items[at + 1 :]]]
 
     def broken(self, node: Node, width: float, most: float) -> list[Node]:
         """Rows of up to `width`. Only what is wider than `most` is taken apart or shrunk to get there."""
         if self.width(node) <= width:
             return [node]
         terms: list[list[Node]] = []
-        # Room is kept for the sign that leads a term.
-        for piece in self._pieces(row(node).parts, width - 1.5, most - 1.5):
+        for piece in self._pieces(row(node).parts, width - _SIGN_ROOM, most - _SIGN_ROOM):
             if not (terms and _leads(terms[-1][-1]) and self.total([*terms[-1], *piece]) <= most):
                 terms.append([])
             terms[-1] += piece
@@ -165,6 +204,8 @@ class Ruler:
                 # An empty item in front makes a leading minus a subtraction.
                 rows.append([Node("anchor")] if term[0].kind == "operator" and rows[-1][-1] != COMMA else [])
             rows[-1] += term
+        if is_tall(node):
+            rows = [list(map(_with_tall_bracket, items)) for items in rows]
         return [Node("row", parts=tuple(items)) for items in rows]
 
     def equation_rows(self, sides: Sequence[Node], width: float, most: float) -> list[tuple[Node, bool]]:
