@@ -101,7 +101,8 @@ class Html(Dialect):
         "bold": '<mrow style="font-weight:bold">{1}</mrow>',
         "shrunk": "{1}",
         "captioned": '<mtable class="captioned"><mtr><mtd>{1}</mtd></mtr><mtr><mtd>{2}</mtd></mtr></mtable>',
-        "tall": '<mo stretchy="true" minsize="1.8em" maxsize="1.8em" lspace="0" rspace="0">{0}</mo>',
+        # Chromium stretches a bracket only in a row that holds something else too.
+        "tall": '<mrow><mo minsize="1.8em" maxsize="1.8em" lspace="0" rspace="0">{0}</mo><mi></mi></mrow>',
         "anchor": "<mi></mi>",
     }
 

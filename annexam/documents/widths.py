@@ -13,6 +13,7 @@ from annexam.calculation.notation import (
     MINUS,
     PLUS,
     SLASH,
+    THIN,
     TIMES,
     Node,
     base_of,
@@ -54,10 +55,13 @@ _BREAKS: Sequence[Callable[[Node, Node], bool]] = (
     lambda before, item: before.kind == "punctuation" or item.kind == "text",
     lambda before, item: item.kind == "relation",
     lambda before, item: item in (PLUS, MINUS) and before.kind not in ("operator", "relation"),
-    lambda before, item: item.kind in ("operator", "space") and before.kind not in ("operator", "relation"),
+    lambda before, item: item.kind == "operator" and before.kind not in ("operator", "relation"),
+    lambda before, item: item.kind == "space" and before.kind not in ("operator", "relation"),
     lambda before, item: item == SLASH,
     lambda before, item: not _leads(before) and not _is_applied(before, item) and base_of(item).text not in (")", "]"),
 )
+# The last of them, which break where no sign stands.
+_WITHIN_PRODUCTS = 3
 
 
 def text_width(text: str) -> float:
@@ -80,6 +84,11 @@ def _holds_one_term(node: Node) -> bool:
     """Whether these are brackets round matrices with no sum between them, which opening would only shrink."""
     inside = row(base_of(node).parts[0]).parts if base_of(node).kind == "fence" else ()
     return has_rows(node) and not any(part in (PLUS, MINUS) for part in inside)
+
+
+def _is_product_of_matrices(start: Sequence[Node], rest: Sequence[Node]) -> bool:
+    factors = [item for item in start if item != THIN][-1:] + [item for item in rest if item != THIN][:1]
+    return all(base_of(item).kind in ("matrix", "fence") and has_rows(item) for item in factors)
 
 
 def _size(node: Node) -> int:
@@ -168,7 +177,9 @@ class Ruler:
     def _pieces(self, items: Sequence[Node], width: float, most: float) -> list[Sequence[Node]]:
         if self.total(items) <= width:
             return [items]
-        for breaks in _BREAKS:
+        # Matrices that multiply stay side by side unless the page is too narrow for them.
+        is_one_product = self.total(items) <= most and any(map(has_rows, items))
+        for breaks in _BREAKS[:-_WITHIN_PRODUCTS] if is_one_product else _BREAKS:
             if cuts := [at for at in range(1, len(items)) if breaks(items[at - 1], items[at])]:
                 chunks = [items[start:end] for start, end in zip([0, *cuts], [*cuts, len(items)], strict=True)]
                 return [piece for chunk in chunks for piece in self._pieces(chunk, width, most)]
@@ -199,7 +210,7 @@ class Ruler:
         rows = terms[:1]
         for term in terms[1:]:
             if self.total([*rows[-1], *term]) > width:
-                if _is_matrix(rows[-1][-1]) and (_is_matrix(term[0]) or term[0].kind == "fence"):
+                if _is_product_of_matrices(rows[-1], term):
                     term.insert(0, TIMES)  # on two lines, nothing else would show that this is a product
                 # An empty item in front makes a leading minus a subtraction.
                 rows.append([Node("anchor")] if term[0].kind == "operator" and rows[-1][-1] != COMMA else [])

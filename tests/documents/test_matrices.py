@@ -93,8 +93,8 @@ def test_a_seven_by_seven_is_neither_shrunk_nor_split():
 
 def test_a_product_that_breaks_between_its_matrices_gets_a_sign():
     builder = thirds((7, 7))
-    builder.show(Equation([["Z"], ["[[P]] [[P]]"]]))
-    assert re.search(r"\\\\\n&\\quad \{\}\\times \\left\[", solution_text(builder, "tex"))
+    builder.show(Equation([["Z"], [r"[[P]] \, [[P]]"]]))
+    assert re.search(r"\\\\\*\n&\\quad \{\}\\times \\,\\left\[", solution_text(builder, "tex"))
 
 
 @pytest.mark.parametrize("format", ["pdf", "tex"])
@@ -185,5 +185,22 @@ def test_what_floating_point_leaves_of_a_zero_gets_no_more_places():
 def test_lines_leave_room_for_the_longer_values():
     problem = built(with_small_values(), figures=3)
     renderer, slot = Renderer("tex"), parse_math("[[tiny]]")
-    usual, longer = (renderer.layout(problem, {"tiny": value}).ruler.width(slot) for value in (0.5, 1e-7))
+    usual, longer = (renderer.layout(problem, {"tiny": value}).ruler.width(slot) for value in (1 / 3, 1e-7 / 0.3))
     assert longer - usual == pytest.approx(5 * 0.5)
+
+
+@pytest.mark.parametrize("start", ["-", r"\max", r"-\tanh", r"\sigma"])
+@pytest.mark.parametrize("columns", range(2, 8))
+def test_no_row_ends_with_a_sign_or_a_functions_name(start, columns):
+    builder = thirds((2, columns))
+    builder.show(Equation([["Z"], ["P"], [rf"{start} ([[P]] + [[P]] \odot [[A]])"]]))
+    text = solution_text(builder, "tex")
+    assert not re.search(r"(=|-|\+|\\mathrm\{\w+\}|\\sigma|\() *\\\\\*?\n", text)
+
+
+def test_a_long_numerator_becomes_a_factor_and_a_derivative_in_a_fraction_takes_a_slash():
+    builder = thirds((20,))
+    total = " + ".join(f"[[P{n}]]" for n in range(1, 21))
+    builder.show(Equation([["m"], [rf"\frac{{{total}}}{{20}}"], [r"\frac{\frac{\partial L}{\partial y} x}{2}"]]))
+    text = solution_text(builder, "tex")
+    assert r"\frac{1}{20}\Big[-0.0333" in text and r"\frac{(\partial L/\partial y)x}{2}" in text
