@@ -1,16 +1,28 @@
-"""The activation functions that have a derivative, each with that derivative and the wrong rules for both."""
+"""The activation functions that have a derivative: their words for the sheet, and what students confuse them with.
+
+Values, ranges and derivatives come from calculation/operations. Only the bipolar sigmoid is defined here.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from annexam.calculation.expr import HALF, Expr, Operand, either, exp, largest, product, sigmoid, tanh, when
-from annexam.calculation.model import Mistake
+import msgspec
 
-EXPONENT_SIGN = Mistake(
-    "exponent-sign", "The minus sign in the exponent was lost. The sigmoid has $e$ raised to minus the net input."
-)
+from annexam.calculation.expr import HALF, Expr, Operand, either, exp, largest, lift, product, sigmoid, tanh, when
+from annexam.calculation.model import Mistake
+from annexam.calculation.operations import OPERATIONS, decisions, functions
+
+
+def expected(mistake: Mistake) -> Mistake:
+    """An operation's usual mistake as a kind's own, so that variants are drawn to show it and `check` reports on it."""
+    return msgspec.structs.replace(mistake, automatic=False)
+
+
+EXPONENT_SIGN = expected(functions.EXPONENT_SIGN)
+NET_FOR_OUTPUT = expected(functions.NET_FOR_OUTPUT)
+ACTIVATION_TWICE = expected(functions.ACTIVATION_TWICE)
 OTHER_SIGMOID = Mistake(
     "other-sigmoid",
     "This is the other sigmoid. The binary one runs from 0 to 1, and the bipolar one from $-1$ to 1. "
@@ -21,35 +33,16 @@ TANH_FOR_BIPOLAR = Mistake(
     "The bipolar sigmoid and $tanh$ were confused. They have the same range, "
     "but the bipolar sigmoid of $x$ is $tanh(x/2)$.",
 )
-RELU_LEFT_OUT = Mistake("relu-left-out", "A negative net input was passed on. ReLU turns it into 0.")
-NET_FOR_OUTPUT = Mistake(
-    "net-for-output", "The net input was put into the derivative. That formula is in terms of the unit's output."
-)
-ACTIVATION_TWICE = Mistake(
-    "activation-twice",
-    "The activation function was applied again inside the derivative. "
-    "The unit's output has already been through it, so use the output as it is.",
-)
-
-# A derivative is a list of factors, so that it can join a longer product.
-Factors = Sequence[Expr]
-
-
-def _bipolar(x: Expr) -> Expr:
-    return either(2 / (1 + exp(-x)) - 1, (1 - exp(-x)) / (1 + exp(-x)), 2 * sigmoid(x) - 1, tanh(x / 2))
 
 
 @dataclass(frozen=True)
 class Activation:
-    """`definition` is math in $u$.
-
-    `slopes` takes the net input and the output. It gives the derivative as it is printed, then its equal forms.
-    """
+    """`definition` is math in $u$. `derivative` takes the net input and the output."""
 
     words: str
     definition: str
     value: Callable[[Expr], Expr]
-    slopes: Callable[[Expr, Expr], Sequence[Factors]]
+    derivative: Callable[[Expr, Expr], Expr]
     bounds: tuple[float, float] | None = None
     confused_with: Mapping[Mistake, Callable[[Expr], Expr]] = field(default_factory=dict)
     symbol: str = "f"
@@ -57,29 +50,47 @@ class Activation:
     def stated(self) -> str:
         return f"${self.symbol}(u) = {self.definition}$"
 
-    def wrong(self, net: Expr) -> dict[Mistake, Operand]:
-        return {mistake: rule(net) for mistake, rule in self.confused_with.items()}
+    def output(self, net: Expr) -> tuple[Expr, dict[Mistake, Operand]]:
+        return self.value(net), {mistake: rule(net) for mistake, rule in self.confused_with.items()}
 
-    def wrong_slopes(self, net: Expr, output: Expr) -> dict[Mistake, Factors]:
-        if self.bounds is None:
-            return {}
-        return {NET_FOR_OUTPUT: self.slopes(net, net)[0], ACTIVATION_TWICE: self.slopes(net, self.value(output))[0]}
+    def times_derivative(self, factors: Sequence[Expr], net: Expr, output: Expr) -> tuple[Expr, dict[Mistake, Operand]]:
+        """The product of `factors` and the derivative, by any of its routes, and its wrong rules."""
 
-    def times_slope(self, factors: Factors, net: Expr, output: Expr) -> Expr:
-        """The product of `factors` and the derivative, by any of its routes."""
-        routes = [product([*factors, *slope]) for slope in self.slopes(net, output)]
-        return either(*routes) if len(routes) > 1 else routes[0]
+        def routes(y: Expr) -> list[Expr]:
+            derivative = self.derivative(net, y)
+            forms = derivative.args if derivative.op == "either" else [derivative]
+            return [product([*factors, *(f for f in _factors(form) if f is not lift(1))]) for form in forms]
+
+        right = routes(output)
+        instead = {NET_FOR_OUTPUT: net, ACTIVATION_TWICE: self.value(output)} if self.bounds else {}
+        return either(*right) if len(right) > 1 else right[0], {mistake: routes(y)[0] for mistake, y in instead.items()}
 
 
-LINEAR = Activation("the identity", "u", lambda x: x, lambda net, y: [[]])
+def _factors(formula: Expr) -> Sequence[Expr]:
+    return formula.args if formula.op == "product" else [formula]
+
+
+def _operation(
+    op: str, words: str, definition: str, confused_with: Mapping[Mistake, Callable[[Expr], Expr]], symbol: str = "f"
+) -> Activation:
+    def derivative(net: Expr, output: Expr) -> Expr:
+        return OPERATIONS[op].derivative(0, [net], output)
+
+    bounds = OPERATIONS[op].possible
+    return Activation(words, definition, lambda net: Expr(op, [net]), derivative, bounds, confused_with, symbol)
+
+
+def _bipolar(x: Expr) -> Expr:
+    return either(2 / (1 + exp(-x)) - 1, (1 - exp(-x)) / (1 + exp(-x)), 2 * sigmoid(x) - 1, tanh(x / 2))
+
+
+LINEAR = Activation("the identity", "u", lambda x: x, lambda net, y: lift(1))
 ACTIVATIONS = {
     "linear": LINEAR,
-    "sigmoid": Activation(
+    "sigmoid": _operation(
+        "sigmoid",
         "the binary sigmoid",
         r"\frac{1}{1 + e^{-u}}",
-        sigmoid,
-        lambda net, y: [[y, 1 - y], [y - y**2]],
-        (0, 1),
         {EXPONENT_SIGN: lambda x: sigmoid(-x), OTHER_SIGMOID: _bipolar},
         r"\sigma",
     ),
@@ -87,23 +98,16 @@ ACTIVATIONS = {
         "the bipolar sigmoid",
         r"\frac{2}{1 + e^{-u}} - 1",
         _bipolar,
-        lambda net, y: [[HALF, 1 + y, 1 - y], [HALF, 1 - y**2]],
+        lambda net, y: either(HALF * (1 + y) * (1 - y), HALF * (1 - y**2)),
         (-1, 1),
         {EXPONENT_SIGN: lambda x: _bipolar(-x), OTHER_SIGMOID: sigmoid, TANH_FOR_BIPOLAR: tanh},
     ),
-    "tanh": Activation(
-        "the hyperbolic tangent",
-        "tanh(u)",
-        tanh,
-        lambda net, y: [[1 - y**2], [1 + y, 1 - y]],
-        (-1, 1),
-        {TANH_FOR_BIPOLAR: _bipolar},
-    ),
+    "tanh": _operation("tanh", "the hyperbolic tangent", "tanh(u)", {TANH_FOR_BIPOLAR: _bipolar}),
     "relu": Activation(
         "ReLU",
         "max(0, u)",
         lambda x: largest([0, x]),
-        lambda net, y: [[when(net > 0, 1, 0)]],
-        confused_with={RELU_LEFT_OUT: lambda x: x},
+        lambda net, y: when(decisions.MAX.derivative(1, [lift(0), net], y), 1, 0),
+        confused_with={expected(decisions.RELU_LEFT_OUT): lambda x: x},
     ),
 }

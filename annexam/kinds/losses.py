@@ -7,12 +7,18 @@ from fractions import Fraction
 
 from annexam.calculation.expr import HALF, Expr, Operand, either, lift, log, product, total
 from annexam.calculation.model import Mistake
+from annexam.calculation.tensors.core import TensorExpr
+from annexam.calculation.tensors.elementwise import as_tensor
 from annexam.kinds.settings import Loss
 
 LOSS_FACTOR = Mistake(
     "loss-factor",
     r"The factor in front of the sum is wrong. Books differ over $\frac{1}{2}$, $1$ and $\frac{1}{n}$, "
     "so use the loss that the sheet states.",
+)
+GRADIENT_FACTOR = Mistake(
+    "gradient-factor",
+    "The factor is wrong. Differentiating a square brings down a 2, which meets the factor in front of the loss.",
 )
 LOG_BASE_10 = Mistake("log-base-10", "This uses logarithms to base 10. Cross-entropy uses natural logarithms: $ln$.")
 LOG_BASE_2 = Mistake("log-base-2", "This uses logarithms to base 2. Cross-entropy uses natural logarithms: $ln$.")
@@ -31,8 +37,18 @@ def stated(loss: Loss, terms: int, y: str, t: str, over: str, *, binary: bool = 
     return " ".join(filter(None, [factor, over, f"({t} - {y})^2"]))
 
 
-def squared_error(loss: Loss, outputs: Sequence[Expr], targets: Sequence[Expr]) -> tuple[Expr, dict[Mistake, Operand]]:
-    """The loss, and its wrong rule."""
+def loss_of(
+    loss: Loss, outputs: Sequence[Expr], targets: Sequence[Expr], *, binary: bool = False
+) -> tuple[Expr, dict[Mistake, Operand]]:
+    """The loss, and its wrong rules. `binary` outputs are separate sigmoids, not probabilities that add up to 1."""
+    if loss != "cross-entropy":
+        return _squared_error(loss, outputs, targets)
+    pairs = zip(outputs, targets, strict=True)
+    summed = total(term for y, t in pairs for term in (t * log(y), (1 - t) * log(1 - y))[: 2 if binary else 1])
+    return -summed, {LOG_BASE_10: -summed / log(10), LOG_BASE_2: -summed / log(2), MINUS_DROPPED: summed}
+
+
+def _squared_error(loss: Loss, outputs: Sequence[Expr], targets: Sequence[Expr]) -> tuple[Expr, dict[Mistake, Operand]]:
     squares = [(t - y) ** 2 for y, t in zip(outputs, targets, strict=True)]
     summed = total(squares)
     if loss == "half-sse":
@@ -43,28 +59,13 @@ def squared_error(loss: Loss, outputs: Sequence[Expr], targets: Sequence[Expr]) 
     return either(summed / len(squares), total(square / len(squares) for square in squares)), {LOSS_FACTOR: summed}
 
 
-def cross_entropy(outputs: Sequence[Expr], targets: Sequence[Expr]) -> tuple[Expr, dict[Mistake, Operand]]:
-    """The loss of probabilities that add up to 1, and its wrong rules."""
-    return _minus_logarithms(total(t * log(y) for y, t in zip(outputs, targets, strict=True)))
-
-
-def binary_cross_entropy(outputs: Sequence[Expr], targets: Sequence[Expr]) -> tuple[Expr, dict[Mistake, Operand]]:
-    """The loss of separate sigmoid outputs, and its wrong rules."""
-    pairs = zip(outputs, targets, strict=True)
-    return _minus_logarithms(total(term for y, t in pairs for term in (t * log(y), (1 - t) * log(1 - y))))
-
-
-def _minus_logarithms(summed: Expr) -> tuple[Expr, dict[Mistake, Operand]]:
-    return -summed, {LOG_BASE_10: -summed / log(10), LOG_BASE_2: -summed / log(2), MINUS_DROPPED: summed}
-
-
-def slope_factor(loss: Loss, squares: int) -> Fraction:
+def derivative_factor(loss: Loss, squares: int) -> Fraction:
     """What is left in front of an error when a loss of this many squares is differentiated."""
     return Fraction(2, squares) if loss == "mse" else Fraction(2 if loss == "sse" else 1)
 
 
-def scaled(factor: Fraction, error: Expr) -> list[Expr]:
-    """The factors of `factor` times `error`, with no needless 1."""
+def scaled(factor: Fraction, error: TensorExpr) -> TensorExpr:
+    """`factor` times `error`, with no needless 1."""
     if factor.denominator > 1:
-        return [lift(factor.numerator) / factor.denominator, error]
-    return [error] if factor == 1 else [lift(factor.numerator), error]
+        return as_tensor(lift(factor.numerator) / factor.denominator) * error
+    return error if factor == 1 else factor.numerator * error

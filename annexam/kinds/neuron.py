@@ -177,19 +177,19 @@ class _Working:
             step, group = self.neuron.step_function(function), Group("output", Role.DECISION, whole=True)
             return self.builder.step(*label.pair, step(net), group, step.wrong(net), label=function.replace("-", " "))
         activation, steepness = ACTIVATIONS[function], self._steepness(function)
-        scaled = product([*steepness, net])
-        wrong = {**activation.wrong(scaled), STEEPNESS_LEFT_OUT: activation.value(net)}
+        formula, wrong = activation.output(product([*steepness, net]))
+        wrong[STEEPNESS_LEFT_OUT] = activation.value(net)
         if unbiased and function != "linear":
             wrong[net_input.BIAS_AFTER_ACTIVATION] = net_input.offset_afterwards(
                 activation.value(product([*steepness, unbiased[0]])), self.neuron.offset, unbiased[1]
             )
         group, words = Group("output", possible=activation.bounds), activation.words.removeprefix("the ")
-        return self.builder.step(*label.pair, activation.value(scaled), group, wrong, label=words)
+        return self.builder.step(*label.pair, formula, group, wrong, label=words)
 
     def _derivative(self, function: Function, net: Expr, y: Expr) -> Expr:
         activation, output, steepness = ACTIVATIONS[function], self.neuron.label(function), self._steepness(function)
-        wrong = {mistake: product([*steepness, *slope]) for mistake, slope in activation.wrong_slopes(net, y).items()}
-        wrong[STEEPNESS_LEFT_OUT] = activation.times_slope([], net, y)
+        formula, wrong = activation.times_derivative(steepness, net, y)
+        wrong[STEEPNESS_LEFT_OUT], _ = activation.times_derivative([], net, y)
         label = Label(output.name.replace("y", "slope", 1), rf"\partial {output.symbol}/\partial net") + self.tag
         group = Group("derivative", Role.DECISION if function in ("relu", "linear") else Role.VALUE)
-        return self.builder.step(*label.pair, activation.times_slope(steepness, net, y), group, wrong)
+        return self.builder.step(*label.pair, formula, group, wrong)

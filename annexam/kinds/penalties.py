@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from annexam.calculation import expr
 from annexam.calculation.builder import Builder, Group
-from annexam.calculation.expr import Expr, Operand, either, total
-from annexam.calculation.model import POSITIVE, Mistake, Role
+from annexam.calculation.expr import Expr, Operand, either, sign, total
+from annexam.calculation.model import POSITIVE, Mistake
 from annexam.calculation.outline import Values
-from annexam.kinds.labels import LOSS, Label, Tag
+from annexam.calculation.tensors.core import TensorExpr
+from annexam.calculation.tensors.elementwise import as_tensor
+from annexam.kinds.arrays import HIDDEN_DECISIONS, ArrayBuilder, applied, entrywise
+from annexam.kinds.labels import LOSS, UNTAGGED, Label, Tag
 from annexam.kinds.settings import L2Term
 
 PenaltyName = Literal["none", "l1", "l2"]
@@ -54,27 +56,24 @@ class Penalty:
         return f"$E = E_{{data}} + R$. The penalty $R = {term}$ covers every weight, and no bias or threshold.{note}"
 
     def add_to_loss(
-        self, builder: Builder, data_loss: Expr, weights: Sequence[Expr], biases: Sequence[Expr], tag: Tag
-    ) -> Expr:
-        wrong: dict[Mistake, Operand] = {
-            mistake: other._term(weights) for mistake, other in self._confused_with().items()
-        }
+        self, builder: Builder, data_loss: Expr, weights: Sequence[TensorExpr], biases: Sequence[TensorExpr], tag: Tag
+    ) -> None:
+        wrong = {mistake: other._term(weights) for mistake, other in self._confused_with().items()}
         wrong[BIASES_PENALISED] = self._term([*weights, *biases])
         term = builder.step(*(_PENALTY + tag).pair, self._term(weights), Group("loss", possible=POSITIVE), wrong)
-        return builder.step(*(LOSS + tag).pair, data_loss + term, Group("loss", possible=POSITIVE))
+        builder.step(*(LOSS + tag).pair, data_loss + term, Group("loss", possible=POSITIVE))
 
     def pulls(
-        self, builder: Builder, weight: Expr, tag: Tag, *, is_bias: bool
-    ) -> tuple[list[Expr], dict[Mistake, Expr]]:
-        """The term, if any, that the penalty adds to one weight's gradient, and the wrong terms."""
-        sign = expr.sign(weight)
+        self, arrays: ArrayBuilder, weights: TensorExpr, tag: Tag, *, is_bias: bool
+    ) -> tuple[list[TensorExpr], dict[Mistake, TensorExpr]]:
+        """The term, if any, that the penalty adds to the weights' gradient, and the wrong terms."""
+        signs, _ = entrywise(lambda weight: (sign(weight), {}), weights)
         if is_bias:
-            return [], {BIASES_PENALISED: self._pull(weight, sign)}
+            return [], {BIASES_PENALISED: self._pull(weights, signs)}
         if self.norm == "l1":
-            name, symbol = f"sign_{weight.value}{tag.ending}", f"sgn({builder.calculation.symbols[weight.value]})"
-            sign = builder.scaffold(name, symbol, sign, Role.DECISION, whole=True)
-        wrong = {mistake: other._pull(weight, sign) for mistake, other in self._confused_with().items()}
-        return [self._pull(weight, sign)], {**wrong, PENALTY_SIGN: -self._pull(weight, sign)}
+            signs = arrays.step(applied("sgn", "sign_", weights, tag.ending), HIDDEN_DECISIONS, signs)
+        wrong = {mistake: other._pull(weights, signs) for mistake, other in self._confused_with().items()}
+        return [self._pull(weights, signs)], {**wrong, PENALTY_SIGN: -self._pull(weights, signs)}
 
     def _confused_with(self) -> dict[Mistake, Penalty]:
         if self.norm == "l1":
@@ -84,12 +83,27 @@ class Penalty:
             PENALTY_FACTOR: Penalty("l2", "full" if self.l2_term == "half" else "half", self.strength),
         }
 
-    def _term(self, weights: Sequence[Expr]) -> Expr:
-        sizes = [abs(w) if self.norm == "l1" else w**2 for w in weights]
+    def _term(self, weights: Sequence[TensorExpr]) -> Expr:
+        sizes = [abs(w) if self.norm == "l1" else w**2 for array in weights for w in array.flat]
         factor = self.strength / 2 if self.norm == "l2" and self.l2_term == "half" else self.strength
         return either(factor * total(sizes), total(factor * size for size in sizes))
 
-    def _pull(self, weight: Expr, sign: Expr) -> Expr:
-        if self.norm == "l1":
-            return self.strength * sign
-        return self.strength * weight if self.l2_term == "half" else 2 * self.strength * weight
+    def _pull(self, weights: TensorExpr, signs: TensorExpr) -> TensorExpr:
+        factor = as_tensor(2 * self.strength if self.norm == "l2" and self.l2_term == "full" else self.strength)
+        return factor * (signs if self.norm == "l1" else weights)
+
+
+def add_loss(
+    builder: Builder,
+    on_data: tuple[Expr, Mapping[Mistake, Operand]],
+    penalty: Penalty | None = None,
+    weights: Sequence[TensorExpr] = (),
+    biases: Sequence[TensorExpr] = (),
+    tag: Tag = UNTAGGED,
+    group: str = "loss",
+) -> None:
+    """The loss on the data, from its formula and wrong rules. With a penalty, that and their sum follow."""
+    formula, wrong = on_data
+    loss = builder.step(*((DATA_LOSS if penalty else LOSS) + tag).pair, formula, Group(group, possible=POSITIVE), wrong)
+    if penalty:
+        penalty.add_to_loss(builder, loss, weights, biases, tag)

@@ -3,11 +3,15 @@
 import itertools
 import math
 
+import numpy as np
 import pytest
 from helpers import as_problem, solved
 
-from annexam.calculation.outline import Network
+from annexam.calculation.exact import solve_class
+from annexam.calculation.model import Role
+from annexam.calculation.outline import Equation, Network
 from annexam.course.problem import build_problem, load_problem
+from annexam.course.variants import sample_givens
 from annexam.errors import AnnexamError
 
 NET = {"kind": "backprop", "layers": [2, 2, 1]}
@@ -41,9 +45,50 @@ def test_two_digit_indices_do_not_collide(symbols):
     assert len({calculation.symbols[name] for name in calculation.givens}) == 12 + 1 + 13 * 11 + 12 + 1
 
 
-def test_matrix_notation_has_the_same_steps():
-    scalar, matrix = (as_problem({**NET, "notation": form}).calculation for form in ("scalar", "matrix"))
-    assert [(s.name, s.formula) for s in scalar.steps.values()] == [(s.name, s.formula) for s in matrix.steps.values()]
+@pytest.mark.parametrize("symbols", ["fausett", "mitchell", "matrix"])
+@pytest.mark.parametrize(
+    "change",
+    [
+        {},
+        {"layers": [2, 2, 2], "activations": ["relu", "softmax"], "offset": "threshold", "penalty": "l1"},
+        {"activations": ["bipolar-sigmoid", "linear"], "patterns": 2, "descent": "both", "skip": True},
+        {"layers": [2, 1, 2], "autoencoder": True, "epochs": 2, "momentum": True, "recheck": True},
+    ],
+    ids=["plain", "softmax", "batch", "momentum"],
+)
+def test_matrix_notation_has_the_same_steps_and_answers_them_in_grids(change, symbols):
+    scalar, matrix = (
+        as_problem({**NET, **change, "symbols": symbols, "notation": form}) for form in ("scalar", "matrix")
+    )
+    givens = sample_givens(scalar, 3)
+    values, others = (solve_class(problem.calculation, givens, 4) for problem in (scalar, matrix))
+    assert (list(others), matrix.calculation.asked) == (list(values), scalar.calculation.asked)
+    assert np.allclose(list(values.values()), list(others.values()))
+    assert not scalar.calculation.tensors
+    tensors = matrix.calculation.tensors
+    assert tensors.keys().isdisjoint(matrix.calculation.symbols)
+    in_grids = {name for tensor in tensors.values() for name in tensor.names}
+    assert {step.name.split("_")[0] for step in matrix.calculation.asked_steps if step.name not in in_grids} <= {
+        "loss",
+        "data",
+        "penalty",
+    }
+    # The working ends each vector or matrix with its values.
+    results = {block.sides[-1][0] for block in matrix.outline.blocks if isinstance(block, Equation)}
+    assert results >= {f"[[{name}]]" for name, tensor in tensors.items() if tensor.names[0] in matrix.calculation.asked}
+
+
+def test_a_large_batch_is_within_the_limits_on_formulas():
+    table = {"kind": "backprop", "layers": [10, 10], "patterns": 32, "descent": "batch"}
+    assert len(as_problem(table).calculation.steps) == 32 * 30 + 1 + 3 * 110
+
+
+def test_steps_declare_their_roles_and_weights():
+    problem = as_problem("backprop/xor")
+    steps, weights = problem.calculation.steps, problem.weights()
+    assert (steps["v11_new"].role, steps["v11_new"].old, steps["delta_y"].role) == (Role.UPDATE, ("v11",), Role.VALUE)
+    forward = sum(weight for name, weight in weights.items() if steps[name].group in ("nets", "activations", "loss"))
+    assert (forward, weights["delta_h1"] + weights["delta_h2"], sum(weights.values())) == (7, 6, 25)
 
 
 def test_a_threshold_is_minus_a_bias():
@@ -105,6 +150,22 @@ def test_a_neuron_exactly_at_zero(rule, output):
     assert (
         solved({"kind": "neuron", "activations": ["bipolar-step"], "step_at_zero": rule, "given": given})["y"] == output
     )
+
+
+def test_each_pattern_of_a_neuron_is_worked_as_it_would_be_alone():
+    table = {"kind": "neuron", "activations": ["tanh"], "derivatives": "all"}
+    rows, given = [[0.3, -0.8], [0.9, 0.5]], {"w": [0.4, -0.7], "b": 0.2}
+    both = solved({**table, "patterns": 2, "given": {**given, "x": rows}})
+    for number, x in enumerate(rows, 1):
+        alone = solved({**table, "given": {**given, "x": x}})
+        steps = [name for name in alone if name not in ("w1", "w2", "b")]
+        assert [both[f"{name}_p{number}"] for name in steps] == [alone[name] for name in steps]
+
+
+def test_hebbs_rule_with_a_rate_and_starting_weights():
+    given = {"X": [[0.5, -1.5], [2, 0.4]], "T": [1, -1], "w": [0.1, -0.3], "b": 0.2, "rate": 0.2}
+    values = solved({"kind": "hebb", "patterns": 2, "given": given})
+    assert [values[name] for name in ("w1_2", "w2_2", "b_1")] == pytest.approx([-0.2, -0.68, 0.4])
 
 
 def test_given_gradients_with_momentum():

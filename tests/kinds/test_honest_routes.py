@@ -39,7 +39,7 @@ def verdicts(entry, step, route, **slips):
     written = {**values, step: route(values), **{name: values[name] + slip for name, slip in slips.items()}}
     table = np.array([written[name] for name in calculation.asked])
     answers = Answers(table, np.full(table.shape, 4, dtype=np.int16), np.zeros(table.shape, dtype=bool))
-    return mark(calculation, givens, answers, 4).verdict[calculation.asked.index(step)]
+    return mark(calculation, givens, answers, problem.precision).verdict[calculation.asked.index(step)]
 
 
 @pytest.mark.parametrize(

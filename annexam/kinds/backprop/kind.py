@@ -6,6 +6,7 @@ from typing import ClassVar
 
 from annexam.calculation.builder import Builder
 from annexam.errors import AnnexamError
+from annexam.kinds.arrays import ArrayBuilder
 from annexam.kinds.backprop import statement
 from annexam.kinds.backprop.network import Network
 from annexam.kinds.backprop.settings import BackpropSettings
@@ -25,16 +26,19 @@ class Backprop(BackpropSettings, kw_only=True):
         self.refuse_conflicts()
         network = Network(self, builder, givens)
         self._refuse_too_few_updates(len(network.patterns))
+        arrays = ArrayBuilder(builder, as_matrices=self.notation == "matrix")
+        for array in (*network.data, *network.first_weights):
+            arrays.declare(array)
         optimiser = None
         if self.learns:
             # An unbounded output has no small derivative to damp its steps.
             rates = (0.1, 0.2) if self.functions[-1] in ("linear", "relu") else (0.4, 0.5, 0.6, 0.8)
             optimiser = self.draw_optimiser(builder, givens, one_of(*rates), network.penalty)
         if optimiser and self.epochs:
-            self._work_by_hand(Working(builder, network), optimiser)
+            self._work_by_hand(Working(arrays, network), optimiser)
         elif not self.trains:
-            Working(builder, network).evaluate(network.first_weights)
-        builder.convention(*(statement.conventions(network, optimiser)))
+            Working(arrays, network).evaluate(network.first_weights)
+        builder.convention(*statement.conventions(network, optimiser))
         opening = len(builder.outline.statement)
         if optimiser and self.train_for:
             Training(builder, network, optimiser).for_epochs(self.train_for)

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 
+from annexam.kinds.arrays import Array
 from annexam.kinds.labels import Label
 
 # A layer, with the inputs as 0, and a position in it from 0.
@@ -12,6 +14,9 @@ Place = tuple[int, int]
 
 class Names:
     """Fausett's: x, z and y for the layers, with z_in and y_in, and weights v and w indexed from, then to."""
+
+    # Whether layers share their letters, so that a vector or matrix needs its layer's number.
+    marks_layers = False
 
     def __init__(self, layers: Sequence[int], thresholds: bool) -> None:
         self.layers = layers
@@ -42,6 +47,53 @@ class Names:
             delta = self.delta(unit)
             return Label(delta.name.replace("delta", "theta"), r"\theta", delta.subscript, delta.superscript)
         return self._indexed(self._weight_letter(unit[0]), 0, self._number(unit))
+
+    def outputs(self, layer: int) -> Array:
+        return self._vector(self.output, layer, "outputs" if layer else "inputs")
+
+    def nets(self, layer: int) -> Array:
+        return self._vector(self.net, layer, "nets")
+
+    def deltas(self, layer: int) -> Array:
+        return self._vector(self.delta, layer, "deltas")
+
+    def delta_sums(self, layer: int) -> Array:
+        """What reaches a hidden layer, before it meets the layer's own derivatives."""
+
+        def incoming(label: Label) -> Label:
+            subscript = f"in,{label.subscript}".rstrip(",")
+            return replace(label, name=label.name.replace("delta", "delta_in"), subscript=subscript)
+
+        return self.deltas(layer).relabelled(incoming)
+
+    def targets(self) -> Array:
+        return Array(Label("targets", "t"), [self.target(unit) for unit in self.units(self.last)])
+
+    def weights(self, lower: int, upper: int) -> Array:
+        rows = [[self.weight(source, target) for source in self.units(lower)] for target in self.units(upper)]
+        if upper - lower > 1:
+            return Array(Label("skips", "S"), rows, upper)
+        return Array(Label(f"weights{upper}", rows[0][0].letter.upper(), "", self._layer_mark(upper)), rows, upper)
+
+    def biases(self, layer: int) -> Array:
+        entries = [self.bias(unit) for unit in self.units(layer)]
+        whole = Label(f"biases{layer}", r"\theta" if self.thresholds else "b", "", f"[{layer}]")
+        if not (self.marks_layers or self.thresholds):
+            whole = replace(entries[0], name=whole.name, subscript="0")
+        return Array(whole, entries, layer)
+
+    def _vector(self, label_of: Callable[[Place], Label], layer: int, word: str) -> Array:
+        entries = [label_of(unit) for unit in self.units(layer)]
+        subscript = "" if self.marks_layers else entries[0].subscript.rstrip(",1")
+        return Array(
+            Label(f"{word}{layer or ''}", entries[0].letter, subscript, self._layer_mark(layer)), entries, layer
+        )
+
+    def units(self, layer: int) -> list[Place]:
+        return [(layer, position) for position in range(self.layers[layer])]
+
+    def _layer_mark(self, layer: int) -> str:
+        return f"[{layer}]" if layer and self.marks_layers else ""
 
     def explained(self) -> str:
         """How to read a weight's symbol."""
@@ -83,6 +135,8 @@ class Names:
 class MitchellNames(Names):
     """Units are numbered through the whole network, with net and o, and weights w indexed to, then from."""
 
+    marks_layers = True
+
     def output(self, unit: Place) -> Label:
         return self._indexed("o" if unit[0] else "x", self._number(unit))
 
@@ -116,6 +170,8 @@ class MitchellNames(Names):
 
 class MatrixNames(Names):
     """Each layer has W, b, z and a, with its number as a superscript."""
+
+    marks_layers = True
 
     def output(self, unit: Place) -> Label:
         return self._in_layer("a", "a", unit) if unit[0] else super().output(unit)

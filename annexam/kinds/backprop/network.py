@@ -7,12 +7,13 @@ from dataclasses import dataclass
 from typing import Any
 
 from annexam.calculation.builder import Builder
-from annexam.calculation.expr import Expr, equal, total
+from annexam.calculation.expr import equal, total
 from annexam.errors import AnnexamError
-from annexam.kinds.backprop.names import STYLES, Place
+from annexam.kinds.arrays import Array
+from annexam.kinds.backprop.names import STYLES
 from annexam.kinds.backprop.settings import MOST_PATTERNS, BackpropSettings
 from annexam.kinds.givens import Givens, first_option, one_of, span, values_of
-from annexam.kinds.labels import UNTAGGED, Label, Tag, pattern_tag
+from annexam.kinds.labels import UNTAGGED, Tag, pattern_tag
 from annexam.kinds.softmax import one_hot_rows
 
 _WEIGHTS = span(-0.9, 0.9, 0.1, least=0.1)
@@ -24,8 +25,8 @@ _TARGETS = {"sigmoid": one_of(0, 1), "linear": span(-2, 2, 0.5, least=0.5), "rel
 @dataclass(frozen=True)
 class Pattern:
     tag: Tag
-    inputs: Sequence[Expr]
-    targets: Sequence[Expr]
+    inputs: Array
+    targets: Array | None
 
 
 def _is_table(spec: Any) -> bool:
@@ -38,28 +39,35 @@ class Network:
     def __init__(self, settings: BackpropSettings, builder: Builder, givens: Givens) -> None:
         self.settings = settings
         self.names = STYLES[settings.symbols](settings.layers, "threshold" in settings.offset)
-        self.layers = [[(layer, k) for k in range(size)] for layer, size in enumerate(settings.layers)]
-        self.last = len(self.layers) - 1
-        # The layers that are joined, each pair by one matrix.
-        self.joins = [(layer - 1, layer) for layer in range(1, self.last + 1)] + [(0, self.last)] * settings.skip
-        self.links = {
-            (source, target): self.names.weight(source, target)
-            for lower, upper in self.joins
-            for target in self.layers[upper]
-            for source in self.layers[lower]
+        self.last = len(settings.layers) - 1
+        joins = [
+            *((layer - 1, layer) for layer in range(1, self.last + 1)),
+            *([(0, self.last)] if settings.skip else []),
+        ]
+        # By the two layers that each joins.
+        self.matrices = {join: self.names.weights(*join) for join in joins}
+        self.biases = {
+            layer: self.names.biases(layer) for layer in range(1, self.last + 1) if settings.offset != "none"
         }
-        biased = [] if settings.offset == "none" else self.layers[1:]
-        self.biases = {unit: self.names.bias(unit) for layer in biased for unit in layer}
         self.patterns = self._draw_patterns(builder, givens)
-        self.first_weights = self._draw_weights(givens)
+        self._draw_weights(givens)
+        self.first_weights = {array: array() for array in (*self.matrices.values(), *self.biases.values())}
         self.penalty = settings.draw_penalty(givens)
-        # What each input and target can be, which decides the mistakes that can be seen.
-        self.values = {
-            given: values_of(builder, given) for each in self.patterns for given in (*each.inputs, *each.targets)
-        }
+        # Every given of a pattern, and what each can be, which decides the mistakes that can be seen.
+        self.data = list(
+            dict.fromkeys(array for each in self.patterns for array in (each.inputs, each.targets) if array)
+        )
+        self.values = {given: values_of(builder, given) for array in self.data for given in array.entries}
 
-    def sources(self, unit: Place) -> list[Place]:
-        return [source for lower, upper in self.joins if upper == unit[0] for source in self.layers[lower]]
+    @property
+    def bipolar_targets(self) -> list[bool]:
+        """For each output, whether its targets are only ever -1 and 1."""
+        columns = zip(*(each.targets.entries for each in self.patterns if each.targets), strict=True)
+        return [all(self.values[target] <= {-1, 1} for target in column) for column in columns]
+
+    def into(self, layer: int) -> dict[int, Array]:
+        """The matrices that feed a layer, by the layer that each comes from."""
+        return {lower: matrix for (lower, upper), matrix in self.matrices.items() if upper == layer}
 
     def function(self, layer: int) -> str:
         return self.settings.functions[layer - 1]
@@ -68,19 +76,15 @@ class Network:
         """Whether a delta times an input of 1 is minus the gradient. A threshold's input is -1, which reverses it."""
         return (self.settings.delta == "add") != (is_bias and self.names.thresholds)
 
-    def matrix(self, lower: int, upper: int) -> list[list[Label]]:
-        return [[self.links[source, target] for source in self.layers[lower]] for target in self.layers[upper]]
-
-    def _draw_weights(self, givens: Givens) -> dict[Label, Expr]:
-        matrices = [[[label.pair for label in row] for row in self.matrix(*join)] for join in self.joins]
+    def _draw_weights(self, givens: Givens) -> None:
+        matrices = [matrix.pairs for matrix in self.matrices.values()]
         givens.nested("W", matrices[: self.last], _WEIGHTS)
         if self.settings.skip:
             givens.nested("S", matrices[-1], _WEIGHTS)
         if self.biases:
-            givens.nested("b", [[self.biases[unit].pair for unit in layer] for layer in self.layers[1:]], _WEIGHTS)
+            givens.nested("b", [biases.pairs for biases in self.biases.values()], _WEIGHTS)
         else:
             givens.do_without("b")
-        return {label: Expr("name", value=label.name) for label in (*self.links.values(), *self.biases.values())}
 
     def _draw_patterns(self, builder: Builder, givens: Givens) -> list[Pattern]:
         settings = self.settings
@@ -90,26 +94,26 @@ class Network:
             raise AnnexamError(f"given.x has {count} patterns.", f"Use at most {MOST_PATTERNS}.")
         tags = [pattern_tag(number) for number in range(1, count + 1)] if count > 1 else [UNTAGGED]
 
-        def draw(key: str, labels: list[Label], default: Any) -> list[list[Expr]]:
-            rows = [[(label + tag).pair for label in labels] for tag in tags]
-            if key in settings.given and not _is_table(settings.given[key]) and 1 in (count, len(labels)):
+        def draw(key: str, array: Array, default: Any) -> list[Array]:
+            tagged = [array + tag for tag in tags]
+            rows = [each.pairs for each in tagged]
+            if key in settings.given and not _is_table(settings.given[key]) and 1 in (count, len(array.labels)):
                 # One pattern, or one number for each pattern, needs no inner lists.
-                flat = iter(givens.nested(key, [entry for row in rows for entry in row], None))
-                return [[next(flat) for _ in row] for row in rows]
-            table: list[list[Expr]] = givens.nested(key, rows, [default] * count)
-            return table
+                givens.nested(key, [entry for row in rows for entry in row], None)
+            else:
+                givens.nested(key, rows, [default] * count)
+            return tagged
 
-        usual = _FRACTIONS if settings.autoencoder else _INPUTS
-        inputs = draw("x", [self.names.output(unit) for unit in self.layers[0]], usual)
+        inputs = draw("x", self.names.outputs(0), _FRACTIONS if settings.autoencoder else _INPUTS)
         function = self.function(self.last)
-        targets: list[list[Expr]] = [[]] * count
+        targets: Sequence[Array | None] = [None] * count
         if settings.autoencoder:
             targets = inputs
         elif settings.learns or self.settings.penalty != "none" or "t" in settings.given:
             one_hot = one_of(*one_hot_rows(settings.layers[-1]))
             usual = one_hot if function == "softmax" else _TARGETS.get(function, one_of(-1, 1))
-            targets = draw("t", [self.names.target(unit) for unit in self.layers[-1]], usual)
+            targets = draw("t", self.names.targets(), usual)
         if function == "softmax" and settings.loss == "cross-entropy":
             for row in filter(None, targets):
-                builder.require(equal(total(row), 1), "the targets add up to 1")
+                builder.require(equal(total(row.entries), 1), "the targets add up to 1")
         return [Pattern(*parts) for parts in zip(tags, inputs, targets, strict=True)]

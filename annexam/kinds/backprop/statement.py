@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from annexam.calculation import outline
 from annexam.calculation.builder import Builder
-from annexam.calculation.outline import Block, Equation, Matrix, Table, Text, Values
+from annexam.calculation.expr import name
+from annexam.calculation.outline import Block, Text, Values
 from annexam.kinds import losses, net_input
 from annexam.kinds.activations import ACTIVATIONS
-from annexam.kinds.backprop import matrices
+from annexam.kinds.arrays import Array
+from annexam.kinds.backprop.names import Place
 from annexam.kinds.backprop.network import Network
-from annexam.kinds.labels import UPDATE_NOTE, Label
+from annexam.kinds.labels import PATTERN_NOTE, UPDATE_NOTE, Label, pattern_table
 from annexam.kinds.optimiser import Optimiser
 
 _BEFORE_THE_UPDATE = {"nets", "activations", "loss", "deltas"}
@@ -32,7 +34,7 @@ def statement(builder: Builder, network: Network, optimiser: Optimiser | None) -
     return [
         Text(opening + skip),
         _figure(builder, network),
-        *(_weight_matrices(network) if settings.notation == "matrix" else _weight_lists(network)),
+        *_weights(network),
         *_patterns(network),
         *(constants.statement() if constants else []),
         *([Text(_task(network))] if settings.epochs or not settings.trains else []),
@@ -51,61 +53,47 @@ def _figure(builder: Builder, network: Network) -> outline.Network:
     def steps_of_weight(label: Label | None) -> list[str]:
         return steps_of(label.gradient(), label.change(), label) if label else []
 
-    layers = [[outline.Unit(names.output(unit).symbol) for unit in network.layers[0]]]
-    for layer in network.layers[1:]:
-        layers.append([])
-        for unit in layer:
-            bias = network.biases.get(unit)
-            steps = steps_of(names.net(unit), names.output(unit), names.delta(unit)) + steps_of_weight(bias)
-            layers[-1].append(outline.Unit(names.output(unit).symbol, steps, bias.name if bias else None))
-    links = [outline.Link(*ends, label.name, steps_of_weight(label)) for ends, label in network.links.items()]
+    def circle(unit: Place) -> outline.Unit:
+        bias = names.bias(unit) if network.biases else None
+        steps = steps_of(names.net(unit), names.output(unit), names.delta(unit)) + steps_of_weight(bias)
+        return outline.Unit(names.output(unit).symbol, steps, bias.name if bias else None)
+
+    layers = [[outline.Unit(label.symbol) for label in names.outputs(0).labels]]
+    layers += [list(map(circle, names.units(layer))) for layer in range(1, network.last + 1)]
+    joined = [(a, b) for lower, upper in network.matrices for b in names.units(upper) for a in names.units(lower)]
+    links = [outline.Link(a, b, names.weight(a, b).name, steps_of_weight(names.weight(a, b))) for a, b in joined]
     return outline.Network(layers, links)
 
 
 def _layer_words(network: Network, layer: int) -> str:
     if layer == network.last:
-        return "the output" + ("s" if len(network.layers[-1]) > 1 else "")
+        return "the output" + ("s" if network.settings.layers[-1] > 1 else "")
     return "the hidden layer" if network.last == 2 else f"hidden layer {layer}"
 
 
-def _weight_lists(network: Network) -> list[Block]:
-    blocks: list[Block] = []
-    for lower, upper in network.joins:
+def _listed(network: Network, words: str, *arrays: Array) -> Values:
+    if network.settings.notation == "matrix":
+        return Values(words, [array.name for array in arrays])
+    return Values(words, [label.name for array in arrays for label in array.labels])
+
+
+def _weights(network: Network) -> Iterator[Block]:
+    for (lower, upper), matrix in network.matrices.items():
         words = "Skip weights" if upper - lower > 1 else "Weights"
-        words += f" into {_layer_words(network, upper)}" if network.last > 1 else ""
-        blocks.append(Values(words, [label.name for row in network.matrix(lower, upper) for label in row]))
+        yield _listed(network, f"{words} into {_layer_words(network, upper)}" if network.last > 1 else words, matrix)
     if network.biases:
         one, several = ("Threshold", "Thresholds") if network.names.thresholds else ("Bias", "Biases")
-        blocks.append(Values(several if len(network.biases) > 1 else one, [b.name for b in network.biases.values()]))
-    return blocks
-
-
-def _weight_matrices(network: Network) -> list[Block]:
-    blocks: list[Block] = []
-    for lower, upper in network.joins:
-        arrays = [matrices.weight_array(network, lower, upper)]
-        if network.biases and upper - lower == 1:
-            arrays.append(matrices.bias_array(network, upper))
-        sides: list[list[str | Matrix]] = [[]]
-        for whole, rows in arrays:
-            sides[-1].append((r", \quad " if sides[-1] else "") + whole.symbol)
-            sides.append([matrices.filled(rows, network.first_weights)])
-        blocks.append(Equation(sides))
-    return blocks
+        yield _listed(network, several if sum(network.settings.layers[1:]) > 1 else one, *network.biases.values())
 
 
 def _patterns(network: Network) -> Sequence[Block]:
-    first, names = network.patterns[0], network.names
-    targeted = bool(first.targets) and not network.settings.autoencoder
+    each = len(network.data) // len(network.patterns)
     if len(network.patterns) == 1:
-        parts = [("Input", first.inputs), ("Target", first.targets)][: 1 + targeted]
-        return [Values(word + "s" * (len(row) > 1), [given.value for given in row]) for word, row in parts]
-    labels = [*map(names.output, network.layers[0]), *(map(names.target, network.layers[-1]) if targeted else [])]
-    rows = [
-        [str(number), *(f"$[[{(label + pattern.tag).name}]]$" for label in labels)]
-        for number, pattern in enumerate(network.patterns, 1)
-    ]
-    return [Table(["Pattern", *(f"${label.symbol}$" for label in labels)], rows)]
+        parts = zip(("Input", "Target"), network.data, strict=False)
+        return [_listed(network, f"{word}s" if len(array.labels) > 1 else word, array) for word, array in parts]
+    columns = [label for array in (network.names.outputs(0), network.names.targets())[:each] for label in array.labels]
+    rows = [[name((label + pattern.tag).name) for label in columns] for pattern in network.patterns]
+    return [pattern_table([label.symbol for label in columns], rows)]
 
 
 def _task(network: Network) -> str:
@@ -162,7 +150,7 @@ def _activations(network: Network) -> list[str]:
 
 
 def _loss(network: Network) -> str:
-    settings, outputs, count = network.settings, len(network.layers[-1]), len(network.patterns)
+    settings, outputs, count = network.settings, network.settings.layers[-1], len(network.patterns)
     index = "_k" if outputs > 1 else ""
     y = network.names.output((network.last, 0)).letter + index
     t = ("x" if settings.autoencoder else "t") + index
@@ -219,5 +207,5 @@ def _superscripts(network: Network) -> list[str]:
         batch = " $B$ marks the batch descent." * (settings.descent == "both")
         found.append(f"On inputs and targets, $(p)$ marks pattern $p${within}.{batch}")
     elif patterns > 1:
-        found.append("A superscript $(p)$ marks pattern $p$.")
+        found.append(PATTERN_NOTE)
     return found

@@ -10,6 +10,7 @@ from annexam.calculation.model import Role
 from annexam.calculation.outline import Curve, Table, Text, Values
 from annexam.calculation.runs import COUNT, LongRun
 from annexam.errors import AnnexamError
+from annexam.kinds.arrays import ArrayBuilder
 from annexam.kinds.backprop.network import Network
 from annexam.kinds.backprop.working import Working
 from annexam.kinds.givens import Givens, one_of
@@ -27,21 +28,22 @@ _BY_PROGRAM = "Use a program for the long run. Keep its full precision throughou
 class Training:
     def __init__(self, builder: Builder, network: Network, optimiser: Optimiser) -> None:
         self.builder, self.network = builder, network
-        self.epoch = Builder()
-        self.epoch.draw(dict.fromkeys(builder.calculation.givens, ""), [])
-        self.measured = Working(self.epoch, network).evaluate(network.first_weights, _TRAINED)
-        learning = [*network.links.values(), *(network.biases.values() if network.settings.biases_learn else ())]
-        last_changes = {
-            label: self.epoch.draw({f"last_{label.name}": ""}, [])[0]
-            for label in learning
-            if optimiser.alpha is not None
-        }
+        epoch, settings = Builder(), network.settings
+        epoch.draw(dict.fromkeys(builder.calculation.givens, ""), [])
+        self.measured = Working(ArrayBuilder(epoch), network).evaluate(network.first_weights, _TRAINED)
+        learning = [*network.matrices.values(), *(network.biases.values() if settings.biases_learn else ())]
+        self.learning = [label for array in learning for label in array.labels]
+        last_changes = {}
+        for array in learning if optimiser.alpha is not None else ():
+            last = array.relabelled(lambda label: Label(f"last_{label.name}", ""))
+            epoch.draw({label.name: "" for label in last.labels}, [])
+            last_changes[array] = last()
         before = State(network.first_weights, last_changes)
-        after = Working(self.epoch, network).descend(optimiser, before, 1, batch=network.settings.descent == "batch")
-        self.carried = {label.name: after.weights[label].value for label in learning}
-        self.carried.update({change.value: after.changes[label].value for label, change in last_changes.items()})
-        self.learning = learning
-        self.steps = {step.name: step.formula for step in self.epoch.calculation.steps.values()}
+        after = Working(ArrayBuilder(epoch), network).descend(optimiser, before, 1, batch=settings.descent == "batch")
+        pairs = [(array(), after.weights[array]) for array in learning]
+        pairs += [(last, after.changes[array]) for array, last in last_changes.items()]
+        self.carried = {a.value: b.value for old, new in pairs for a, b in zip(old.flat, new.flat, strict=True)}
+        self.steps = {step.name: step.formula for step in epoch.calculation.steps.values()}
         builder.convention(_BY_PROGRAM)
 
     def for_epochs(self, epochs: Sequence[int]) -> None:
@@ -70,7 +72,7 @@ class Training:
         builder, network = self.builder, self.network
         by_loss = network.settings.train_until == "loss"
         bound = givens.scalar("bound", r"\epsilon", one_of(0.01, 0.02) if by_loss else one_of(0.05, 0.1))
-        errors = [abs(t - y) for one in self.measured for t, y in zip(one.pattern.targets, one.results, strict=True)]
+        errors = [abs(error) for one in self.measured for error in (one.targets - one.results).flat]
         self.steps["measure"] = self.steps[(LOSS + _TRAINED).name] if by_loss else largest(errors)
         self.steps["done"] = name("measure") < bound
         self.carried["last_measure"] = "measure"
@@ -118,10 +120,10 @@ class Training:
         opening = "Then start again from the first weights, and train" if self.network.settings.epochs else "Train"
         self.builder.state(Text(f"{opening} {ending}"))
 
-    def _shown_units(self) -> list[tuple[int, int]]:
+    def _shown_layer(self) -> int:
         """The outputs, or an autoencoder's code."""
-        layers = self.network.layers
-        return min(layers[1:-1], key=len) if self.network.settings.autoencoder else layers[-1]
+        sizes, last = self.network.settings.layers, self.network.last
+        return min(range(1, last), key=sizes.__getitem__) if self.network.settings.autoencoder else last
 
     def _long_run(self, watched: Sequence[str], stops: Sequence[int], until: str | None = None) -> LongRun:
         if len(self.steps) * stops[-1] > MOST_WORK:
@@ -129,7 +131,7 @@ class Training:
                 f"A run of {stops[-1]:,} epochs is too long for a network and a set of patterns of this size.",
                 f"Set train_for to at most {MOST_WORK // len(self.steps):,}, or use fewer layers, units or patterns.",
             )
-        outputs = [one.outputs[unit].value for one in self.measured for unit in self._shown_units()]
+        outputs = [output.value for one in self.measured for output in one.outputs[self._shown_layer()].flat]
         weights = [label.name for label in self.learning]
         run = LongRun(
             tuple(self.builder.calculation.givens),
@@ -154,7 +156,7 @@ class Training:
         builder.phase("The trained network")
         weights = [result(label + _TRAINED, label.name, "trained-weights", False) for label in self.learning]
         builder.show(Values("Weights", weights))
-        labels = [network.names.output(unit) for unit in self._shown_units()]
+        labels = network.names.outputs(self._shown_layer()).labels
         # With one output, the last error would be all but the bound.
         asked = not network.settings.train_until or len(labels) * len(self.measured) > 1
         rows = [

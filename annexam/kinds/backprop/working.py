@@ -2,19 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from annexam.calculation.builder import Builder
-from annexam.calculation.expr import Expr
 from annexam.calculation.model import Mistake
-from annexam.calculation.outline import Block, Text
-from annexam.kinds.backprop import deltas, matrices
-from annexam.kinds.backprop.forward import Pass, Weights, add_loss
-from annexam.kinds.backprop.names import Place
+from annexam.calculation.outline import Text
+from annexam.kinds.arrays import ArrayBuilder
 from annexam.kinds.backprop.network import Network, Pattern
+from annexam.kinds.backprop.passes import Pass, add_loss_of, gradients
 from annexam.kinds.labels import NEW, UNTAGGED, Tag, update_tag
-from annexam.kinds.optimiser import Optimiser, State
+from annexam.kinds.optimiser import Optimiser, State, Weights
 
 INCREMENTAL_FOR_BATCH = Mistake(
     "incremental-for-batch",
@@ -30,7 +27,7 @@ BATCH_FOR_INCREMENTAL = Mistake(
 
 @dataclass
 class Working:
-    builder: Builder
+    arrays: ArrayBuilder
     network: Network
     # Within one of several updates, stages are paragraphs and not phases.
     _inside_update: bool = False
@@ -44,13 +41,13 @@ class Working:
         else:
             self._forward_stage()
         passes = [
-            self._forward(Pass(self.builder, self.network, each, weights, each.tag + tag, rechecks=rechecks), True)
+            self._forward(Pass(self.arrays, self.network, each, weights, each.tag + tag, rechecks=rechecks), True)
             for each in self.network.patterns
         ]
         if passes[0].pattern.targets:
             if not rechecks:
                 self._loss_stage()
-            add_loss(passes, tag)
+            add_loss_of(passes, tag)
         return passes
 
     def descend(self, optimiser: Optimiser, state: State, epochs: int, *, batch: bool, tag: Tag = UNTAGGED) -> State:
@@ -68,7 +65,7 @@ class Working:
                     else (tag, NEW if tag == UNTAGGED else tag)
                 )
                 if self._inside_update:
-                    self.builder.phase(_title(number, epochs * len(groups), position, len(groups), len(group)))
+                    self.arrays.builder.phase(_title(number, epochs * len(groups), position, len(groups), len(group)))
                 stale = {BATCH_FOR_INCREMENTAL: first_weights} if position else {}
                 state = self._update(optimiser, state, group, tags, stale)
         return state
@@ -81,54 +78,40 @@ class Working:
         tags: tuple[Tag, Tag],
         stale: Mapping[Mistake, Weights],
     ) -> State:
-        builder, network, batch = self.builder, self.network, len(group) > 1
+        arrays, network, batch = self.arrays, self.network, len(group) > 1
         passes: list[Pass] = []
         for number, pattern in enumerate(group, 1):
             if batch and not self._inside_update:
-                builder.phase(f"Pattern {number}")
-            other = {INCREMENTAL_FOR_BATCH: _moved(optimiser, state, passes)} if passes else stale
-            one = Pass(builder, network, pattern, state.weights, tags[0] + (pattern.tag if batch else UNTAGGED), other)
+                arrays.builder.phase(f"Pattern {number}")
+            other = {INCREMENTAL_FOR_BATCH: optimiser.moved(state, gradients(passes))} if passes else stale
+            one = Pass(arrays, network, pattern, state.weights, tags[0] + (pattern.tag if batch else UNTAGGED), other)
             passes.append(one)
             self._forward_stage(batch)
             self._forward(one, batch and self._inside_update)
             if not batch:
                 self._loss_stage()
-                add_loss(passes, tags[0])
+                add_loss_of(passes, tags[0])
             self._backward(one, optimiser, state, len(group))
-        slopes = deltas.slopes(passes)
-        scalar = network.settings.notation == "scalar"
+        found = gradients(passes)
         if batch:
             self._stage("Loss", "The loss covers all the patterns, and so does the one update that follows.")
-            add_loss(passes, tags[0])
+            add_loss_of(passes, tags[0])
         if batch or network.penalty:
             self._stage("Gradient", _gradient_sentence(network, batch))
-            slopes = optimiser.gradients(builder, state, slopes, tags[0], printed=scalar)
-            self._show(matrices.gradients(passes, tags[0]))
+            found = optimiser.add_gradients(arrays, state, found, tags[0])
         self._stage("Update", "Each weight takes a step down the gradient: first the changes, then the new weights.")
-        after = optimiser.update(builder, state, slopes, tags, printed=scalar)
-        self._show(matrices.update(passes, optimiser, state, tags))
-        return after
+        return optimiser.update(arrays, state, found, tags)
 
     def _forward(self, one: Pass, headed: bool) -> Pass:
         if headed and one.pattern.tag != UNTAGGED:
-            self.builder.show(Text(f"Pattern {self.network.patterns.index(one.pattern) + 1}:"))
+            self.arrays.builder.show(Text(f"Pattern {self.network.patterns.index(one.pattern) + 1}:"))
         one.go_forward()
-        self._show(matrices.forward(one))
         return one
 
     def _backward(self, one: Pass, optimiser: Optimiser, state: State, together: int) -> None:
-        network = self.network
-
-        def updated(source: Place, target: Place) -> Expr:
-            label = network.links[source, target]
-            return state.weights[label] + optimiser.change(state, label, deltas.slope([one], source, target))
-
-        squares = together * len(network.layers[-1])
-        self._stage(
-            "Output deltas" if len(network.layers[-1]) > 1 else "Output delta", _delta_sentence(network), together > 1
-        )
-        deltas.add_output_deltas(one, squares)
-        self._show(matrices.output_deltas(one, squares))
+        network, outputs = self.network, self.network.settings.layers[-1]
+        self._stage("Output deltas" if outputs > 1 else "Output delta", _delta_sentence(network), together > 1)
+        one.add_output_deltas(together * outputs)
         if network.last > 1:
             self._stage(
                 "Hidden deltas" if sum(network.settings.layers[1:-1]) > 1 else "Hidden delta",
@@ -137,8 +120,8 @@ class Working:
                 together > 1,
             )
         for layer in range(network.last - 1, 0, -1):
-            deltas.add_hidden_deltas(one, layer, updated if together == 1 else None)
-            self._show(matrices.hidden_deltas(one, layer))
+            updated = optimiser.moved(state, gradients([one], [layer + 1])) if together == 1 else {}
+            one.add_hidden_deltas(layer, updated.get(network.matrices[layer, layer + 1]))
 
     def _forward_stage(self, within_phase: bool = False) -> None:
         if self.network.settings.autoencoder:
@@ -155,21 +138,10 @@ class Working:
 
     def _stage(self, title: str, sentence: str, within_phase: bool = False) -> None:
         if not (self._inside_update or within_phase):
-            self.builder.phase(title)
+            self.arrays.builder.phase(title)
         if sentence not in self._said:
             self._said.add(sentence)
-            self.builder.show(Text(sentence))
-
-    def _show(self, blocks: Iterable[Block]) -> None:
-        if self.network.settings.notation == "matrix":
-            for block in blocks:
-                self.builder.show(block)
-
-
-def _moved(optimiser: Optimiser, state: State, passes: Sequence[Pass]) -> Weights:
-    """The weights of someone who has updated after each of these passes."""
-    slopes = deltas.slopes(passes)
-    return {label: state.weights[label] + optimiser.change(state, label, slope) for label, slope in slopes.items()}
+            self.arrays.builder.show(Text(sentence))
 
 
 def _title(number: int, updates: int, position: int, groups: int, patterns: int) -> str:
