@@ -48,6 +48,7 @@ class MarkedPart(msgspec.Struct, frozen=True):
     """`carried` has every given and step as the student went on with it: the numbers to put into a redone step.
 
     `precision_charge` is the points lost to too few decimals. `for_review` is as in Marks.
+    `is_sheet_overridden` is set where the instructor gave one score for the whole sheet.
     """
 
     part: Part
@@ -58,6 +59,17 @@ class MarkedPart(msgspec.Struct, frozen=True):
     override: str | None
     precision_charge: float = 0.0
     for_review: bool = False
+    is_sheet_overridden: bool = False
+
+    @property
+    def is_overridden(self) -> bool:
+        """Whether a score set by hand, for this problem or for the sheet, stands in place of the answers' marks."""
+        return self.override is not None or self.is_sheet_overridden
+
+    @property
+    def is_marked_on_paper(self) -> bool:
+        """Whether it has such a score and nothing was typed, so that there are no answers to speak of."""
+        return self.is_overridden and all(each.verdict == "blank" and each.override is None for each in self.answers)
 
 
 class Paper(msgspec.Struct, frozen=True):

@@ -4,12 +4,9 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from functools import lru_cache
 
-import numpy as np
-
-from annexam.calculation.floats import Floats
 from annexam.calculation.model import Mistake, Step
 from annexam.calculation.printing import print_value
 from annexam.course.problem import Problem
@@ -17,6 +14,7 @@ from annexam.course.results import MarkedAnswer, MarkedPart
 from annexam.documents.formulas import FormulaPrinter
 from annexam.documents.plain import counted
 from annexam.documents.precision import figures_rule
+from annexam.documents.redone import can_be_redone, is_bookkeeping, lines_of_working
 from annexam.documents.render import Renderer
 from annexam.marking.edits import EDIT_KINDS, Edit
 
@@ -32,10 +30,13 @@ _TALLIED = {
     **{verdict: verdict for verdict in VERDICT_WORDS},
     "follow-through": "following rightly from earlier ones",
     "imprecise": "with too few decimals",
+    "withheld": "earning no marks without more working",
+    "by-hand": "marked by your instructor",
 }
 _LONGEST_TYPED = 60
-# A step redone with larger numbers than this would run off the page, and teach nothing.
-_LARGEST_REDONE = 1e9
+
+# The step at which each mistake was explained or each remark made, so that it is only once in a problem.
+Told = dict[Mistake | str, Step]
 
 
 @lru_cache(maxsize=4096)
@@ -50,6 +51,25 @@ def without_values(prose: str, names: Collection[str]) -> str:
 
 def as_typed(raw: str) -> str:
     return raw if len(raw) <= _LONGEST_TYPED else f"{raw[:_LONGEST_TYPED]}…"
+
+
+def look_of(answer: MarkedAnswer) -> str:
+    """Its verdict, unless that would mislead: a right answer that earns nothing must not get a tick."""
+    if answer.override is not None and (answer.verdict in ("blank", "unreadable") or answer.withheld):
+        return "by-hand"
+    return "withheld" if answer.withheld else answer.verdict
+
+
+def verdict_words(answer: MarkedAnswer) -> str:
+    look = look_of(answer)
+    if look == "withheld":
+        return "Follows, but earns no marks" if answer.verdict == "wrong" else "Earns no marks by itself"
+    return VERDICT_WORDS.get(look, "Marked by your instructor")
+
+
+def tally(answers: Iterable[MarkedAnswer]) -> str:
+    looks = Counter(map(look_of, answers))
+    return ", ".join(f"{looks[look]} {words}" for look, words in _TALLIED.items() if looks[look])
 
 
 def needs_notes(answer: MarkedAnswer) -> bool:
@@ -68,9 +88,9 @@ class Explainer:
 
     def part_text(self, marked: MarkedPart, key: Mapping[str, float]) -> str:
         """The summary of a problem, and then each answer that is not simply correct."""
-        told: dict[Mistake, Step] = {}
+        told: Told = {}
         paragraphs = [self.summary(marked)]
-        for answer in marked.answers:
+        for answer in () if marked.is_marked_on_paper else marked.answers:
             if needs_notes(answer):
                 name = self._text(f"{marked.part.question.id}.{answer.step.name}: ")
                 paragraphs.append(name + self._lines(marked, answer, key, told))
@@ -78,42 +98,55 @@ class Explainer:
 
     def summary(self, marked: MarkedPart) -> str:
         """Where the work first went wrong and why, and how many answers have each verdict."""
-        verdicts = Counter([answer.verdict for answer in marked.answers])
+        if marked.is_marked_on_paper:
+            return " ".join(self.override(marked.override)) or self._text(
+                "Your instructor marked the sheet as a whole."
+            )
+        looks = list(map(look_of, marked.answers))
         said = []
         if marked.failed_goal:
             said.append(self._prose(marked.part.problem, marked.failed_goal.failure, marked.carried))
-        elif verdicts["wrong"]:
-            first = next(answer for answer in marked.answers if answer.verdict == "wrong")
-            said.append(f"{self._text('The work first goes wrong at ')}{self._symbol(marked, first.step)}.")
+        elif "wrong" in looks:
+            first = marked.answers[looks.index("wrong")]
+            said.append(f"{self._text('The work first goes wrong at ')}{self.symbol(marked, first.step)}.")
             said += self._diagnosis(marked, first, {})
-        if verdicts.keys() == {"correct"}:
+        if set(looks) == {"correct"}:
             said.append(self._text("Every answer is correct."))
-        elif verdicts.keys() == {"blank"}:
+        elif set(looks) == {"blank"}:
             said.append(self._text("No answer was given."))
         elif not marked.failed_goal:
-            tally = ", ".join(
-                f"{verdicts[verdict]} {words}" for verdict, words in _TALLIED.items() if verdicts[verdict]
-            )
-            said.append(self._text(f"Your answers: {tally}."))
-        if marked.override is None:
+            said.append(self._text(f"Your answers: {tally(marked.answers)}."))
+        if not marked.is_overridden:
             said += map(self._text, about_the_score(marked))
         return " ".join([*said, *self.override(marked.override)])
 
     def notes(
-        self, marked: MarkedPart, answer: MarkedAnswer, key: Mapping[str, float], told: dict[Mistake, Step]
+        self, marked: MarkedPart, answer: MarkedAnswer, key: Mapping[str, float], told: Told, redo: bool = True
     ) -> list[str]:
-        """Why an answer has its verdict. `told` remembers where each mistake was explained, so that it is only once."""
+        """Why an answer has its verdict."""
         said = self._diagnosis(marked, answer, told)
         if answer.verdict == "imprecise":
             problem = marked.part.problem
-            said.append(
-                self._text(f"Give at least {counted(problem.decimals, 'decimal')}. {figures_rule(problem)}".strip())
-            )
-        if answer.verdict == "wrong" and self._reveal and _can_be_redone(marked, answer, key):
-            own = {**marked.carried, answer.step.name: answer.redone}
-            worked = self._renderer.step(marked.part.problem, answer.step.name, own)
-            said.append(f"{self._text('With your numbers: ')}{worked}")
+            rule = f"Give at least {counted(problem.decimals, 'decimal')}. {figures_rule(problem)}".strip()
+            said += self._once(rule, answer, told)
+        if redo and self._reveal and answer.verdict == "wrong" and not answer.withheld:
+            said += self._redone(marked, answer, key)
         return said + self.override(answer.override)
+
+    def _redone(self, marked: MarkedPart, answer: MarkedAnswer, key: Mapping[str, float]) -> list[str]:
+        problem, step = marked.part.problem, answer.step
+        own = {**marked.carried, step.name: answer.redone}
+        if step.free or not can_be_redone(step, own, key):
+            return []
+        steps = [each for each in lines_of_working(problem.calculation, step.name) if can_be_redone(each, own, key)]
+        if not steps:
+            comes_to = f"From your earlier answers, this comes to [[{step.name}]]."
+            return [self._prose(problem, comes_to, own)] if answer.redone != key[step.name] else []
+        first, *later = (str(self._renderer.step(problem, each.name, own)) for each in steps)
+        return [f"{self._text('With your numbers: ')}{first}", *later]
+
+    def _once(self, sentence: str, answer: MarkedAnswer, told: Told) -> list[str]:
+        return [self._text(sentence)] if told.setdefault(sentence, answer.step) is answer.step else []
 
     def override(self, reason: str | None) -> list[str]:
         return (
@@ -124,32 +157,31 @@ class Explainer:
         """An open question has no one right answer to put beside the student's."""
         return self._reveal and answer.verdict != "correct" and not answer.step.free
 
-    def _lines(
-        self, marked: MarkedPart, answer: MarkedAnswer, key: Mapping[str, float], told: dict[Mistake, Step]
-    ) -> str:
+    def _lines(self, marked: MarkedPart, answer: MarkedAnswer, key: Mapping[str, float], told: Told) -> str:
         typed = f" You wrote {as_typed(answer.raw)}" if answer.raw else ""
-        lines = [self._text(f"{VERDICT_WORDS[answer.verdict]}.{typed}"), *self.notes(marked, answer, key, told)]
+        lines = [self._text(f"{verdict_words(answer)}.{typed}"), *self.notes(marked, answer, key, told)]
         if self.shows_key(answer):
             lines.append(self._prose(marked.part.problem, f"The right answer is [[{answer.step.name}]].", key))
         return "\n".join(lines)
 
-    def _diagnosis(self, marked: MarkedPart, answer: MarkedAnswer, told: dict[Mistake, Step]) -> list[str]:
+    def _diagnosis(self, marked: MarkedPart, answer: MarkedAnswer, told: Told) -> list[str]:
         said = []
+        edits = [edit for edit in answer.edits if _can_be_shown(marked.part.problem, edit)]
         if answer.mistake in EDIT_KINDS:
             leads = ("", "Or this, which gives the same value: ")
-            said += [
-                self._text(lead) + self._edit(marked, answer, e) for lead, e in zip(leads, answer.edits, strict=False)
-            ]
+            said += [self._text(lead) + self._edit(marked, answer, e) for lead, e in zip(leads, edits, strict=False)]
         elif answer.mistake in told:
-            said.append(f"{self._text('The same mistake as at ')}{self._symbol(marked, told[answer.mistake])}.")
+            said.append(f"{self._text('The same mistake as at ')}{self.symbol(marked, told[answer.mistake])}.")
         elif answer.mistake:
             told[answer.mistake] = answer.step
             said.append(self._advice(marked, answer.mistake))
         else:
             leads = ("The cause may be this: ", "Or it may be this: ")
             causes = [self._advice(marked, mistake) for mistake in answer.suspects]
-            causes += [self._edit(marked, answer, edit) for edit in answer.edits if edit.listed not in answer.suspects]
+            causes += [self._edit(marked, answer, edit) for edit in edits if edit.listed not in answer.suspects]
             said += [self._text(lead) + cause for lead, cause in zip(leads, causes, strict=False)]
+        if answer.withheld:
+            return said + (self._once(answer.remark, answer, told) if answer.override is None else [])
         return [*said, self._text(answer.remark)] if answer.remark else said
 
     def _edit(self, marked: MarkedPart, answer: MarkedAnswer, edit: Edit) -> str:
@@ -162,40 +194,33 @@ class Explainer:
         edited = problem.calculation.steps[edit.step]
         if edited is answer.step or not edited.group:
             return sentence
-        return f"{sentence} {self._text('That is in working out ')}{self._symbol(marked, edited)}."
+        return f"{sentence} {self._text('That is in working out ')}{self.symbol(marked, edited)}."
 
     def _advice(self, marked: MarkedPart, mistake: Mistake) -> str:
         problem = marked.part.problem
         advice = mistake.advice if self._reveal else without_values(mistake.advice, problem.calculation.steps)
         return self._prose(problem, advice, marked.carried)
 
-    def _symbol(self, marked: MarkedPart, step: Step) -> str:
+    def symbol(self, marked: MarkedPart, step: Step) -> str:
         return self._prose(marked.part.problem, f"${step.symbol}$", marked.part.givens)
 
     def _prose(self, problem: Problem, prose: str, values: Mapping[str, float]) -> str:
         return str(self._renderer.prose(problem, prose, values))
 
 
+def _can_be_shown(problem: Problem, edit: Edit) -> bool:
+    formula = problem.calculation.steps[edit.step].formula
+    return not (edit.shown and is_bookkeeping(formula))
+
+
 def about_the_score(marked: MarkedPart) -> Iterator[str]:
     if marked.precision_charge > 0:
         yield f"Too few decimals cost {counted(round(marked.precision_charge, 2), 'point')} in this problem."
-    if marked.for_review:
+    withheld = [answer for answer in marked.answers if look_of(answer) == "withheld"]
+    if marked.for_review and withheld:
         yield (
             "Your later steps follow from your earlier ones, but too little of the work comes from the numbers on your "
             "sheet for them to earn marks. If that was a slip, ask your instructor to look at it."
         )
-    elif any(answer.withheld and answer.verdict != "wrong" for answer in marked.answers):
+    elif any(answer.verdict != "wrong" for answer in withheld):
         yield "Answers that could be guessed earn marks only with the working behind them."
-
-
-def _can_be_redone(marked: MarkedPart, answer: MarkedAnswer, key: Mapping[str, float]) -> bool:
-    step = answer.step
-    inputs = {name: marked.carried[name] for name in step.inputs}
-    if step.free or not inputs or not all(abs(value) < _LARGEST_REDONE for value in (answer.redone, *inputs.values())):
-        return False
-    if answer.redone != key[step.name] or all(value == key[name] for name, value in inputs.items()):
-        return True
-    # Where the student's numbers leave the step with no value, as ln(-1) does, `redone` is only the key standing in.
-    with np.errstate(all="ignore"):
-        own = Floats(1).evaluate(step.formula, {name: np.array([value]) for name, value in inputs.items()})
-    return bool(abs(own[0]) < _LARGEST_REDONE)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -10,16 +10,24 @@ from typing import Any
 from markupsafe import Markup
 from msgspec.structs import replace
 
-from annexam.calculation.model import Mistake, Step
+from annexam.calculation.model import Step
+from annexam.calculation.notation import Node
 from annexam.course.problem import Problem
-from annexam.course.results import MarkedPart, Paper
-from annexam.documents.explanations import VERDICT_WORDS, Explainer, as_typed, needs_notes, points
+from annexam.course.results import MarkedAnswer, MarkedPart, Paper
+from annexam.documents.answer_spaces import AskedSlice, in_grids
+from annexam.documents.explanations import Explainer, Told, as_typed, look_of, needs_notes, tally, verdict_words
+from annexam.documents.layout import Layout
 from annexam.documents.render import Pictures, Renderer
+from annexam.documents.shown_marks import Mark, ShownPart, added, shown_marks
 from annexam.documents.slots import Slot, Slotted, slot_mark
 
 # No given or step has a slot of this style, so these cannot clash with one.
 _STYLE = "feedback"
 _TYPED = Slot("typed", _STYLE)
+_WORST_FIRST = ("wrong", "unreadable", "withheld", "imprecise", "blank", "by-hand", "follow-through", "correct")
+_SHORT_WORDS = {"follow-through": "follows", "imprecise": "too short", "withheld": "no marks", "by-hand": "by hand"}
+_ENTRIES_REDONE = 2
+_WIDEST_MATRIX = 8
 
 
 class FeedbackRenderer:
@@ -30,17 +38,22 @@ class FeedbackRenderer:
         self._solutions = solutions
         self._explainer = Explainer(self._renderer, solutions)
         self._row = lru_cache(maxsize=1 << 14)(self._lay_out_row)
+        self._inline = lru_cache(maxsize=1024)(self._lay_out_math)
+        self._items = lru_cache(maxsize=None)(_rows_and_matrices)
         self._typed = lru_cache(maxsize=1 << 15)(lambda raw: self._renderer.dialect.text(as_typed(raw)))
 
     def feedback(self, paper: Paper) -> bytes:
         solution, pictures = paper.solution, Pictures("")
-        marks = [self._marks(*numbered) for numbered in zip(paper.parts, solution.values, strict=True)]
+        shown = shown_marks(paper)
+        marks = list(map(self._marks, paper.parts, solution.values, shown.parts))
+        score, max_score = shown.mark.texts
         if not self._solutions:
             solution = replace(solution, sheet=replace(solution.sheet, parts=[]), values=[])
         context = {
             **self._renderer.solution_context(solution, pictures),
-            "score": points(paper.score),
-            "max_score": points(paper.max_score),
+            "score": score,
+            "max_score": max_score,
+            "adjustment": shown.adjustment if any(problem["has_score"] for problem in marks) else "",
             "override": Markup("".join(self._explainer.override(paper.override))),
             "unread": paper.notes,
             "marks": marks,
@@ -48,36 +61,101 @@ class FeedbackRenderer:
         (document,) = self._renderer.files("feedback", context, pictures).values()
         return document
 
-    def _marks(self, marked: MarkedPart, key: Mapping[str, float]) -> dict[str, Any]:
+    def _marks(self, marked: MarkedPart, key: Mapping[str, float], shown: ShownPart) -> dict[str, Any]:
+        score, max_score = shown.mark.texts
+        is_on_paper = marked.is_marked_on_paper
+        return {
+            "id": marked.part.question.id,
+            "title": marked.part.problem.title,
+            "score": score,
+            "max_score": max_score,
+            "has_score": not is_on_paper or marked.override is not None,
+            "adjustment": "" if is_on_paper else shown.adjustment,
+            "summary": Markup(self._explainer.summary(marked)),
+            "rows": Markup("" if is_on_paper else "".join(self._rows(marked, key, shown.answers))),
+        }
+
+    def _rows(self, marked: MarkedPart, key: Mapping[str, float], marks: Sequence[Mark]) -> Iterator[str]:
         question, problem = marked.part.question, marked.part.problem
         texts = self._renderer.layout(problem).texts(key if self._solutions else marked.part.givens)
-        told: dict[Mistake, Step] = {}
-        rows = []
-        for answer in marked.answers:
+        answers = dict(zip(problem.calculation.asked, zip(marked.answers, marks, strict=True), strict=True))
+        told: Told = {}
+        for item in self._items(problem):
+            if isinstance(item, AskedSlice):
+                yield self._matrix(marked, item, [answers[name] for name in item.steps], key, told)
+                continue
+            answer, mark = answers[item.name]
             texts[_TYPED] = self._typed(answer.raw)
             notes, shows_key = [], False
             if needs_notes(answer):
                 notes, shows_key = self._explainer.notes(marked, answer, key, told), self._explainer.shows_key(answer)
                 texts.update({Slot(str(index), _STYLE): note for index, note in enumerate(notes)})
-            score = answer.score, answer.max_score
-            row = self._row(question.id, problem, answer.step.name, answer.verdict, score, shows_key, len(notes))
-            rows.append(row.fill(texts))
-        return {
-            "id": question.id,
-            "title": problem.title,
-            "score": points(marked.score),
-            "max_score": points(question.points),
-            "summary": Markup(self._explainer.summary(marked)),
-            "rows": Markup("".join(rows)),
+            verdict = answer.verdict, look_of(answer), verdict_words(answer)
+            yield self._row(question.id, problem, item.name, verdict, mark, shows_key, len(notes)).fill(texts)
+
+    def _matrix(
+        self,
+        marked: MarkedPart,
+        matrix: AskedSlice,
+        entries: list[tuple[MarkedAnswer, Mark]],
+        key: Mapping[str, float],
+        told: Told,
+    ) -> str:
+        """The entries as they stand in the matrix, with one mark for them all, and the first few faults explained."""
+        answers = [answer for answer, _ in entries]
+        cells = {
+            answer.step.name: {
+                "name": f"{marked.part.question.id}.{answer.step.name}",
+                "typed": Markup(self._typed(answer.raw)),
+                "look": look_of(answer),
+                "verdict_words": verdict_words(answer),
+                "short_words": _SHORT_WORDS.get(look_of(answer), answer.verdict),
+            }
+            for answer in answers
         }
+        layout = self._renderer.layout(marked.part.problem)
+        texts = layout.texts(key if self._solutions else marked.part.givens)
+        shows_key = any(map(self._explainer.shows_key, answers))
+        looks = set(map(look_of, answers))
+        score, max_score = added([mark for _, mark in entries]).texts
+        context = {
+            "symbol": Markup(self._inline(layout, matrix.symbol).fill(texts)),
+            "cells": [list(map(cells.get, row)) for row in matrix.part.rows],
+            "look": next(look for look in _WORST_FIRST if look in looks),
+            "tally": verdict_words(answers[0]) if len(looks) == 1 else tally(answers),
+            "score": score,
+            "max_score": max_score,
+            "notes": list(map(Markup, self._matrix_notes(marked, answers, key, told))),
+            "key": Markup(self._inline(layout, matrix.part.math).fill(texts) if shows_key else ""),
+        }
+        return self._renderer.templates.render("marked_matrix", context)
+
+    def _matrix_notes(
+        self, marked: MarkedPart, answers: list[MarkedAnswer], key: Mapping[str, float], told: Told
+    ) -> Iterator[str]:
+        """One mistake often spoils every entry. After the first few, only what is new is said."""
+        explained: list[MarkedAnswer] = []
+        for answer in filter(needs_notes, answers):
+            in_full = len(explained) < _ENTRIES_REDONE
+            is_repeat = any((answer.mistake, answer.remark) == (each.mistake, each.remark) for each in explained)
+            if is_repeat and not in_full and answer.override is None:
+                continue
+            if notes := self._explainer.notes(marked, answer, key, told, redo=in_full):
+                explained.append(answer)
+                entry = self._renderer.dialect.text("Entry ") + self._explainer.symbol(marked, answer.step)
+                yield f"{entry}. {notes[0]}"
+                yield from notes[1:]
+
+    def _lay_out_math(self, layout: Layout, math: Node) -> Slotted:
+        return Slotted(layout.inline(math), self._renderer.dialect.in_line)
 
     def _lay_out_row(
         self,
         question_id: str,
         problem: Problem,
         name: str,
-        verdict: str,
-        score: tuple[float, float],
+        verdict: tuple[str, str, str],
+        mark: Mark,
         shows_key: bool,
         notes: int,
     ) -> Slotted:
@@ -87,11 +165,18 @@ class FeedbackRenderer:
             "name": f"{question_id}.{name}",
             "symbol": renderer.layout(problem).prose(f"${calculation.steps[name].symbol}$", calculation.givens),
             "typed": Markup(slot_mark(*_TYPED)),
-            "verdict": verdict,
-            "verdict_words": VERDICT_WORDS[verdict],
-            "score": points(score[0]),
-            "max_score": points(score[1]),
+            **dict(zip(("verdict", "look", "verdict_words"), verdict, strict=True)),
+            **dict(zip(("score", "max_score"), mark.texts, strict=True)),
             "key": Markup(renderer.dialect.text_slot(name) if shows_key else ""),
             "notes": [Markup(slot_mark(str(index), _STYLE)) for index in range(notes)],
         }
         return Slotted(renderer.templates.render("marked_answer", context))
+
+
+def _rows_and_matrices(problem: Problem) -> list[Step | AskedSlice]:
+    """The asked steps, gathered as on the sheet. A matrix that is too wide for a page is listed entry by entry."""
+    items: list[Step | AskedSlice] = []
+    for item in in_grids(problem.calculation, problem.calculation.asked_steps):
+        is_too_wide = isinstance(item, AskedSlice) and len(item.part.rows[0]) > _WIDEST_MATRIX
+        items += item.steps.values() if isinstance(item, AskedSlice) and is_too_wide else [item]
+    return items

@@ -95,6 +95,7 @@ class MarkedClass:
                     self.override_reason(member, cohort.question.id),
                     precision_charge=lost[column],
                     for_review=bool(marked.marks.for_review[column]),
+                    is_sheet_overridden="" in self._overrides[member],
                 )
                 parts[member].append(part)
         most = self.key.assignment.max_score

@@ -10,9 +10,10 @@ import numpy as np
 
 from annexam.calculation.exact import solve_class
 from annexam.calculation.floats import by_student, take
-from annexam.calculation.printing import print_given, print_value
+from annexam.calculation.printing import print_given
 from annexam.course.results import Grade, Review
 from annexam.documents.explanations import as_typed
+from annexam.documents.slots import print_step
 from annexam.marking.verdicts import Verdict
 from annexam.workflows.mark_class import MarkedClass, MarkedCohort
 
@@ -39,7 +40,7 @@ def reviews_of(marked: MarkedClass, part: MarkedCohort) -> Iterator[tuple[int, R
         for row in np.flatnonzero(faults[:, column])[:_MOST_SHOWN].tolist():
             step = problem.calculation.steps[problem.calculation.asked[row]]
             value = key[step.name]
-            right = step.choices[int(value)] if step.choices else print_value(value, problem.decimals)
+            right = step.choices[int(value)] if step.choices else print_step(problem, value)
             start.append((part.names[row], as_typed(part.raw[row][column]) or "nothing", right))
         student = marked.records[member].student
         score, if_paid = (round(float(points[column]), 4) for points in (part.subtotals, part.if_paid))

@@ -1,10 +1,13 @@
 import html
 import re
 import subprocess
+from decimal import Decimal
 
 import msgspec
 import pytest
 from helpers import COURSE, sample_key
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from annexam.calculation.model import Mistake
@@ -12,6 +15,7 @@ from annexam.course.bank import list_problems
 from annexam.documents.explanations import Explainer
 from annexam.documents.feedback import FeedbackRenderer
 from annexam.documents.render import Renderer
+from annexam.documents.shown_marks import shown_marks
 from annexam.readers.overrides import Override
 from annexam.workflows.simulated_class import simulated_answers
 
@@ -35,7 +39,7 @@ def paper(papers_of):
 
 def test_gives_the_score_each_verdict_and_the_first_fault(paper):
     text = text_of(FeedbackRenderer("html", None, True).feedback(paper))
-    assert f"{paper.score:.2f} out of 10" in text
+    assert f"{round(paper.score, 2):g} out of 10" in text
     assert "The work first goes wrong at zin,1." in text
     for said in (
         "Your answers: 1 correct, 1 following rightly from earlier ones, 1 with too few decimals, 2 wrong, 13 blank,",
@@ -116,6 +120,8 @@ def test_every_bank_entry_takes_mistakes_and_nonsense(papers_of, entry):
     for paper in papers_of(key, texts + simulated_answers(key, key.records[3:], erring=1)):
         document = renderer.feedback(paper)
         assert document.count(b'class="verdict"') == len(names)
+        assert "≠" not in plain(paper)
+        assert not re.search(r"\[[^]\[]*[<>≤≥=][^]\[]*\]", plain(paper))
         assert not re.search(r"\d{25}|\bnan\b|\binf\b|[\x01-\x04]|\[\[\w+\]\]", text_of(document))
 
 
@@ -133,3 +139,143 @@ def test_what_a_student_types_stays_text_in_a_pdf(papers_of):
 def test_what_a_student_types_stays_text_in_markdown(papers_of):
     (paper,) = papers_of(sample_key(COURSE, 1), ["q1.y = <img src> [a](b) *c*"])
     assert rb"\<img src\> \[a\](b) \*c\*" in FeedbackRenderer("md", None, False).feedback(paper)
+
+
+def set_by_hand(**scores):
+    """From `q1=2`, `q1_y=0.5` or `sheet=17`."""
+    targets = {name.replace("sheet", "").replace("_", ".", 1): score for name, score in scores.items()}
+    return {"s001": {target: Override("s001", target, score, "On paper", 1) for target, score in targets.items()}}
+
+
+def right_answers(key):
+    return simulated_answers(key, key.records[:1], erring=0)[0]
+
+
+def spoilt(text, *names):
+    pattern = rf"(?m)^({'|'.join(map(re.escape, names))}) = (\S+)"
+    return re.sub(pattern, lambda line: f"{line[1]} = {float(line[2]) + 0.0417:.4f}", text)
+
+
+@pytest.mark.parametrize("format", ["html", "md"])
+@pytest.mark.parametrize("scores", [{"sheet": 8.5}, {"q1": 8.5}])
+def test_work_that_was_marked_on_paper_is_not_called_blank(papers_of, format, scores):
+    (paper,) = papers_of(sample_key(COURSE, 1), [""], set_by_hand(**scores))
+    document = FeedbackRenderer(format).feedback(paper).decode()
+    assert "Your instructor set this score: On paper" in document
+    assert not re.search(r"No answer was given|Blank|\b0 of ", document + plain(paper))
+
+
+def test_one_answer_that_was_marked_on_paper_is_not_called_blank(papers_of):
+    (paper,) = papers_of(sample_key(COURSE, 1), [""], set_by_hand(q1_y=0.25))
+    assert "No answer was given" not in plain(paper)
+    assert "q1.y: Marked by your instructor." in plain(paper)
+
+
+def test_a_redone_update_shows_the_product_behind_it(papers_of):
+    key = sample_key(COURSE, 1)
+    (paper,) = papers_of(key, [spoilt(right_answers(key), "q1.w1_new")])
+    # 0.25 × 0.1191 × 0.5498 = 0.0164
+    assert re.search(r"Δw₁ = .* = 0.25 × 0.1191 × 0.5498 = 0.0164\n.* = 0.4 \+ 0.0164 = 0.4164", plain(paper))
+
+
+def test_an_answer_that_earns_nothing_gets_no_tick_and_the_reason_is_given_once(papers_of):
+    key = sample_key("softmax/cross-entropy", 2)
+    (paper,) = papers_of(key, [simulated_answers(key, key.records, erring=0)[1]])
+    document = FeedbackRenderer("html").feedback(paper).decode()
+    withheld = [answer for answer in paper.parts[0].answers if answer.withheld]
+    assert document.count('<li class="withheld">') == len(withheld) > 2
+    assert plain(paper).count(withheld[0].remark) == 1
+
+
+def test_too_few_decimals_is_said_once(papers_of):
+    key = sample_key(COURSE, 1)
+    (paper,) = papers_of(key, [re.sub(r"(?<=\d\.\d{3})\d", "", right_answers(key))])
+    assert plain(paper).count("Give at least 4 decimals") == plain(paper).count("Too few decimals cost") == 1
+
+
+def sums(pairs):
+    return tuple(sum(map(Decimal, column)) for column in zip(*pairs, strict=True))
+
+
+@pytest.mark.parametrize("scores", [{}, {"q2": 7.77}, {"sheet": 11.11}, {"q2_y": 0.123}])
+def test_the_marks_on_the_page_add_up(papers_of, scores):
+    key = sample_key(students=6)
+    # Equal weights, as in a release of format 1: 10/19 and 10/11 of a point.
+    for question in key.assignment.questions:
+        question.weights[0].update(dict.fromkeys(question.weights[0], 1.0))
+    texts = simulated_answers(key, key.records, erring=1)
+    texts[1] = re.sub(r"(?<=\d\.\d{3})\d", "", texts[1])
+
+    def with_change(pairs, text):
+        change = re.findall(r"instructor’s change to th[^:]*: (\S+)", text)
+        return sums([*pairs, *((each.replace("−", "-"), "0") for each in change)])
+
+    for paper in papers_of(key, texts, set_by_hand(**scores)):
+        document = FeedbackRenderer("md", None, False).feedback(paper).decode().replace("\\", "")
+        overview, *sections = document.split("\n## ")
+        headings = [re.search(r"([\d.]+) of ([\d.]+)\)", section).groups() for section in sections]
+        assert with_change(headings, overview) == sums(re.findall(r"Score: ([\d.]+) out of ([\d.]+)", overview))
+        for heading, section in zip(headings, sections, strict=True):
+            assert with_change(re.findall(r"(?m), ([\d.]+) of ([\d.]+)$", section), section) == sums([heading])
+
+
+SHARES = st.sampled_from([0, 1, 1, 1, 0.5, 0.9, 0.999])
+STEPS = st.lists(st.tuples(st.sampled_from([0, 0.5, 1, 1, 3]), SHARES), max_size=40).map(lambda rest: [(1, 1), *rest])
+
+
+@settings(max_examples=300, deadline=None, derandomize=True)
+@given(st.lists(st.tuples(st.sampled_from([0, 1, 2.5, 10, 100 / 3]), STEPS), min_size=1, max_size=4))
+def test_rounded_marks_add_up_and_stay_near_the_truth(blank_paper, problems):
+    part, parts = blank_paper.parts[0], []
+    for points, steps in problems:
+        worth = [points * weight / sum(weight for weight, _ in steps) for weight, _ in steps]
+        answers = [
+            replace(part.answers[0], score=round(most * share, 6), max_score=round(most, 6))
+            for most, (_, share) in zip(worth, steps, strict=True)
+        ]
+        sheet_part = replace(part.part, question=replace(part.part.question, points=points))
+        parts.append(replace(part, part=sheet_part, answers=answers, score=round(sum(a.score for a in answers), 4)))
+    score, most = round(sum(each.score for each in parts), 4), sum(points for points, _ in problems)
+    shown = shown_marks(replace(blank_paper, parts=parts, score=score, max_score=most))
+    assert sums(each.mark.texts for each in shown.parts) == sums([shown.mark.texts])
+    for marked, shown_part in zip(parts, shown.parts, strict=True):
+        assert sums(mark.texts for mark in shown_part.answers) == sums([shown_part.mark.texts])
+        for answer, mark in zip(marked.answers, shown_part.answers, strict=True):
+            assert 0 <= mark.score <= mark.most
+            assert list(map(float, mark.texts)) == pytest.approx([answer.score, answer.max_score], abs=0.0201)
+            assert mark.score == {0: 0, answer.max_score: mark.most}.get(answer.score, mark.score)
+
+
+@pytest.fixture(scope="module")
+def blank_paper(papers_of):
+    return papers_of(sample_key(COURSE, 1), [""])[0]
+
+
+PRODUCT = {
+    "kind": "formula",
+    "step": [{"name": "S", "formula": "tanh(A @ B)"}],
+    "given": {"A": [[0.3, -0.7], [0.9, 0.4]], "B": [[0.6, -0.2, 0.8], [0.5, 0.7, -0.1]]},
+}
+
+
+def test_a_matrix_is_shown_as_one_with_its_faults_marked(papers_of):
+    key = sample_key(PRODUCT, 1)
+    (paper,) = papers_of(key, [spoilt(right_answers(key), "q1.S1_2", "q1.S2_1", "q1.S2_3")])
+    document = FeedbackRenderer("html").feedback(paper)
+    marks = document.decode().partition('<ul class="marks">')[2].partition("</ul>")[0]
+    rows = [re.findall('<td class="(.*?)"', row) for row in marks.split("<tr>")[1:]]
+    assert rows == [["correct", "wrong", "correct"], ["wrong", "correct", "wrong"]]
+    assert "3 correct, 3 wrong 5 of 10" in text_of(document)
+    assert (marks.count("With your numbers"), marks.count("Right answer")) == (2, 1)
+    # tanh(0.3 × -0.2 - 0.7 × 0.7) = -0.5005
+    assert "0.5005" in marks
+    assert b"0.5005" not in FeedbackRenderer("html", None, False).feedback(paper)
+
+
+@pytest.mark.tex
+def test_a_matrix_keeps_what_was_typed_as_text_in_a_pdf(papers_of):
+    (paper,) = papers_of(sample_key(PRODUCT, 1), ["q1.S1_1 = a])$\nq1.S1_2 = -0.5005"], set_by_hand(q1=3))
+    pdf = FeedbackRenderer("pdf").feedback(paper)
+    text = subprocess.run(["pdftotext", "-", "-"], input=pdf, capture_output=True, check=True).stdout.decode()
+    assert "a])$" in text
+    assert "change to this problem" in text

@@ -5,6 +5,7 @@ import statistics
 import numpy as np
 import pytest
 from helpers import sample_key
+from msgspec.structs import replace
 
 from annexam.course.results import ClassResults, CopyFlag, Grade, GradeChange, ProblemResults
 from annexam.course.student import Student
@@ -122,3 +123,20 @@ def test_stays_small_for_a_large_class_and_drops_no_copy_flag(assignment):
     attention = section(results, "attention")
     assert "And 19700 more. inputs.csv lists them all." in attention
     assert attention.count("that fit the sheet of") == 1000
+
+
+def test_ranks_by_the_share_of_those_who_had_the_problem(assignment):
+    results = marked(assignment, 100, [(slice(0, 20), "y", Verdict.WRONG, "exponent-sign")])
+    results.problems.extend(marked(assignment, 10, [(slice(0, 6), "loss", Verdict.WRONG, "loss-factor")]).problems)
+    assert re.findall(r"(\d+)% (.*?) in q1", section(results, "teach-again")) == [
+        ("60", "Loss"),
+        ("20", "Forward pass"),
+    ]
+    assert re.findall(r"(\d+) of (\d+)", section(results, "mistakes")) == [("6", "10"), ("20", "100")]
+
+
+def test_says_which_problems_could_not_be_checked_for_copying(assignment):
+    results = marked(assignment, 5)
+    assert "Too small to check" not in section(results, "attention")
+    results.problems[0] = replace(results.problems[0], is_checked_for_copies=False)
+    assert "Too small to check for copying in a class of this size: q1" in section(results, "attention")

@@ -1,0 +1,98 @@
+"""Marks rounded for showing, so that what a student sees adds up: steps to problems, and problems to the sheet.
+
+Nineteen steps of 10/19 cannot each be 0.53. Each is rounded up or down instead, to make the total come out.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import NamedTuple
+
+from annexam.calculation.printing import print_given
+from annexam.course.results import MarkedPart, Paper
+
+# Scores are stored to four places, so smaller differences than this are only that rounding.
+_SAME = 6e-5
+
+
+class Mark(NamedTuple):
+    """`score` out of `most`, both in units of which `scale` make a point."""
+
+    score: int
+    most: int
+    scale: int
+
+    @property
+    def texts(self) -> tuple[str, str]:
+        return _text(self.score, self.scale), _text(self.most, self.scale)
+
+
+class ShownPart(NamedTuple):
+    """`adjustment` is what an override adds to the answers' marks, such as "+2.5", or else empty."""
+
+    mark: Mark
+    answers: Sequence[Mark]
+    adjustment: str
+
+
+class ShownPaper(NamedTuple):
+    mark: Mark
+    parts: list[ShownPart]
+    adjustment: str
+
+
+def shown_marks(paper: Paper) -> ShownPaper:
+    least = min((each.max_score for part in paper.parts for each in part.answers if each.max_score), default=1)
+    scale = 100 if least >= 0.05 else 1000 if least >= 0.005 else 10_000
+    total = Mark(_units(paper.score, scale), _units(paper.max_score, scale), scale)
+    exact = tuple([(part.score, part.part.question.points) for part in paper.parts])
+    marks, adjustment = _shared_out(exact, total, paper.override is not None)
+    return ShownPaper(total, list(map(_shown_part, paper.parts, marks)), adjustment)
+
+
+def added(marks: Sequence[Mark]) -> Mark:
+    return Mark(sum(mark.score for mark in marks), sum(mark.most for mark in marks), marks[0].scale)
+
+
+def _shown_part(part: MarkedPart, mark: Mark) -> ShownPart:
+    exact = tuple([(answer.score, answer.max_score) for answer in part.answers])
+    return ShownPart(mark, *_shared_out(exact, mark, part.override is not None))
+
+
+@lru_cache(maxsize=4096)
+def _shared_out(exact: tuple[tuple[float, float], ...], total: Mark, is_overridden: bool) -> tuple[list[Mark], str]:
+    """Each score and maximum, rounded. Full marks stay full, and nothing stays nothing."""
+    scale = total.scale
+    earned = min(total.most, _units(math.fsum(score for score, _ in exact), scale)) if is_overridden else total.score
+    full = {at: score * scale for at, (score, most) in enumerate(exact) if most - score < _SAME}
+    rest = {at: score * scale for at, (score, _) in enumerate(exact) if at not in full}
+    to_full = _apportioned({0: sum(full.values()), 1: sum(rest.values())}, earned)[0] if rest else total.most
+    scores = _apportioned(full, to_full) | _apportioned(rest, earned - to_full)
+    lost = _apportioned({at: max(exact[at][1] * scale - scores[at], _SAME) for at in rest}, total.most - earned)
+    gap = total.score - sum(scores.values())
+    adjustment = f"{'+' if gap > 0 else '−'}{_text(abs(gap), scale)}" if gap else ""
+    return [Mark(scores[at], scores[at] + lost.get(at, 0), scale) for at in range(len(exact))], adjustment
+
+
+def _apportioned(amounts: dict[int, float], total: int) -> dict[int, int]:
+    """Whole numbers near these amounts that add up to `total`, by largest remainders. An amount of 0 stays 0."""
+    units = {at: math.floor(amount + 1e-3) for at, amount in amounts.items()}
+    while short := total - sum(units.values()):
+        movable = [at for at in amounts if (amounts[at] if short > 0 else units[at]) > 0]
+        if not movable:
+            break
+        movable.sort(key=lambda at: units[at] - amounts[at])
+        for at in movable[:short] if short > 0 else movable[short:]:
+            units[at] += 1 if short > 0 else -1
+    return units
+
+
+def _units(points: float, scale: int) -> int:
+    return math.floor(points * scale + 0.5 + 1e-6)
+
+
+@lru_cache(maxsize=4096)
+def _text(units: int, scale: int) -> str:
+    return print_given(units / scale)
