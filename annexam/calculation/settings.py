@@ -43,6 +43,14 @@ class Conventions(msgspec.Struct, forbid_unknown_fields=True, omit_defaults=True
 StepPoints = dict[str, Annotated[float, msgspec.Meta(ge=0, le=1e6)]]
 
 
+class PictureFile(msgspec.Struct, forbid_unknown_fields=True, omit_defaults=True):
+    """`alt` says what the picture shows, for those who cannot see it. `width` is a share of the text's width."""
+
+    file: str
+    alt: str
+    width: float | None = None
+
+
 class Wording(msgspec.Struct, forbid_unknown_fields=True, kw_only=True):
     """The settings of a problem that may change after its sheets are out."""
 
@@ -51,6 +59,7 @@ class Wording(msgspec.Struct, forbid_unknown_fields=True, kw_only=True):
     difficulty: Literal["easy", "medium", "hard"] = "medium"
     # Prose that opens the problem on the sheet.
     text: str = ""
+    picture: PictureFile | None = None
     step_points: StepPoints = {}
 
     @property

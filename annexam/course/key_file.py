@@ -14,7 +14,7 @@ from typing import Annotated, Any
 import msgspec
 
 from annexam.calculation.integrity import Unsound, check_calculation, check_outline, expect
-from annexam.calculation.settings import Wording
+from annexam.calculation.settings import StepPoints, Wording
 from annexam.course.assignment import MOST_POINTS, MOST_PROBLEMS, QUESTION_ID, Assignment, Heading, Question
 from annexam.course.key import Key, Record, Variant
 from annexam.course.key_format_1 import migrated
@@ -30,6 +30,15 @@ _UPGRADE = "If a newer annexam wrote it, upgrade annexam."
 
 class _Version(msgspec.Struct):
     format: Annotated[int, msgspec.Meta(ge=1)]
+
+
+class _Settings(Wording, forbid_unknown_fields=False, kw_only=True):
+    """What is read of a stored problem's settings. The rest serve only to tell whether an assignment has changed."""
+
+    kind: str
+    title: str
+    text: str
+    step_points: StepPoints
 
 
 class _File(_Version, forbid_unknown_fields=True, omit_defaults=True):
@@ -109,8 +118,7 @@ def _check_question(question: Question) -> None:
         check_calculation(problem.calculation)
         check_outline(problem.outline, problem.calculation)
         settings, asked = problem.settings, set(problem.calculation.asked)
-        expect(isinstance(settings.get("kind"), str), f"{question.id} has no kind")
-        msgspec.convert({field: settings.get(field) for field in Wording.__struct_fields__}, Wording)
+        msgspec.convert(settings, _Settings)
         precise = 1 <= problem.decimals <= MOST_DECIMALS and 0 <= problem.figures <= MOST_DECIMALS
         expect(precise, f"{question.id} has an impossible precision")
         expect(

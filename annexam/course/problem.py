@@ -13,7 +13,8 @@ from annexam.calculation.model import Calculation
 from annexam.calculation.notation import check_prose
 from annexam.calculation.outline import Outline
 from annexam.calculation.settings import Wording
-from annexam.course.bank import read_problem
+from annexam.course.bank import find_problem, read_problem
+from annexam.course.picture_file import read_picture
 from annexam.course.toml_files import convert
 from annexam.errors import AnnexamError
 from annexam.marking.fitness import figures_needed
@@ -85,6 +86,11 @@ class Request(msgspec.Struct, frozen=True):
     def table(self) -> dict[str, Any]:
         return {**self.conventions, **self.overrides, "decimals": self.decimals}
 
+    @property
+    def picture_folder(self) -> Path:
+        """That of the file that names the picture."""
+        return self.beside if "picture" in self.overrides else find_problem(self.use, self.beside).parent
+
     def load(self) -> Problem:
         table, path = read_problem(self.use, self.beside)
         merged = {**table, **self.overrides}
@@ -92,7 +98,7 @@ class Request(msgspec.Struct, frozen=True):
             merged["given"] = {**table["given"], **self.overrides["given"]}
         in_bank = path != self.beside / self.use
         try:
-            problem = build_problem(self.use, merged, self.decimals, self.conventions)
+            problem = build_problem(self.use, merged, self.decimals, self.conventions, self.picture_folder)
         except AnnexamError as error:
             error.file = error.file or (self.use if in_bank else path)
             raise
@@ -111,7 +117,11 @@ def load_problem(
 
 
 def build_problem(
-    source: str, table: Mapping[str, Any], decimals: int = DEFAULT_DECIMALS, conventions: Mapping[str, Any] = {}
+    source: str,
+    table: Mapping[str, Any],
+    decimals: int = DEFAULT_DECIMALS,
+    conventions: Mapping[str, Any] = {},
+    folder: Path = Path(),
 ) -> Problem:
     # Only here, so that a release is graded and rewritten without any kind's code.
     from annexam.kinds import KINDS
@@ -128,8 +138,14 @@ def build_problem(
         raise AnnexamError(f"decimals is {decimals}.", f"Ask for at most {MOST_DECIMALS}.")
     built = settings.built()
     check_wording(settings, built.calculation)
+    picture = [read_picture(settings.picture, folder)] if settings.picture else []
+    built.outline.statement[:0] = [*settings.paragraphs, *picture]
     table = {**msgspec.to_builtins(settings), "ask": built.calculation.asked}
     return Problem(source, table, built.calculation, built.outline, decimals)
+
+
+def wording_of(settings: Mapping[str, Any]) -> Wording:
+    return convert({key: value for key, value in settings.items() if key in Wording.__struct_fields__}, Wording)
 
 
 def check_wording(wording: Wording, calculation: Calculation) -> None:

@@ -9,14 +9,15 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
-from annexam.calculation.outline import Outline, Values
-from annexam.calculation.settings import Wording
+from annexam.calculation.outline import Block, Values
+from annexam.calculation.settings import PictureFile, Wording
 from annexam.course.bank import read_problem
-from annexam.course.problem import Problem, Request, check_wording
-from annexam.course.toml_files import convert
+from annexam.course.picture_file import read_picture
+from annexam.course.problem import Problem, Request, check_wording, wording_of
 from annexam.errors import AnnexamError
 
 _WORDING = Wording.__struct_fields__
+_SLOT = re.compile(r"\[\[(\w+)\]\]")
 WAY_FORWARD = (
     "Undo that edit to add students or to change points, tolerances or wording. "
     "To start again with new numbers, generate into another --out folder, and hand out the new sheets."
@@ -30,8 +31,8 @@ def revised(released: Problem, request: Request, question_id: str) -> Problem:
         # The same words mean the same problem, whatever has happened to the bank or the kinds since.
         if not (_differences(released.request, request.table) or _differences(released.file or {}, file or {})):
             wording = {**(_bank_wording(released, request) if file is None else file), **request.overrides}
-            return _reworded(replace(released, request=request.table, file=file), wording)
-    edited = request.load()
+            return _reworded(replace(released, request=request.table, file=file), wording, request)
+    edited = replace(request, overrides={**request.overrides, "picture": None}).load()
     # A setting that a later version has added counts only where the instructor has set it.
     written = {**released.settings, **request.overrides, **(edited.file or {})}
     now = {key: value for key, value in edited.settings.items() if key in written}
@@ -39,9 +40,12 @@ def revised(released: Problem, request: Request, question_id: str) -> Problem:
     if changed:
         cause = f"This would change the released sheets: {question_id} differs in {', '.join(changed)}."
         raise AnnexamError(cause, WAY_FORWARD)
-    kept = replace(released, source=edited.source, request=edited.request, file=edited.file)
-    own = edited.settings if edited.file is not None else {**edited.settings, **_of(released, ["step_points"])}
-    return _reworded(kept, own)
+    if edited.file is None:
+        # A newer bank's weights are no edit of the instructor's.
+        wording = {**read_problem(request.use)[0], **_of(released, ["step_points"]), **request.overrides}
+    else:
+        wording = {**edited.file, **request.overrides}
+    return _reworded(replace(released, source=request.use, request=request.table, file=edited.file), wording, request)
 
 
 def _of(problem: Problem, keys: list[str]) -> dict[str, Any]:
@@ -52,7 +56,7 @@ def _bank_wording(released: Problem, request: Request) -> dict[str, Any]:
     """The entry's wording as it was released. Where the assignment no longer overrides that, it is today's."""
     withdrawn = [key for key in _WORDING if key in (released.request or {}) and key not in request.overrides]
     entry = read_problem(request.use)[0] if withdrawn else {}
-    kept = _of(released, [key for key in _WORDING if key not in withdrawn])
+    kept = _of(released, [key for key in _WORDING if key in released.settings and key not in withdrawn])
     return {**entry, **kept}
 
 
@@ -64,15 +68,26 @@ def _differences(old: Mapping[str, Any], new: Mapping[str, Any]) -> list[str]:
     return [key for key in {**before, **after} if key not in _WORDING and before.get(key) != after.get(key)]
 
 
-def _reworded(problem: Problem, settings: Mapping[str, Any]) -> Problem:
-    old, new = (convert({k: v for k, v in s.items() if k in _WORDING}, Wording) for s in (problem.settings, settings))
+def _reworded(problem: Problem, settings: Mapping[str, Any], request: Request) -> Problem:
+    old, new = wording_of(problem.settings), wording_of(settings)
     check_wording(new, problem.calculation)
     rest = problem.outline.statement[len(old.paragraphs) :]
+    stored = rest.pop(0) if old.picture and rest else None
+    opening: list[Block] = [*new.paragraphs]
+    if new.picture:
+        # The key holds the picture, so its file is needed only for a change.
+        is_only_stored = new.picture == old.picture and not _is_on_disk(new.picture, problem, request)
+        opening.append(stored if stored and is_only_stored else read_picture(new.picture, request.picture_folder))
     # A `formula` problem lists only the givens that its text does not state.
     if problem.settings["kind"] == "formula":
-        stated = set(re.findall(r"\[\[(\w+)\]\]", new.text))
-        stated.update(name for block in rest if isinstance(block, Values) for name in block.names)
-        dropped = [name for name in dict.fromkeys(re.findall(r"\[\[(\w+)\]\]", old.text)) if name not in stated]
-        rest += [Values("Given", dropped)] if dropped else []
-    outline: Outline = replace(problem.outline, statement=[*new.paragraphs, *rest])
+        stated = {*_SLOT.findall(new.text), *(n for block in rest if isinstance(block, Values) for n in block.names)}
+        if dropped := [name for name in dict.fromkeys(_SLOT.findall(old.text)) if name not in stated]:
+            rest.append(Values("Given", dropped))
+    outline = replace(problem.outline, statement=[*opening, *rest])
     return replace(problem, settings={**problem.settings, **msgspec.to_builtins(new)}, outline=outline)
+
+
+def _is_on_disk(picture: PictureFile, problem: Problem, request: Request) -> bool:
+    """Whether the instructor still has the file. A bank entry's picture stays as it was released."""
+    is_own = problem.file is not None or "picture" in request.overrides
+    return is_own and (request.picture_folder / picture.file).is_file()

@@ -60,7 +60,6 @@ class Settings(Wording, kw_only=True):
 
     def built(self) -> Builder:
         builder = Builder(self.GROUP_WEIGHTS)
-        builder.state(*self.paragraphs)
         givens = Givens(builder, self.given)
         self.build(builder, givens)
         givens.refuse_unknown()

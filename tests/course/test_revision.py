@@ -1,9 +1,12 @@
 """`step_points`, and what stays of a problem once it is released."""
 
+import io
 from pathlib import Path
 
 import pytest
+from PIL import Image
 
+from annexam.calculation.outline import Picture
 from annexam.course import bank
 from annexam.course.assignment import load_assignment
 from annexam.course.key import Key
@@ -13,6 +16,8 @@ from annexam.kinds.softmax import Softmax
 
 pytestmark = pytest.mark.usefixtures("course")
 SOFTMAX = 'use = "softmax/cross-entropy"\npoints = 18\n'
+PICTURE = 'picture = { file = "net.png", alt = "A box" }\n'
+RED, BLUE = (255, 0, 0), (0, 0, 255)
 FORMULA = 'kind = "formula"\nstep = [{ name = "y", formula = "a * b" }]\ngiven = { a = 2, b = 3 }\n'
 
 
@@ -122,3 +127,34 @@ def test_an_edit_to_a_problem_file_is_refused_but_a_new_name_is_not():
     Path("mine.toml").write_text(FORMULA.replace("a * b", "a + b"))
     with pytest.raises(AnnexamError, match="q1 differs in step"):
         loaded('use = "mine.toml"', released)
+
+
+def drawn(path, colour):
+    Path(path).parent.mkdir(exist_ok=True)
+    Image.new("RGB", (40, 30), colour).save(path)
+
+
+def colours(assignment):
+    pictures = [block for block in problem(assignment).outline.statement if isinstance(block, Picture)]
+    return [Image.open(io.BytesIO(picture.data)).getpixel((0, 0)) for picture in pictures]
+
+
+def test_a_picture_is_found_beside_the_file_that_names_it():
+    drawn("sub/net.png", RED)
+    drawn("net.png", BLUE)
+    Path("sub/mine.toml").write_text(FORMULA + PICTURE)
+    assert colours(loaded('use = "sub/mine.toml"')) == [RED]
+    assert colours(loaded(f'use = "sub/mine.toml"\n{PICTURE}')) == colours(loaded(SOFTMAX + PICTURE)) == [BLUE]
+
+
+@pytest.mark.parametrize("edit", ["", "classes = 3"], ids=["unchanged", "a default spelt out"])
+def test_a_released_picture_can_change_and_needs_its_file_only_then(edit):
+    drawn("net.png", RED)
+    released = loaded(SOFTMAX + PICTURE)
+    drawn("net.png", BLUE)
+    assert colours(loaded(SOFTMAX + PICTURE + edit, released)) == [BLUE]
+    Path("net.png").unlink()
+    assert colours(loaded(SOFTMAX + PICTURE + edit, released)) == [RED]
+    assert problem(loaded(SOFTMAX + edit, released)).outline.statement == problem(loaded(SOFTMAX)).outline.statement
+    with pytest.raises(AnnexamError, match=r"other\.png: There is no such file"):
+        loaded(SOFTMAX + PICTURE.replace("net", "other") + edit, released)

@@ -9,9 +9,9 @@ from PIL import Image
 from tensor_samples import solution_of, thirds
 
 from annexam.calculation.outline import FIGURE_HEIGHT, FIGURE_WIDTH
+from annexam.course.pictures import MOST_BYTES, picture
 from annexam.documents.render import Renderer
 from annexam.errors import AnnexamError
-from annexam.kinds.pictures import MOST_BYTES, picture
 
 RED = (200, 0, 0)
 ALT = 'A "red" <b>box</b> & 100% of $x$ #1]'

@@ -9,8 +9,8 @@ from typing import Literal
 from annexam import limits
 from annexam.calculation.notation import one_line
 from annexam.calculation.outline import FIGURE_HEIGHT, FIGURE_WIDTH, Picture
+from annexam.course.safe_svg import safe_svg, svg_size
 from annexam.errors import AnnexamError
-from annexam.kinds.safe_svg import safe_svg, svg_size
 
 MOST_BYTES, MOST_PIXELS = limits.PICTURE_BYTES, limits.PICTURE_PIXELS
 # Every student's sheet holds a copy, so a photograph is scaled to what a page can show: about 250 dots an inch.
