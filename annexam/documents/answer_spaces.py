@@ -79,7 +79,11 @@ class AskedSlice(NamedTuple):
         return next(iter(self.steps.values())).label
 
     def place(self, row: int, column: int) -> str:
-        return f"entry {row + column + 1}" if self.is_vector else f"row {row + 1}, column {column + 1}"
+        return (
+            f"entry {row + column + 1}"
+            if self.is_vector
+            else f"row {self.part.rows_above + row + 1}, column {column + 1}"
+        )
 
 
 def in_grids(calculation: Calculation, steps: Sequence[Step]) -> Iterator[Step | AskedSlice]:
@@ -90,7 +94,7 @@ def in_grids(calculation: Calculation, steps: Sequence[Step]) -> Iterator[Step |
         uses = Counter(name for name in tensor.names if name in numbers and name not in gathered)
         if len(uses) < 2 or max(uses.values()) > 1:
             continue
-        for part in slices(tensor):
+        for part in slices(tensor, whole_rows=True):
             own = {name: numbers[name] for line in part.rows for name in line if name in uses}
             gathered.update(dict.fromkeys(own, AskedSlice(part, own, len(tensor.shape) == 1)))
     given: set[str] = set()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from itertools import product
 from typing import NamedTuple
@@ -21,45 +22,64 @@ from annexam.calculation.notation import (
     scripts,
 )
 
-_WHOLE_AXIS = Node("symbol", ":")
+_COLON = Node("symbol", ":")
 TRANSPOSED = row(Node("symbol", "⊤"))
 # A longer column is written as a row, transposed.
 _LONGEST_COLUMN = 10
+# What a page holds of one matrix, as boxes to write in and as legible numbers.
+_MOST_ROWS, _MOST_COLUMNS = 28, 14
 
 
 class Slice(NamedTuple):
-    """A matrix of names. `indices` are its place in a tensor of more than two axes, counting from 1."""
+    """A matrix of names. `rows_above` counts the rows that an earlier block of the same matrix has."""
 
     symbol: Node
     rows: list[Sequence[str]]
-    indices: tuple[int, ...] = ()
+    rows_above: int = 0
     transposed: bool = False
 
     @property
-    def math(self) -> Node:
+    def values(self) -> Node:
         values = matrix([Node("slot", name) for name in line] for line in self.rows)
         return scripts(values, above=TRANSPOSED) if self.transposed else values
 
 
-def slices(tensor: Tensor) -> list[Slice]:
+def slices(tensor: Tensor, whole_rows: bool = False) -> list[Slice]:
+    """A matrix that a page could not hold comes in blocks, which with `whole_rows` keep all its columns."""
     symbol, names = parse_math(tensor.symbol), tensor.names
     if len(tensor.shape) == 1:
         if tensor.column and len(names) <= _LONGEST_COLUMN:
             return [Slice(symbol, [[name] for name in names])]
         return [Slice(symbol, [names], transposed=tensor.column)]
     *outer, height, width = tensor.shape
-    rows: list[Sequence[str]] = [names[start : start + width] for start in range(0, len(names), width)]
-    indices = product(*(range(1, size + 1) for size in outer))
-    return [
-        Slice(_indexed(symbol, index), rows[at * height : (at + 1) * height], index) for at, index in enumerate(indices)
-    ]
+    rows = [names[start : start + width] for start in range(0, len(names), width)]
+    blocks = list(product(_runs(height, _MOST_ROWS), _runs(width, width if whole_rows else _MOST_COLUMNS)))
+    parts = []
+    for at, index in enumerate(product(*(range(1, size + 1) for size in outer))):
+        for down, along in blocks:
+            places = [*map(_number, index), _span(down, height), _span(along, width)]
+            block: list[Sequence[str]] = [rows[at * height + line][along.start : along.stop] for line in down]
+            parts.append(Slice(_indexed(symbol, places) if outer or len(blocks) > 1 else symbol, block, down.start))
+    return parts
 
 
-def _indexed(symbol: Node, index: Sequence[int]) -> Node:
-    """`K` with the subscript `2,:,:`. A symbol that could not take a subscript is put in brackets first."""
-    if not index:
-        return symbol
-    below = joined([*(Node("number", str(place)) for place in index), _WHOLE_AXIS, _WHOLE_AXIS], COMMA)
+def _runs(length: int, most: int) -> list[range]:
+    """The fewest runs of about equal length, none longer than `most`."""
+    size = math.ceil(length / math.ceil(length / most))
+    return [range(start, min(start + size, length)) for start in range(0, length, size)]
+
+
+def _number(place: int) -> Node:
+    return Node("number", str(place))
+
+
+def _span(run: range, length: int) -> Node:
+    return _COLON if len(run) == length else row(_number(run.start + 1), _COLON, _number(run.stop))
+
+
+def _indexed(symbol: Node, places: Sequence[Node]) -> Node:
+    """`K` with a subscript such as `2,:,:`. A symbol that could not take one is put in brackets first."""
+    below = joined(places, COMMA)
     first, *rest = row(symbol).parts or [EMPTY]
     if first.kind == "scripts" and not rest and first.parts[1] == EMPTY:
         return scripts(first.parts[0], below, first.parts[2])
@@ -76,9 +96,9 @@ def with_matrices(node: Node, calculation: Calculation) -> Node:
         return node
     if node.kind.endswith("slot") and is_tensor(node.text, calculation):
         parts = slices(calculation.tensors[node.text])
-        if not parts[0].indices:
-            return parts[0].math
-        return joined([Node("captioned", parts=(part.math, part.symbol)) for part in parts], COMMA)
+        if len(parts) == 1:
+            return parts[0].values
+        return joined([Node("captioned", parts=(part.values, part.symbol)) for part in parts], COMMA)
     if not node.parts:
         return node
     written = [with_matrices(part, calculation) for part in node.parts]

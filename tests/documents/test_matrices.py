@@ -18,7 +18,7 @@ from annexam.documents.render import Renderer
 from annexam.documents.slots import print_step
 from annexam.errors import AnnexamError
 
-SHAPES = [(3,), (7, 7), (2, 2, 3), (2, 2, 2, 2), (2, 14), (30,)]
+SHAPES = [(3,), (7, 7), (2, 2, 3), (2, 2, 2, 2), (2, 30), (30,), (70, 2)]
 
 
 def sheet_text(builder, format="txt", templates=None, **options):
