@@ -29,6 +29,8 @@ class Dialect:
     breaks_lines = True
     links_figures = False
     links_pictures = False
+    # The most characters that one display of aligned lines should hold.
+    longest_display = float("inf")
     patterns: ClassVar[Mapping[str, str]]
 
     def escape(self, text: str) -> str:

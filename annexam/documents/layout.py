@@ -276,7 +276,19 @@ class Layout:
                 rows = [(part, at > 0) for at, part in enumerate(ruler.broken(whole, width - 1, most - 1))]
             written = [Row(Markup(write(math)), more) for math, more in rows]
             lines.append(Line(name, Markup(write(first if aligned else EMPTY)), written))
-        return self._templates.block("lines", lines)
+        return Markup().join(self._templates.block("lines", display) for display in self._displays(lines))
+
+    def _displays(self, lines: Sequence[Line]) -> list[list[Line]]:
+        displays: list[list[Line]] = []
+        length = 0
+        for line in lines:
+            own = len(line.left) + sum(len(written.math) for written in line.rows)
+            if not displays or length + own > self._dialect.longest_display:
+                displays.append([])
+                length = 0
+            displays[-1].append(line)
+            length += own
+        return displays
 
     def _table(self, table: Table, names: Collection[str]) -> Markup:
         """Too wide a table wraps its prose, then takes smaller type, then is split, repeating its first column."""

@@ -149,6 +149,8 @@ class Markdown(Tex):
 
     extension = "md"
     links_figures = True
+    # MathJax gives up on more than 5 KB in which it must expand a macro, and version 2 takes \mathrm for one.
+    longest_display = 4500
     patterns: ClassVar[Mapping[str, str]] = {**Tex.patterns, "shrunk": "{1}"}
     # MathJax reads no commands inside \text, so these characters stand outside it.
     _OUTSIDE_TEXT: ClassVar[Mapping[str, str]] = {

@@ -204,3 +204,8 @@ def test_a_long_numerator_becomes_a_factor_and_a_derivative_in_a_fraction_takes_
     builder.show(Equation([["m"], [rf"\frac{{{total}}}{{20}}"], [r"\frac{\frac{\partial L}{\partial y} x}{2}"]]))
     text = solution_text(builder, "tex")
     assert r"\frac{1}{20}\Big[-0.0333" in text and r"\frac{(\partial L/\partial y)x}{2}" in text
+
+
+def test_markdown_keeps_each_display_within_what_mathjax_takes():
+    displays = re.findall(r"```math\n(.*?)```", solution_text(thirds(*[(10, 10)] * 7), "md"), re.DOTALL)
+    assert "".join(displays).count("&") > 7 * 90 and max(map(len, displays)) < 5 * 1024
