@@ -226,7 +226,7 @@ class Layout:
         for name in block.names:
             value = self._math(f"[[{name}]]", names)
             if is_tensor(name, self._calculation):
-                pairs += [(part.symbol, part.values) for part in slices(self._calculation.tensors[name])]
+                pairs += [(part.symbol, part.math) for part in slices(self._calculation.tensors[name])]
             else:
                 pairs.append((parse_math(self._calculation.symbols[name]), value))
         return self.prose(block.label, names), [self._pair(symbol, value) for symbol, value in pairs]

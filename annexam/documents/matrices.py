@@ -39,7 +39,7 @@ class Slice(NamedTuple):
     transposed: bool = False
 
     @property
-    def values(self) -> Node:
+    def math(self) -> Node:
         values = matrix([Node("slot", name) for name in line] for line in self.rows)
         return scripts(values, above=TRANSPOSED) if self.transposed else values
 
@@ -97,8 +97,8 @@ def with_matrices(node: Node, calculation: Calculation) -> Node:
     if node.kind.endswith("slot") and is_tensor(node.text, calculation):
         parts = slices(calculation.tensors[node.text])
         if len(parts) == 1:
-            return parts[0].values
-        return joined([Node("captioned", parts=(part.values, part.symbol)) for part in parts], COMMA)
+            return parts[0].math
+        return joined([Node("captioned", parts=(part.math, part.symbol)) for part in parts], COMMA)
     if not node.parts:
         return node
     written = [with_matrices(part, calculation) for part in node.parts]

@@ -2,12 +2,12 @@
 
 import numpy as np
 import pytest
+from annexam.marking.shapes import decisions
 from helpers import as_problem
 
 from annexam import list_problems
 from annexam.course.variants import drawer, sample_givens
 from annexam.marking.mark import mark
-from annexam.marking.shapes import decisions
 from annexam.marking.tolerance import Tolerance
 from annexam.marking.verdicts import Answers, Verdict
 from annexam.workflows.check import check_problem
