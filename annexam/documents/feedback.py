@@ -53,7 +53,7 @@ class FeedbackRenderer:
             **self._renderer.solution_context(solution, pictures),
             "score": score,
             "max_score": max_score,
-            "adjustment": shown.adjustment if any(problem["has_score"] for problem in marks) else "",
+            "adjustment": shown.adjustment if any(map(_has_score, paper.parts)) else "",
             "override": Markup("".join(self._explainer.override(paper.override))),
             "unread": paper.notes,
             "marks": marks,
@@ -69,7 +69,7 @@ class FeedbackRenderer:
             "title": marked.part.problem.title,
             "score": score,
             "max_score": max_score,
-            "has_score": not is_on_paper or marked.override is not None,
+            "out_of": f"{score} of {max_score}" if _has_score(marked) else f"worth {max_score}",
             "adjustment": "" if is_on_paper else shown.adjustment,
             "summary": Markup(self._explainer.summary(marked)),
             "rows": Markup("" if is_on_paper else "".join(self._rows(marked, key, shown.answers))),
@@ -171,6 +171,11 @@ class FeedbackRenderer:
             "notes": [Markup(slot_mark(str(index), _STYLE)) for index in range(notes)],
         }
         return Slotted(renderer.templates.render("marked_answer", context))
+
+
+def _has_score(marked: MarkedPart) -> bool:
+    """One score for a sheet on paper says nothing of what each problem earned."""
+    return marked.override is not None or not marked.is_marked_on_paper
 
 
 def _rows_and_matrices(problem: Problem) -> list[Step | AskedSlice]:

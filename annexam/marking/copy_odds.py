@@ -8,10 +8,8 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from functools import lru_cache
-from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from annexam.calculation.floats import Array, Columns, Floats, Mask, ends_within, row_count, take
 from annexam.calculation.model import Calculation
@@ -44,21 +42,13 @@ def fresh_keys(calculation: Calculation, names: Sequence[str]) -> Array:
     return np.asarray(keys[:, np.isfinite(keys).all(axis=0)])
 
 
-class _Agreeing(NamedTuple):
-    """The draws that agree with another at some steps, a label that those who agree share, and how many pairs do."""
-
-    draws: NDArray[np.intp]
-    labels: NDArray[np.intp]
-    pairs: int
-
-
 class Odds:
     """`keys` are fresh draws, with a row for each step. Two values of a step agree if they are within its `reach`."""
 
     def __init__(self, keys: Array, reach: Array, decimals: int) -> None:
         self._keys, self._reach, self._decimals = keys, reach, decimals
         self._cells = np.rint(keys / (2 * reach[:, None]))
-        self._agreeing = lru_cache(maxsize=512)(self._count_agreeing)
+        self._agreeing = lru_cache(maxsize=4096)(self._agreeing_pairs)
         self._landing = lru_cache(maxsize=None)(self._chance_of_landing)
 
     def against_chance(self, agreed: Mask, errors: Mask, theirs: Array, erring_share: float) -> float:
@@ -70,33 +60,32 @@ class Odds:
         One error is no evidence, since a single slip is often another sheet's value: the result is then 0.
         """
         rows = tuple(np.flatnonzero(agreed).tolist())
-        independent = [place for place, row in enumerate(rows) if errors[row] and self._adds_to(rows[: place + 1])]
+        pairs = self._agreeing(rows)
+        # An error counts only if its step tells sheets apart that earlier ones do not. tanh(net) adds nothing to net.
+        independent = [place for place, row in enumerate(rows) if errors[row] and 2 * pairs[place + 1] <= pairs[place]]
         if len(independent) < 2:
             return 0.0
         # Once no two draws agree, the count can go no further. Each later error brings in another given.
-        uncounted = sum(self._agreeing(rows[:place]).pairs == 0 for place in independent)
-        on_average = (self._agreeing(rows).pairs + 1) / self._agreeing(()).pairs / 10.0 ** min(uncounted, 12)
+        uncounted = sum(pairs[place] == 0 for place in independent)
+        on_average = (pairs[-1] + 1) / pairs[0] / 10.0 ** min(uncounted, 12)
         agreeing = max(on_average, self._commonness(rows, theirs)) / _SCREENED_SHARE
         misreading = max(_RAREST, math.prod(self._landing(rows[place]) for place in independent))
         return -math.log10(min(1.0, agreeing) * min(erring_share, misreading))
 
-    def _adds_to(self, rows: tuple[int, ...]) -> bool:
-        """Whether the last of these steps tells sheets apart that the others do not. tanh(net) adds nothing to net."""
-        return 2 * self._agreeing(rows).pairs <= self._agreeing(rows[:-1]).pairs
-
-    def _count_agreeing(self, rows: tuple[int, ...]) -> _Agreeing:
-        if not rows:
-            draws = np.arange(self._keys.shape[1])
-            return _Agreeing(draws, np.zeros_like(draws), max(1, math.comb(len(draws), 2)))
-        # Shortest first, so that each is one step from a remembered one and a long problem does not recurse deeply.
-        for length in range(len(rows)):
-            before = self._agreeing(rows[:length])
-            if not before.pairs:
-                return before
-        places = before.labels + 1j * self._cells[rows[-1], before.draws]
-        _, labels, counts = np.unique(places, return_inverse=True, return_counts=True)
-        shared = counts[labels] > 1
-        return _Agreeing(before.draws[shared], labels[shared], int((counts * (counts - 1)).sum()) // 2)
+    def _agreeing_pairs(self, rows: tuple[int, ...]) -> list[int]:
+        """All pairs of draws, those that agree at the first of these steps, at the first two, and so on."""
+        draws = np.arange(self._keys.shape[1])
+        labels, pairs = np.zeros_like(draws), [max(1, math.comb(len(draws), 2))]
+        for row in rows:
+            if not len(draws):
+                break
+            _, labels, counts = np.unique(
+                labels + 1j * self._cells[row, draws], return_inverse=True, return_counts=True
+            )
+            pairs.append(int((counts * (counts - 1)).sum()) // 2)
+            shared = counts[labels] > 1
+            draws, labels = draws[shared], labels[shared]
+        return pairs + [0] * (len(rows) + 1 - len(pairs))
 
     def _commonness(self, rows: tuple[int, ...], theirs: Array) -> float:
         """The share of draws with just these values, where that is well above average, as it is for a row of zeros."""

@@ -279,3 +279,16 @@ def test_a_matrix_keeps_what_was_typed_as_text_in_a_pdf(papers_of):
     text = subprocess.run(["pdftotext", "-", "-"], input=pdf, capture_output=True, check=True).stdout.decode()
     assert "a])$" in text
     assert "change to this problem" in text
+
+
+@pytest.mark.browser
+def test_matrices_and_withheld_marks_are_accessible_and_fit_a_phone(papers_of, visit, audit, tmp_path):
+    key = sample_key([PRODUCT, "softmax/cross-entropy"], 2)
+    text = spoilt(simulated_answers(key, key.records, erring=0)[1], "q1.S1_2") + "q1.S2_2 = <kbd>"
+    (paper,) = papers_of(key, [text], set_by_hand(q2=1, sheet=9))
+    (tmp_path / "feedback.html").write_bytes(FeedbackRenderer("html").feedback(paper))
+    page = visit(tmp_path / "feedback.html")
+    assert audit(page) == []
+    page.set_viewport_size({"width": 320, "height": 600})
+    assert page.evaluate("document.documentElement.scrollWidth") <= 320
+    assert page.locator(".withheld").count() and not page.locator("kbd").count()
