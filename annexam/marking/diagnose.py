@@ -57,8 +57,7 @@ def diagnose(work: OwnWork, key: Bounds, errors: Mask, idle: Mask, has_evidence:
     answers, expected = np.array(list(work.written.values())), stacked(calculation, work.expected)
     follows = work.rounding.holds(expected, answers)
     # A 0 or a copied value fits many wrong rules, so it counts only from someone who shows other work.
-    credible = errors & (~idle | (follows & ~idle & ~dependencies(calculation).is_decision).any(axis=0) | has_evidence)
-    credible |= errors & (errors & ~idle).any(axis=0)
+    credible = errors & (~idle & (follows | (errors & ~dependencies(calculation).is_decision))).any(axis=0)
     best, sure, likely, suspects = _listed(work, _Case(answers, expected, follows, errors, credible))
 
     # Among 0s, 1s and -1s, every wrong answer looks like a slip.
@@ -115,7 +114,7 @@ def _weigh(work: OwnWork, case: _Case, predicted: Bounds) -> tuple[Array, Mask, 
     A rate left out of nine updates scores 9. Left out of one, with the other eight right, it scores 1 - 8.
     """
     fits = work.rounding.holds(predicted, case.answers)
-    matches = fits & case.errors
+    matches = fits & case.errors & ~case.follows
     contradicted = (case.follows & ~fits).sum(axis=0)
     unexplained = (case.errors & ~fits).sum(axis=0)
     balance = (matches & case.credible).sum(axis=0) - contradicted - _UNEXPLAINED_WEIGHT * unexplained

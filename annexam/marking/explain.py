@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -50,16 +49,11 @@ def explaining_edits(work: OwnWork, errors: Mask, has_evidence: Mask) -> tuple[C
         for row in np.flatnonzero(errors.any(axis=1)).tolist()
         for match in _matches(work, row, np.flatnonzero(errors[row]), has_evidence)
     ]
-    repeats: dict[tuple[object, ...], Array] = {}
-    repeated = {pattern for pattern, count in Counter(match.pattern for match in matches).items() if count > 1}
-    for match in matches:
-        if match.pattern in repeated:
-            repeats.setdefault(match.pattern, np.zeros(errors.shape[1]))[match.students] += 1
-
+    repeats = _repeats(matches, errors)
     edits = np.full((2, *errors.shape), NONE, dtype=np.int16)
     best, second, total = np.zeros((3, *errors.shape))
     for row, number, pattern, students, odds in matches:
-        if pattern in repeated:
+        if pattern in repeats:
             odds = odds * _ODDS_OF_A_REPEAT ** np.minimum(repeats[pattern][students] - 1, 4)
         at = row, students
         leads = odds > best[at]
@@ -70,6 +64,21 @@ def explaining_edits(work: OwnWork, errors: Mask, has_evidence: Mask) -> tuple[C
         total[at] += odds
     edits[1, second < best / 3] = NONE
     return edits, total >= _ODDS_NEEDED
+
+
+def _repeats(matches: list[_Match], errors: Mask) -> dict[tuple[object, ...], Array]:
+    """For each pattern that fits at several steps, at how many it does so for each student."""
+    by_pattern: dict[tuple[object, ...], list[_Match]] = {}
+    for match in matches:
+        by_pattern.setdefault(match.pattern, []).append(match)
+    repeats = {}
+    for pattern, alike in by_pattern.items():
+        if len({match.row for match in alike}) > 1:
+            fits = np.zeros_like(errors)
+            for match in alike:
+                fits[match.row, match.students] = True
+            repeats[pattern] = fits.sum(axis=0)
+    return repeats
 
 
 def _matches(work: OwnWork, row: int, students: NDArray[np.intp], has_evidence: Mask) -> Iterator[_Match]:

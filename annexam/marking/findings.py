@@ -72,7 +72,9 @@ def examine(
     own = stacked(calculation, accepted(work.expected, centres, tolerances))
     blank = np.isnan(values)
     correct = holds(key + noise, values) | (order.column(lambda step: step.free) & ~blank)
-    follows = holds(own + noise, values) & (~order.is_whole | (values == np.rint(values)))
+    # A count between two whole numbers follows only where the student's own error led there.
+    fractional = order.is_whole & (values != np.rint(values)) & (own == np.rint(own)).all(axis=0)
+    follows = holds(own + noise, values) & ~fractional
 
     true_table = np.array([true[name] for name in calculation.asked])
     carried = {name: middle(bounds) for name, bounds in work.carried.items()}

@@ -83,14 +83,14 @@ def follow(
         carried = np.where(follows | blank, expected, key[name])
         off = ~blank & ~follows & ~right
         if off.any():
-            as_written = point(answer) if step.whole else _as_written(answer, key[name], precision)
+            as_written = _as_written(answer, key[name], precision)
             nearly = rounding.holds(rounded(expected, 10.0 ** np.clip(typed, 2, 15)) + noise[row_of[name]], answer)
             # Whoever writes 0.55 for 0.5498 may go on with either.
             either = np.maximum(expected, point(answer))
             carried = np.where(off, np.where(nearly & (not step.whole), either, as_written), carried)
         if coarse:
             carried = np.where(follows, np.minimum(carried, point(answer) + precision.unit(answer)), carried)
-        work.carried[name] = np.where(blank, expected, point(answer)) if step.whole else carried
+        work.carried[name] = np.where(answer == np.rint(answer), point(answer), carried) if step.whole else carried
         astray[name] = np.where(blank | follows, moved, ~right)
     return work
 

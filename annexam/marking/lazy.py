@@ -19,6 +19,7 @@ from annexam.marking.verdicts import Answers
 
 # Each recipe is tried on this many variants, and the best few on more.
 _TRIAL, _FINAL, _FINALISTS = 24, 400, 4
+_FEW_VALUES = 3
 _CONSTANTS = (0, 0.0001, 0.1, 0.5, 1, -1, 1.11)
 
 COMMONEST = "its commonest value"
@@ -26,7 +27,7 @@ FIRST_INPUT, LAST_INPUT = "a copy of its first input", "a copy of its last input
 NUDGED = "the old value plus 0.0001"
 AGREEABLE = "0.5 or -0.5, whichever spares an update"
 BLANK = "nothing"
-FOLLOWED = "what follows from those"
+FOLLOWED = "a value to match, where that takes no arithmetic,"
 Habit = float | str
 _INVENTIONS: tuple[Habit, ...] = (*_CONSTANTS, COMMONEST, FIRST_INPUT, LAST_INPUT, NUDGED, AGREEABLE, BLANK)
 
@@ -96,8 +97,9 @@ class LazyStudent:
                 continue
             habit = recipe.habits[_group(step)]
             decided = step.role is Role.DECISION and (has_made_up_input or self._rests_on_effortless(step))
-            if name in self._effortless or decided or (habit == FOLLOWED and has_made_up_input):
-                answer = floats.evaluate(step.formula, values)
+            answer = floats.evaluate(step.formula, values)
+            to_match = habit == FOLLOWED and has_made_up_input and self._takes_no_arithmetic(step, answer, values)
+            if name in self._effortless or decided or to_match:
                 made_up.update([name] if has_made_up_input else [])
             else:
                 answer = self._invented(step, COMMONEST if habit == FOLLOWED else habit, values)
@@ -107,7 +109,7 @@ class LazyStudent:
         return written(np.array(table), recipe.decimals)
 
     def _uniform_recipes(self) -> Iterator[Recipe]:
-        """One habit for the first steps, and for the rest the same, or the old weights, or working on from there."""
+        """One habit for the first steps, and for the rest the same, or the old weights, or values to match."""
         steps = self._calculation.asked_steps
         starts = {_group(s) for s in steps if self._order.sources[s.name].isdisjoint(self._order.row_of)}
         updates = {_group(step) for step in steps if step.role is Role.UPDATE}
@@ -125,6 +127,11 @@ class LazyStudent:
         together = written(np.hstack([a.values for a in each]), np.hstack([a.decimals for a in each]))
         repeated = {name: np.tile(column, len(recipes)) for name, column in givens.items()}
         return np.asarray(marker(repeated, together).reshape(len(recipes), -1).mean(axis=1))
+
+    def _takes_no_arithmetic(self, step: Step, answer: Array, values: Columns) -> bool:
+        """The same few values on every sheet, as the sum of three exponentials of 1.11 is, or nearly always a copy."""
+        copies = (np.abs(answer - values[source]) < 1e-3 for source in starting_values(self._calculation, step))
+        return len(np.unique(answer.round(4))) <= _FEW_VALUES or any(copy.mean() > 0.9 for copy in copies)
 
     def _rests_on_effortless(self, step: Step) -> bool:
         return self._order.sources[step.name] <= self._effortless

@@ -19,7 +19,16 @@ from annexam.marking.findings import Findings, accepted, examine
 from annexam.marking.follow import OwnWork, follow
 from annexam.marking.goals import first_failed_goal, with_choices
 from annexam.marking.idle import is_idle
-from annexam.marking.precision import Precision, by_precision_used, float_noise, missing_digits, without_padding
+from annexam.marking.precision import (
+    FEWEST_FOLLOWED,
+    Precision,
+    by_precision_used,
+    float_noise,
+    may_count_figures,
+    may_work_to,
+    missing_digits,
+    without_padding,
+)
 from annexam.marking.slips import is_near_slip
 from annexam.marking.tolerance import Tolerance
 from annexam.marking.verdicts import NONE, Answers, Marks, Refusal, Verdict, names_a_method
@@ -103,21 +112,56 @@ def _mark_doubted(
     answers = without_padding(answers, true_table)
     idle = is_idle(calculation, answers.values, true, true_table, asked)
     marks = Marks.empty(*true_table.shape)
-    for used, students in by_precision_used(answers, true_table, idle, asked):
-        if not students.any():
-            continue
+
+    def at(used: Precision, students: Mask) -> Marks:
         own_true, own_key = (true, key) if students.all() else (take(true, students), take(key, students))
-        coarse = used.decimals < asked.decimals
-        if used != asked and not coarse:
-            # As many significant figures as the sheet asks decimals is no fault, so they have a key of their own.
-            own_key = used.rounding(int(students.sum())).key(calculation, own_true)
-        own = answers.of(students)
-        noise = _noise(calculation, own, asked)
-        work = follow(calculation, used, own_key, own, noise, coarse)
-        bounds = stacked(calculation, accepted(own_key, own_true, tolerances))
-        found = examine(work, own_true, bounds, own, noise, asked, tolerances)
-        marks.put(students, _verdicts(work, found, bounds, missing_digits(own, asked), asked))
+        return _mark_at(used, calculation, own_true, own_key, answers.of(students), asked, tolerances)
+
+    for used, students in by_precision_used(answers, true_table, idle, asked):
+        if students.any():
+            marks.put(students, at(used, students))
+
+    def give_benefit_of_doubt(used: Precision, students: Mask, worst_allowed: Verdict) -> None:
+        """Mark again at a precision that the answers allow, and keep the result if it clears every fault."""
+        listed = (marks.mistake != NONE) & (marks.mistake < len(calculation.mistakes))
+        students = students & ~listed.any(axis=0) & _has_worse_than(marks, worst_allowed)
+        if students.any():
+            again = at(used, students)
+            cleared = ~_has_worse_than(again, worst_allowed)
+            marks.put(np.flatnonzero(students)[cleared], again.of(cleared))
+
+    figures = asked.decimals
+    give_benefit_of_doubt(
+        asked.coarser(figures, figures), may_count_figures(answers, true_table, figures), Verdict.CORRECT
+    )
+    for decimals in range(asked.decimals - 1, FEWEST_FOLLOWED - 1, -1):
+        drifting = may_work_to(decimals, answers, true_table, marks.verdict == Verdict.WRONG)
+        give_benefit_of_doubt(asked.coarser(decimals), drifting, Verdict.IMPRECISE)
     return marks
+
+
+def _has_worse_than(marks: Marks, verdict: Verdict) -> Mask:
+    return np.asarray(((marks.verdict > verdict) & (marks.verdict <= Verdict.WRONG)).any(axis=0))
+
+
+def _mark_at(
+    used: Precision,
+    calculation: Calculation,
+    true: Columns,
+    key: dict[str, Bounds],
+    answers: Answers,
+    asked: Precision,
+    tolerances: Mapping[str, Tolerance],
+) -> Marks:
+    coarse = used.decimals < asked.decimals
+    if used != asked and not coarse:
+        # As many significant figures as the sheet asks decimals is no fault, so they have a key of their own.
+        key = used.rounding(row_count(true)).key(calculation, true)
+    noise = _noise(calculation, answers, asked)
+    work = follow(calculation, used, key, answers, noise, coarse)
+    bounds = stacked(calculation, accepted(key, true, tolerances))
+    found = examine(work, true, bounds, answers, noise, asked, tolerances)
+    return _verdicts(work, found, bounds, missing_digits(answers, asked), asked)
 
 
 def _verdicts(work: OwnWork, found: Findings, key: Bounds, lacking: Array, asked: Precision) -> Marks:

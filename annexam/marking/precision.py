@@ -2,19 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import reduce
 
 import msgspec
 import numpy as np
 
+from annexam.calculation.expr import Expr
 from annexam.calculation.floats import TIE, Array, Mask, ends_within
+from annexam.calculation.operations import OPERATIONS
 from annexam.marking.bounds import Bounds, Rounding, rounded
 from annexam.marking.verdicts import Answers
 
 # Finer than this, a value cannot be told from the noise of floats.
 _MOST_PLACES = 10
 # Working to one decimal can lead almost anywhere, so it is not followed.
-_FEWEST_FOLLOWED = 2
+FEWEST_FOLLOWED = 2
+# In units of the last place.
+_MOST_DRIFT = 9.5
 # What a few float32 operations make of a value near 1.
 _FLOAT32_NOISE = 3e-6
 
@@ -65,6 +70,12 @@ class _ByFigures(Rounding):
     def round(self, bounds: Bounds) -> Bounds:
         return rounded(bounds, 1 / self._precision.unit(bounds))
 
+    def apply(self, node: Expr, read: Callable[[Expr], Bounds]) -> Bounds:
+        """An operation's own rule takes sums to be exact, but 1 + 0.8187 is 1.819 in four figures."""
+        reach = super().apply(node, read)
+        routes = OPERATIONS[node.op].routes(*node.args) if self._precision.most_figures else []
+        return reduce(np.fmax, map(read, routes), reach)
+
 
 def float_noise(answers: Answers, asked: Precision) -> Array:
     """How far an answer with surplus digits may lie from an accepted value: 0.29999995 is right for 0.3.
@@ -90,7 +101,7 @@ def without_padding(answers: Answers, true: Array) -> Answers:
     It takes four such answers, since a right one ends in 0 one time in ten.
     """
     decimals = answers.decimals
-    for places in range(int(min(decimals.max(), _MOST_PLACES)) - 1, _FEWEST_FOLLOWED - 1, -1):
+    for places in range(int(min(decimals.max(), _MOST_PLACES)) - 1, FEWEST_FOLLOWED - 1, -1):
         telling = ~ends_within(true, places) & ~np.isnan(answers.values)
         padded = (telling.sum(axis=0) >= 4) & (ends_within(answers.values, places) | ~telling).all(axis=0)
         decimals = np.where(padded, np.minimum(decimals, places), decimals)
@@ -105,7 +116,7 @@ def by_precision_used(answers: Answers, true: Array, idle: Mask, asked: Precisio
     telling = ~np.isnan(answers.values) & ~idle
     short = missing_digits(answers, asked) > 0
     waiting = np.ones(answers.values.shape[1], dtype=bool)
-    for decimals in range(_FEWEST_FOLLOWED, asked.decimals + 1):
+    for decimals in range(FEWEST_FOLLOWED, asked.decimals + 1):
         cut = telling & ~ends_within(true, decimals)
         coarse = waiting & (works_to(decimals, answers, cut, short) if decimals < asked.decimals else True)
         if coarse.any():
@@ -128,19 +139,33 @@ def works_to(decimals: int, answers: Answers, cut: Mask, short: Mask) -> Mask:
 
 
 def counts_figures(figures: int, answers: Answers, true: Array, telling: Mask) -> Mask:
-    """Whether a student counts significant figures and not decimals: 12.18, 0.5227 and 0.01183 all have four.
-
-    Where every answer lies between 0.1 and 1, the two look the same, and the student has the benefit of the doubt.
-    """
+    """Whether a student counts significant figures and not decimals: 12.18, 0.5227 and 0.01183 all have four."""
     places = Precision(figures, figures, figures).places(answers.values)
     typed = answers.decimals
     cut_early = (typed < figures) & (typed <= places) & (places < figures) & (np.abs(answers.values - true) > TIE)
     runs_on = (typed > figures) & (typed <= places)
-    shows = (telling & (cut_early | runs_on)).any(axis=0)
-    cannot_tell = ~(telling & ~ends_within(true, figures) & (typed < places)).any(axis=0)
-    return np.asarray(
-        (shows | cannot_tell) & ~(telling & ~ends_within(true, figures - 1) & (typed > places)).any(axis=0)
+    return np.asarray((telling & (cut_early | runs_on)).any(axis=0) & ~(telling & (typed > places)).any(axis=0))
+
+
+def may_count_figures(answers: Answers, true: Array, figures: int) -> Mask:
+    """Whether a student's answers allow that they kept significant figures, where they do not plainly show it.
+
+    0.5227 and 0.2495 do. So do 1.337, 1.824 and their difference, 0.487. 0.5227 and 0.0118 do not.
+    """
+    cut = ~np.isnan(answers.values) & ~ends_within(true, figures)
+    all_complete = (~cut | (answers.decimals == Precision(figures, figures, figures).places(answers.values))).all(
+        axis=0
     )
+    return np.asarray(
+        (all_complete & cut.any(axis=0)) | counts_figures(figures, answers, true, ~np.isnan(answers.values))
+    )
+
+
+def may_work_to(decimals: int, answers: Answers, true: Array, wrong: Mask) -> Mask:
+    """Whether a wrong answer could be the drift of working to fewer decimals, as 0.436 for an exact 0.437 could."""
+    none_longer = (np.isnan(answers.values) | (answers.decimals <= decimals)).all(axis=0)
+    drifted = wrong & (np.abs(answers.values - true) < _MOST_DRIFT * 10.0**-decimals)
+    return np.asarray(none_longer & drifted.any(axis=0))
 
 
 def grain_of(values: Array, decimals: int) -> Array:

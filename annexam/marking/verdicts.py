@@ -114,6 +114,9 @@ class Marks(msgspec.Struct, frozen=True):
             failed_goal=codes(),
         )
 
+    def of(self, students: Students) -> Marks:
+        return Marks(*(table[..., students] for table in msgspec.structs.astuple(self)))
+
     def put(self, students: Students, marks: Marks) -> None:
         for field, table in msgspec.structs.asdict(self).items():
             table[..., students] = getattr(marks, field)

@@ -12,7 +12,8 @@ LEAST_NEAR_SLIPS_CONTAINED = 0.97
 MOST_MISNAMED = 0.01
 # For right work that is short of one decimal, and of two.
 LEAST_FOR_COARSE_WORK = {1: 0.89, 2: 0.725}
-MOST_COARSE_CALLED_WRONG = 0.01
+# Of students who work to another precision than the sheet's, a few leave no sign of it.
+MOST_MISREAD = 0.01
 
 
 class MistakeCheck(msgspec.Struct, frozen=True):
@@ -83,13 +84,13 @@ class ProblemCheck(msgspec.Struct, frozen=True):
             yield f"{self.honest_lost} honest students lost marks."
         if self.float32_lost:
             yield f"{self.float32_lost} students who worked in float32 lost marks."
-        if self.figures_lost:
+        if _clearly_over(self.figures_lost, MOST_MISREAD * self.variants):
             yield f"{self.figures_lost} students who kept {self.decimals} significant figures lost marks."
         for coarse in self.coarse:
             work = f"work to {coarse.decimals} decimals"
             if coarse.share < LEAST_FOR_COARSE_WORK[self.decimals - coarse.decimals]:
                 yield f"Right {work} earns only {coarse.share:.0%}. Larger values would help."
-            elif coarse.called_wrong > MOST_COARSE_CALLED_WRONG * self.variants:
+            elif _clearly_over(coarse.called_wrong, MOST_MISREAD * self.variants):
                 yield f"{coarse.called_wrong} students had right {work} called wrong. Larger values would help."
             if coarse.gain > 0:
                 yield f"A student with a known mistake gains by {work}. Larger values would help."
