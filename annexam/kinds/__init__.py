@@ -2,7 +2,7 @@
 
 KINDS = {
     "backprop": "annexam.kinds.backprop.kind:Backprop",
-    "decision-line": "annexam.kinds.separability:DecisionLine",
+    "decision-line": "annexam.kinds.decision_line:DecisionLine",
     "descent": "annexam.kinds.descent:Descent",
     "formula": "annexam.kinds.formula:Formula",
     "gate": "annexam.kinds.gate:Gate",

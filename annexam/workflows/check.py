@@ -20,7 +20,7 @@ from annexam.marking.mark import mark
 from annexam.marking.precision import Precision
 from annexam.marking.simulate import SimulatedClass, in_float32, written
 from annexam.marking.tolerance import Tolerance
-from annexam.marking.verdicts import Answers, Marks, Verdict, names_a_method
+from annexam.marking.verdicts import NONE, Answers, Marks, Verdict, names_a_method
 from annexam.workflows.check_results import CoarseCheck, MistakeCheck, ProblemCheck, SlipCheck
 from annexam.workflows.progress import Progress, silent
 
@@ -127,14 +127,15 @@ class _Trial:
     def slipping(self, count: int, *, near: bool = False) -> SlipCheck:
         places = self.students.slip_places(count)
         if places is None:
-            return SlipCheck(0, 0, 0, 0)
+            return SlipCheck(0, 0, 0, 0, 0)
         marks = self.marks(self.students.answers(slips=places, near=near))
         lost = _lost(marks)
         slipped = (lost & places).sum(axis=0) == count
         spread = slipped & (lost & ~places).any(axis=0)
-        misnamed = slipped & names_a_method(self._calculation, marks.mistake).any(axis=0)
+        by_method = slipped & names_a_method(self._calculation, marks.mistake)
+        misnamed, as_listed = by_method.any(axis=0), (by_method & (marks.edits[0] == NONE)).any(axis=0)
         return SlipCheck(
-            *(int(each.sum()) for each in (slipped, slipped & ~spread, spread & marks.for_review, misnamed))
+            *(int(each.sum()) for each in (slipped, slipped & ~spread, spread & marks.for_review, misnamed, as_listed))
         )
 
     def coarse(self, decimals: int) -> CoarseCheck:

@@ -34,6 +34,8 @@ class SlipCheck(msgspec.Struct, frozen=True):
     contained: int
     for_review: int
     misnamed: int
+    # Those of them whose slip was taken for a listed mistake, which is the part that the problem's author can mend.
+    misnamed_as_listed: int
 
 
 class CoarseCheck(msgspec.Struct, frozen=True):
@@ -103,8 +105,8 @@ class ProblemCheck(msgspec.Struct, frozen=True):
                 yield f"{mistake.id} was named on under {LEAST_NAMED:.0%} of variants."
         if self.near_slip.contained < LEAST_NEAR_SLIPS_CONTAINED * self.near_slip.slipped:
             yield "Over 3% of wrong digits and signs cost more than their own step. Ask for the steps in between."
-        if _clearly_over(self.one_slip.misnamed, MOST_MISNAMED * self.one_slip.slipped):
-            yield f"Over {MOST_MISNAMED:.0%} of slips were given the name of a wrong method."
+        if _clearly_over(self.one_slip.misnamed_as_listed, MOST_MISNAMED * self.one_slip.slipped):
+            yield f"Over {MOST_MISNAMED:.0%} of slips were given the name of a listed mistake."
 
     def _idle_faults(self) -> Iterator[str]:
         if self.lazy_share > MOST_WITHOUT_WORK:
