@@ -34,7 +34,7 @@ from annexam.calculation.runs import COUNT, LongRun
 _MOST_DEPTH = 200
 _MOST_WRITTEN = 1_000_000
 # The operations of one round, times the rounds.
-_MOST_RUN_WORK = 2_000_000_000
+_MOST_RUN_WORK = 10_000_000_000
 
 _NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 _ARGUMENTS = {
@@ -180,8 +180,8 @@ class _Formulas:
                 _expect_known([node.value], self._known)
             parts = [self._measure(part, above + 1) for part in node.args]
             sizes = [size for _, size in parts]
-            # Only one of a formula's equal forms is written.
-            size = 1 + (max(sizes) if node.op == "either" else sum(sizes))
+            # Only one of a formula's equal forms is written, and nothing of a long run's inputs.
+            size = 1 + sum({"either": sorted(sizes)[-1:], "run": []}.get(node.op, sizes))
             depth = 1 + max((depth for depth, _ in parts), default=0)
             expect(depth <= _MOST_DEPTH and size <= _MOST_WRITTEN, "a formula is too large")
             self._measured[node] = depth, size

@@ -114,6 +114,10 @@ def test_any_options_come_back_as_the_same_floats(values):
     assert Unpacker(shared).unpack(packed, Draw) == draw
 
 
+def test_the_long_run_of_a_large_network_is_within_the_readers_limits():
+    assert_round_trip(Question("q1", 1, [as_problem({**LONG_RUN, "layers": [20, 30], "train_for": [20_000]})], [{}]))
+
+
 def test_a_fine_range_takes_a_few_bytes():
     fine = {"kind": "softmax", "given": {"z": {"min": -4, "max": 4, "step": 0.0001, "least": 0.5}}}
     assert len(encode_key(sample_key([fine], 0))) < 10_000
