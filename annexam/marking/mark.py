@@ -23,8 +23,8 @@ from annexam.marking.precision import (
     FEWEST_FOLLOWED,
     Precision,
     by_precision_used,
+    counts_figures,
     float_noise,
-    may_count_figures,
     may_work_to,
     missing_digits,
     without_padding,
@@ -123,17 +123,16 @@ def _mark_doubted(
 
     def give_benefit_of_doubt(used: Precision, students: Mask, worst_allowed: Verdict) -> None:
         """Mark again at a precision that the answers allow, and keep the result if it clears every fault."""
-        listed = (marks.mistake != NONE) & (marks.mistake < len(calculation.mistakes))
-        students = students & ~listed.any(axis=0) & _has_worse_than(marks, worst_allowed)
+        students = students & _has_worse_than(marks, worst_allowed)
         if students.any():
             again = at(used, students)
             cleared = ~_has_worse_than(again, worst_allowed)
             marks.put(np.flatnonzero(students)[cleared], again.of(cleared))
 
+    # 1.337, 1.824 and their difference, 0.487, look like three decimals, but are four significant figures.
     figures = asked.decimals
-    give_benefit_of_doubt(
-        asked.coarser(figures, figures), may_count_figures(answers, true_table, figures), Verdict.CORRECT
-    )
+    by_figures = counts_figures(figures, answers, true_table, ~np.isnan(answers.values))
+    give_benefit_of_doubt(asked.coarser(figures, figures), by_figures, Verdict.CORRECT)
     for decimals in range(asked.decimals - 1, FEWEST_FOLLOWED - 1, -1):
         drifting = may_work_to(decimals, answers, true_table, marks.verdict == Verdict.WRONG)
         give_benefit_of_doubt(asked.coarser(decimals), drifting, Verdict.IMPRECISE)

@@ -22,6 +22,8 @@ FEWEST_FOLLOWED = 2
 _MOST_DRIFT = 9.5
 # What a few float32 operations make of a value near 1.
 _FLOAT32_NOISE = 3e-6
+# And what they make of a value that was divided by a small difference, such as 1 - 0.999.
+_FLOAT32_SHARE = 2e-5
 
 
 class Precision(msgspec.Struct, frozen=True):
@@ -83,7 +85,8 @@ def float_noise(answers: Answers, asked: Precision) -> Array:
     An answer with no surplus digits has none of this room: 0.2999 is wrong for 0.3.
     """
     values = answers.values
-    noise = np.minimum(_FLOAT32_NOISE * np.maximum(1, np.abs(values)), asked.unit(np.where(values, values, 1)) / 2)
+    absolute = np.minimum(_FLOAT32_NOISE, asked.unit(np.where(values, values, 1)) / 2)
+    noise = np.maximum(absolute, np.abs(values) * min(_FLOAT32_SHARE, 2 * 10.0**-asked.decimals))
     # A sum that should be 0 comes out as 3e-08 or so.
     noise = np.where(np.abs(values) < _FLOAT32_NOISE / 10, _FLOAT32_NOISE / 10, noise)
     return np.where(answers.decimals > asked.decimals, noise, 0)
@@ -145,20 +148,6 @@ def counts_figures(figures: int, answers: Answers, true: Array, telling: Mask) -
     cut_early = (typed < figures) & (typed <= places) & (places < figures) & (np.abs(answers.values - true) > TIE)
     runs_on = (typed > figures) & (typed <= places)
     return np.asarray((telling & (cut_early | runs_on)).any(axis=0) & ~(telling & (typed > places)).any(axis=0))
-
-
-def may_count_figures(answers: Answers, true: Array, figures: int) -> Mask:
-    """Whether a student's answers allow that they kept significant figures, where they do not plainly show it.
-
-    0.5227 and 0.2495 do. So do 1.337, 1.824 and their difference, 0.487. 0.5227 and 0.0118 do not.
-    """
-    cut = ~np.isnan(answers.values) & ~ends_within(true, figures)
-    all_complete = (~cut | (answers.decimals == Precision(figures, figures, figures).places(answers.values))).all(
-        axis=0
-    )
-    return np.asarray(
-        (all_complete & cut.any(axis=0)) | counts_figures(figures, answers, true, ~np.isnan(answers.values))
-    )
 
 
 def may_work_to(decimals: int, answers: Answers, true: Array, wrong: Mask) -> Mask:

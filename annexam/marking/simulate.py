@@ -117,3 +117,16 @@ def in_float32(calculation: Calculation, givens: Columns) -> Answers:
     narrowed = {name: column.astype(np.float32).astype(float) for name, column in givens.items()}
     values = _Float32(row_count(givens)).solve(calculation, narrowed)
     return written(np.array([values[name] for name in calculation.asked]).round(_FLOAT32_DECIMALS), _FLOAT32_DECIMALS)
+
+
+def to_figures(calculation: Calculation, givens: Columns, figures: int) -> Answers:
+    """Right work in which each answer is rounded to so many significant figures, and carried on as it was written."""
+    floats, values = Floats(row_count(givens)), dict(givens)
+    precision = Precision(figures, figures, figures)
+    for name, step in calculation.steps.items():
+        values[name] = floats.evaluate(step.formula, values)
+        if name in calculation.asked and not (step.whole or step.free):
+            scale = np.rint(1 / precision.unit(values[name]))
+            values[name] = np.rint(values[name] * scale) / scale
+    table = np.array([values[name] for name in calculation.asked])
+    return written(table, precision.places(table))

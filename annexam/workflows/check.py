@@ -18,7 +18,7 @@ from annexam.marking.credit import credit
 from annexam.marking.lazy import LazyStudent
 from annexam.marking.mark import mark
 from annexam.marking.precision import Precision
-from annexam.marking.simulate import SimulatedClass, in_float32, written
+from annexam.marking.simulate import SimulatedClass, in_float32, to_figures, written
 from annexam.marking.tolerance import Tolerance
 from annexam.marking.verdicts import NONE, Answers, Marks, Verdict, names_a_method
 from annexam.workflows.check_results import CoarseCheck, MistakeCheck, ProblemCheck, SlipCheck
@@ -67,7 +67,6 @@ def check_problem(
     )
     recipe, lazy_share = LazyStudent(problem.calculation, problem.decimals).best_recipe(trial.givens, trial.shares)
     honest, decimals = trial.students.answers(), problem.decimals
-    by_figures = SimulatedClass(problem.calculation, trial.givens, Precision(decimals, decimals, decimals))
     neighbours = written(np.roll(honest.values, 1, axis=1), np.roll(honest.decimals, 1, axis=1))
     return ProblemCheck(
         question=question_id,
@@ -79,7 +78,7 @@ def check_problem(
         pass_rate=drawing.screening.pass_rate,
         honest_lost=int((trial.marks(honest).verdict != Verdict.CORRECT).any(axis=0).sum()),
         float32_lost=trial.who_lose(in_float32(problem.calculation, trial.givens)),
-        figures_lost=trial.who_lose(by_figures.answers()) if decimals >= 4 else 0,
+        figures_lost=trial.who_lose(to_figures(problem.calculation, trial.givens, decimals)) if decimals >= 4 else 0,
         mistakes=[found for mistake in problem.calculation.mistakes if (found := trial.mistaken(mistake)).applies],
         one_slip=trial.slipping(1),
         near_slip=trial.slipping(1, near=True),
