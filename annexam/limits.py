@@ -28,7 +28,7 @@ TABLE_COLUMNS = 5_000
 # In a workbook, of all its sheets together.
 TABLE_CELLS = 20_000_000
 WORKBOOK_EXPANDED_BYTES = 500_000_000
-# An ods workbook is loaded whole, which takes ten times this much memory.
+# An ods workbook is loaded whole, and so has a lower limit.
 ODS_EXPANDED_BYTES = 100_000_000
 NAME_LENGTH = 300
 

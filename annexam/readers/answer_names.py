@@ -16,7 +16,7 @@ from annexam.readers.text import quoted
 Array = tuple[tuple[str, ...], ...]
 
 _ANY_NUMBER = (False, False, ())
-_LIKE_A_NAME = re.compile(r"[\w-]+\.\w+")
+_LIKE_A_NAME = re.compile(r"(?<![\w-])[\w-]+\.\w+")
 
 
 class AnswerNames:

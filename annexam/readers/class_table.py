@@ -8,7 +8,14 @@ from sys import intern
 
 from annexam.course.names import some_of
 from annexam.errors import AnnexamError
-from annexam.readers.answers import AnswerCollector, AnswerNames, encoding_caveat, read_code, unreadable_file
+from annexam.readers.answers import (
+    AnswerCollector,
+    AnswerFile,
+    AnswerNames,
+    encoding_caveat,
+    read_code,
+    unreadable_file,
+)
 from annexam.readers.form_columns import identity_in, who_columns
 from annexam.readers.found import Columns, Found
 from annexam.readers.headings import is_time, sample_columns
@@ -81,7 +88,7 @@ def read_class_table(table: Table, names: AnswerNames) -> list[Found]:
     if time_column is not None:
         for found, sent in zip(rows, read_times(stamps), strict=True):
             found.sent = sent
-    return rows
+    return rows or [Found(table.source, AnswerFile(), ignored="This table has no rows below its headings.")]
 
 
 def check_columns(inputs: Sequence[Found], names: AnswerNames) -> None:
@@ -109,8 +116,8 @@ def check_columns(inputs: Sequence[Found], names: AnswerNames) -> None:
 def _add_cell(collector: AnswerCollector, name: str, cell: str, column: int) -> None:
     names, file = collector.names, collector.file
     if _IN_BRACKETS.fullmatch(cell) and name not in names.arrays:
-        reason = f"In a spreadsheet {cell} can mean a negative number. Write it without brackets."
-        collector.refuse([name], reason, column)
+        file.caveat = "In a spreadsheet, brackets can mean a negative number."
+        collector.refuse([name], f"The cell for {name} shows {cell}.", column)
     elif _ERROR.fullmatch(cell):
         file.caveat = "The spreadsheet has put an error, or a row of #, in place of what was typed."
         collector.refuse(names.entries(name), f"The cell for {name} shows {quoted(cell)}.", column)

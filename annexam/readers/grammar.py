@@ -24,6 +24,7 @@ def _refuse(pattern: str, reason: str) -> Step:
 
 
 INVISIBLE = r"[\u00ad\u200b-\u200f\u202a-\u202e\u2060\ufeff]"
+A_DATE = "This is a date. A spreadsheet may have changed what was typed. Write it as a decimal."
 _TOO_LONG = "This is too long to be one answer."
 _SEVERAL = "This looks like more than one number. Give just one."
 _SUPERSCRIPTS = "⁰¹²³⁴⁵⁶⁷⁸⁹"
@@ -101,8 +102,8 @@ _NUMBER = [
     _refuse("^[+-]?(?:nan|inf|infinity|∞)$", "This is not a finite number."),
     _refuse("%$", "Write a plain number, such as 0.25, and not a percentage."),
     _refuse(
-        "^(?:[0-9]{4}-[0-9]{2}-[0-9]{2}|[0-9]{1,2}/[0-9]{1,2}/[0-9]{4}|[0-9]{1,2}-[a-z]{3}$)",
-        "This is a date. A spreadsheet may have changed what was typed. Write it as a decimal.",
+        "^(?:[0-9]{4}-[0-9]{2}-[0-9]{2}|[0-9]{1,2}[./][0-9]{1,2}[./][0-9]{4}|[0-9]{1,2}-[a-z]{3}$)",
+        A_DATE,
     ),
     _refuse("^[+-]?[0-9.,]*[0-9](?:[,;]? | and |;)[+-]?[.]?[0-9][-0-9.,; ]*$", _SEVERAL),
     _refuse("^[+-]?[0-9][0-9.,_']*$", "Write the digits with one decimal mark and no other separator."),

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
+from annexam.limits import NUMBER_LENGTH
 from annexam.readers.grammar import PRINTED_CALL, PRINTED_KEYWORDS
 from annexam.readers.numbers import read_number
 
@@ -14,12 +15,12 @@ NUMBERS_ONLY = re.compile(
     r"(?:(?:dtype|grad_fn|device|requires_grad)=.*)?"
 )
 _PLAIN_ROW = re.compile(r"-?[0-9]+(?:\.[0-9]+)?(?: +-?[0-9]+(?:\.[0-9]+)?)*")
-_KEYWORDS = re.compile(PRINTED_KEYWORDS.replace(" *", r"\s*", 1), re.DOTALL)
+_KEYWORDS = re.compile(PRINTED_KEYWORDS.replace(" *", r"\s*", 1).replace(".*", ".{0,200}"), re.DOTALL)
 _CALL = re.compile(PRINTED_CALL, re.DOTALL | re.IGNORECASE)
 _SCALAR_CALL = re.compile(r"(?:np\.(?:float|int)[0-9]+|tensor)\(([^()\[\]]*)\)")
 _TEX = re.compile(r"\\(?:begin|end)\{[pbB]?matrix\}|\$")
 _TRANSPOSED = re.compile(r"(?<=[\])])(?:\^?T|\.T|ᵀ|')$")
-_BETWEEN_BRACKETS = re.compile(r"[\])}][\])}\s]*(?:[,;]\s*)?[\[({][\[({\s]*")
+_BETWEEN_BRACKETS = re.compile(r"[\])}]\s*(?:[,;]\s*)?[\[({]")
 _ROW_BREAK = re.compile(r"\\\\|\n")
 _PLACEHOLDER = re.compile(r"[?_]+|-?(?:nan|inf)", re.IGNORECASE)
 _BEFORE_COMMA = re.compile(r"[-+−–]?[0-9]+")
@@ -33,6 +34,8 @@ ROW_PATTERNS = {
 
 def read_rows(text: str, rows: int, length: int, whole: bool) -> list[str] | str:
     """The entries row by row, still as text, or the reason why they cannot be told apart."""
+    if len(text) > rows * length * NUMBER_LENGTH:
+        return size_needed(rows, length)
     if rows == 1 and _PLAIN_ROW.fullmatch(text) and len(entries := text.split()) == length:
         return entries if not _is_one_number(entries) else size_needed(rows, length)
     pieces = _pieces(text, is_vector=rows == 1)

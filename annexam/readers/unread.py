@@ -2,18 +2,22 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Collection
 
 from annexam.course.names import some_of
 from annexam.readers.answers import AnswerFile, AnswerNames
+from annexam.readers.grammar import A_DATE
 from annexam.readers.numbers import read_as
 from annexam.readers.text import quoted
+
+# Nearly all work is this, and needs no closer look.
+_PLAIN_NUMBERS = re.compile(r"-?[0-9]+(?:\.[0-9]+|)(?: -?[0-9]+(?:\.[0-9]+|))*")
 
 
 def unreadable_answers(file: AnswerFile, names: AnswerNames) -> list[str]:
     """The names of the answers that were typed but cannot be marked."""
-    is_plain = not "".join(file.answers.values()).encode(errors="replace").translate(None, b"-.0123456789")
-    if is_plain and not file.caveat:
+    if not file.caveat and _PLAIN_NUMBERS.fullmatch(" ".join(file.answers.values())):
         return list(file.conflicts)
     return [*file.conflicts, *(name for name, text in file.answers.items() if not names.reads(name, text))]
 
@@ -31,7 +35,10 @@ def doubt_of_reading(file: AnswerFile, names: AnswerNames, overridden: Collectio
     `overridden` are the answers and problems that a person has marked, and "" for the whole sheet.
     """
     if unreadable := _not_overridden(unreadable_answers(file, names), overridden):
-        example = why_unreadable(file, names, unreadable[0])
+        faults = [why_unreadable(file, names, name) for name in unreadable]
+        if dates := [fault for fault in faults if fault.endswith(A_DATE)]:
+            return dates[0]
+        example = faults[0]
         if file.caveat:
             return f"{example} {file.caveat}"
         typed = len(file.answers) + len(file.conflicts)

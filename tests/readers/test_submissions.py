@@ -287,10 +287,10 @@ def test_a_typed_table(tmp_path):
     assert collected.work["s001"].file.notes[0].startswith('column 5: "q2.z" is not')
 
 
-def test_a_spreadsheets_brackets_are_not_guessed_at(tmp_path):
-    collected = table(tmp_path, "id,q1.a,q2.y\ns001,(0.4),1\nTotal,1,2")
-    file = collected.work["s001"].file
-    assert (list(file.conflicts), list(file.answers), len(collected.inputs)) == (["q1.a"], ["q2.y"], 1)
+@pytest.mark.parametrize("cell", ["(0.4)", "#VALUE!", "####", "Err:502", "2026-01-03", "03.01.2026", "3-Jan"])
+def test_what_a_spreadsheet_made_of_an_answer_is_not_guessed_at(tmp_path, cell):
+    collected = table(tmp_path, f"id,q1.a,q2.y\ns001,{cell},1\nTotal,1,2")
+    assert (outcomes(collected), cell in collected.attention["s001"][0]) == (["needs-attention"], True)
 
 
 def test_a_decimal_comma_that_shifts_a_row(tmp_path):

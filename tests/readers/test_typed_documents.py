@@ -108,6 +108,7 @@ def test_what_is_typed_over_a_pdf():
         ("a.pdf", lambda: pdf(LINES, "\n#pagebreak()x" * 50), "50 pages"),
         ("a.pdf", lambda: b"%PDF" + bytes(25_000_000), "25,000,000 bytes"),
         ("a.docx", lambda: docx(" " * 5_000_000), "5,000,000 bytes"),
+        ("a.docx", lambda: plain_docx("x" * 10_001), "10,000 paragraphs"),
         ("a.ipynb", lambda: notebook(code_cell("", "x\n" * 10_001)), "10,000 lines"),
     ],
 )

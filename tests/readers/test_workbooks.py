@@ -120,7 +120,7 @@ def test_an_ods_roster(tmp_path):
         ods_table(ods_cell("id") + ods_cell("name"), name="old", style="hidden"),
     )
     assert first_sheet(data)[1:] == [["00123", "Zoë", "", "", "0.52274", "=1/3", "#DIV/0!"]]
-    assert list(read_workbook(data, "book", hidden=True)) == ["a", "old"]
+    assert list(read_workbook(data, "book")) == ["a"]
     assert [student.id for student in read_roster(save(tmp_path, "class.ods", data))] == ["00123"]
 
 

@@ -206,3 +206,32 @@ def test_holding_solutions_removes_those_of_an_earlier_run(run):
 
 def test_grades_are_not_written_where_students_can_see_them(run):
     assert "everyone's grades" in run("grade release in --out release/students/s1", status=1).stderr
+
+
+def test_a_percentage_counts_for_a_probability_alone(run):
+    hand_in("s1")
+    run(GRADE)
+    typed = {answer["name"]: answer["raw"] for answer in results()["s1"]["answers"]}
+    hand_in("s1", {name: f"{100 * float(typed[name]):.2f}%" for name in ("q3.p1", "q3.loss")})
+    assert "s1: Unreadable: q3.loss." in run(GRADE).stdout
+    assert [answer["name"] for answer in results()["s1"]["answers"] if answer["verdict"] != "correct"] == ["q3.loss"]
+
+
+def test_a_row_must_have_the_length_of_the_students_own_problem(run):
+    for length in (2, 3):
+        Path(f"{length}.toml").write_text(
+            'kind = "formula"\nstep = [{ name = "y", formula = "x / 3" }]\n'
+            f"[given]\nx = {{ shape = [{length}], min = 1, max = 9, step = 0.1 }}\n"
+        )
+    Path("hw.toml").write_text(
+        'title = "Rows"\nsecret = "a secret for the tests"\n[[problem]]\npool = ["2.toml", "3.toml"]\npoints = 6\n'
+    )
+    Path("roster.csv").write_text("id\n" + "".join(f"s{n}\n" for n in range(12)))
+    annexam.generate("hw.toml", "roster.csv", "rows", [])
+    longer = [record for record in read_key(Path("rows")).records if record.variants[0].problem == 1]
+    for record, start in zip(longer, (0, 1), strict=False):
+        row = " ".join(f"{x / 3:.4f}" for x in record.variants[0].givens[start:])
+        Path(f"in/{record.student.id}.txt").write_text(f"sheet = {record.code}\nq1.y = {row}")
+    run("grade rows in --out out")
+    verdicts = [{answer["verdict"] for answer in results()[record.student.id]["answers"]} for record in longer[:2]]
+    assert verdicts == [{"correct"}, {"unreadable"}]

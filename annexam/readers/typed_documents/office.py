@@ -43,6 +43,9 @@ def docx_text(data: bytes) -> DocumentText:
     parts = _markup(data)
     for name in parts:
         if name.startswith("word/document"):
+            # mammoth would take seconds to find the same.
+            if parts[name].count(b"</w:p>") > ANSWER_FILE_LINES:
+                raise AnnexamError(f"It is over the limit of {ANSWER_FILE_LINES:,} paragraphs.")
             parts[name] = _EQUATION_TAG.sub(_equation_as_text, parts[name])
     # Leaving the pictures unopened saves unpacking them.
     converted = mammoth.convert_to_html(_zipped(parts), convert_image=lambda image: [])

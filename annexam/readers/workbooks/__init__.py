@@ -16,13 +16,13 @@ from annexam.readers.workbooks.cells import Sheets, check_table_size
 __all__ = ["check_table_size", "read_workbook"]
 
 
-def read_workbook(data: bytes, source: str, hidden: bool = False) -> dict[str, list[list[str]]]:
-    """Each visible sheet by its name, and with `hidden` the others too."""
+def read_workbook(data: bytes, source: str) -> dict[str, list[list[str]]]:
+    """Each visible sheet by its name."""
     from annexam.readers.workbooks.ods import read_ods
     from annexam.readers.workbooks.xls import read_xls
     from annexam.readers.workbooks.xlsx import read_xlsx
 
-    sheets = Sheets(source, hidden)
+    sheets = Sheets(source)
     try:
         if data.startswith(OLD_OFFICE_SIGNATURE):
             read_xls(data, sheets)

@@ -18,9 +18,8 @@ _ID_FORMAT = re.compile(f"(?:{_LITERAL})*0(?:(?:{_LITERAL})*0)+")
 class Sheets:
     """The sheets of one workbook as they are read. The limit on cells is for all of them together."""
 
-    def __init__(self, source: str, with_hidden: bool) -> None:
+    def __init__(self, source: str) -> None:
         self.source = source
-        self.with_hidden = with_hidden
         self.rows: dict[str, list[list[str]]] = {}
         self._cells = 0
 

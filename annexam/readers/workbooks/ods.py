@@ -26,7 +26,7 @@ def read_ods(data: bytes, archive: zipfile.ZipFile, sheets: Sheets) -> None:
         raise ValueError("not a spreadsheet")
     hiding = {style.get_attribute_string("style:name") for style in document.content.get_elements(_HIDING_STYLES)}
     for table in document.body.children:
-        if table.tag == "table:table" and (sheets.with_hidden or table.style not in hiding):
+        if table.tag == "table:table" and table.style not in hiding:
             sheets.add(table.name, _rows(table, sheets))
 
 

@@ -30,6 +30,6 @@ def read_xls(data: bytes, sheets: Sheets) -> None:
     with xlrd.open_workbook(file_contents=data, **options) as book:
         for number in range(book.nsheets):
             sheet = book.sheet_by_index(number)
-            if sheets.with_hidden or not sheet.visibility:
+            if not sheet.visibility:
                 sheets.add(sheet.name, (list(map(text, row)) for row in sheet.get_rows()))
             book.unload_sheet(number)

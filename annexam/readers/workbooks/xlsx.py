@@ -28,7 +28,7 @@ _MARKS = {
 def read_xlsx(data: bytes, archive: zipfile.ZipFile, sheets: Sheets) -> None:
     sheets.check_unpacked(archive, WORKBOOK_EXPANDED_BYTES)
     # A sheet is loaded as a full rectangle, so one far cell in a tiny file could take all memory.
-    extents = Sheets(sheets.source, with_hidden=True)
+    extents = Sheets(sheets.source)
     marks: set[str] = set()
     for entry in archive.infolist():
         if not entry.filename.startswith(("xl/media/", "xl/theme/")):
@@ -63,7 +63,7 @@ def _read_bare_values(data: bytes, sheets: Sheets) -> None:
 
     workbook = CalamineWorkbook.from_filelike(io.BytesIO(data))
     for sheet in workbook.sheets_metadata:
-        if sheets.with_hidden or sheet.visible == SheetVisibleEnum.Visible:
+        if sheet.visible == SheetVisibleEnum.Visible:
             rows = workbook.get_sheet_by_name(sheet.name).to_python(skip_empty_area=False)
             sheets.add(
                 sheet.name, ([f"{cell:.15g}" if type(cell) is float else str(cell) for cell in row] for row in rows)
@@ -85,7 +85,7 @@ def _read_in_full(data: bytes, sheets: Sheets, has_formulas: bool, is_uncalculat
     values = load_workbook(io.BytesIO(data), read_only=True, data_only=True, keep_links=False)
     formulas = load_workbook(io.BytesIO(data), read_only=True, keep_links=False) if has_formulas else None
     for sheet in values.worksheets:
-        if sheets.with_hidden or sheet.sheet_state == "visible":
+        if sheet.sheet_state == "visible":
             typed_rows = _rows(formulas[sheet.title]) if formulas else repeat(repeat(None))
             rows = zip(_rows(sheet), typed_rows, strict=False)
             sheets.add(sheet.title, (list(map(text, row, typed)) for row, typed in rows))
