@@ -103,7 +103,9 @@ def test_value_and_gradients(ours, theirs):
     loss = (expected * torch.tensor(upstream)).sum()
     for name in by:
         # PyTorch has no derivative for //, whose gradient is 0.
-        (gradient,) = [None] if "//" in ours else torch.autograd.grad(loss, tensors[name], None, True, allow_unused=True)
+        (gradient,) = (
+            [None] if "//" in ours else torch.autograd.grad(loss, tensors[name], None, True, allow_unused=True)
+        )
         np.testing.assert_allclose(found(f"by_{name}_{ord(name)}"), 0 if gradient is None else gradient, atol=1e-9)
 
 

@@ -30,6 +30,8 @@ from annexam.errors import AnnexamError
 Positions = NDArray[np.int64]
 # Where an arrangement puts a 0, in place of an operand's entry.
 _EMPTY = -1
+# A bare colon is a relation, and would be set with space round it.
+_COLON = r"\text{:}"
 
 NOT_TRANSPOSED = usual("not-transposed", "A matrix was used as it stands, where the formula has its transpose.")
 READ_DOWN_COLUMNS = usual("read-down-columns", "The entries were read down the columns. Read them row by row.")
@@ -38,7 +40,7 @@ READ_DOWN_COLUMNS = usual("read-down-columns", "The entries were read down the c
 class Arrangement(TensorOperation):
     """A subclass says what it does to arrays, and its entries and gradient follow from that."""
 
-    self_evident = True
+    self_evident, mixes = True, False
 
     def arranged(self, *arrays: Positions) -> Positions:
         raise NotImplementedError
@@ -66,7 +68,7 @@ class Arrangement(TensorOperation):
 class _SentBack(TensorOperation):
     """Each entry added to the place in the operand from which an arrangement took it."""
 
-    has_matrix_form = False
+    has_matrix_form = mixes = False
 
     def __init__(self, positions: Positions, to: Shape) -> None:
         self._positions, self._to = positions, to
@@ -98,7 +100,7 @@ class Index(Arrangement):
         (whole,) = args
         parts = [part for part in self.index if part is not None]
         places = [_place(part, length) for part, length in zip(parts, whole.shape, strict=False)]
-        if set(places) <= {":"}:
+        if set(places) <= {_COLON}:
             return writer.form(whole)
         if whole.name is not None and not writer.with_numbers:
             return subscripted(writer.within(whole), places), ATOM
@@ -111,7 +113,7 @@ def _place(part: int | slice, length: int) -> str:
     taken = range(1, length + 1)[part]
     if taken.step != 1:
         return rf"\{{{','.join(map(str, taken))}\}}"
-    return ":" if len(taken) == length else f"{taken[0]}:{taken[-1]}"
+    return _COLON if len(taken) == length else _COLON.join(map(str, sorted({taken[0], taken[-1]})))
 
 
 def indexed(tensor: TensorExpr, index: Sequence[Any]) -> TensorExpr:
@@ -251,7 +253,9 @@ class Join(Arrangement):
 
     def written(self, writer: Writer, *args: TensorExpr) -> Written:
         if any(arg.ndim for arg in args):
-            return writer.call("stack" if self._stacks else "concat", *args), PRODUCT
+            is_across = self._axis == 1 and args[0].ndim + self._stacks == 2
+            how = "side by side" if is_across else f"axis {self._axis}" if self._axis else ""
+            return writer.call("stack" if self._stacks else "concat", *args, settings=how), PRODUCT
         cells = list(map(writer.within, args))
         return bracketed([[cell] for cell in cells] if writer.columns else [cells]), ATOM
 

@@ -82,6 +82,10 @@ class TensorOperation:
     has_matrix_form = True
     # Whether `backward` takes a gradient that only broadcasts to the result's shape, with its scalar factors left in.
     broadcasts = False
+    # Whether one entry of its result draws on many of an operand's.
+    mixes = True
+    # The usual symbol of its result, for a working that has to name it.
+    letter = ""
 
     def __call__(self, *args: TensorLike) -> TensorExpr:
         from annexam.calculation.tensors.elementwise import as_tensor
@@ -106,6 +110,18 @@ class TensorOperation:
     def convention(self, *args: TensorExpr) -> str:
         """What a sheet that shows the formula must add, for a student to know what is meant."""
         return ""
+
+    def remark(self, *args: TensorExpr) -> str:
+        """A sentence for the working, where the formula does not speak for itself."""
+        return ""
+
+    def example(self, at: int, shape: Shape, *args: TensorExpr) -> TensorExpr | None:
+        """One entry in terms of small matrices, where that shows more than its scalar formula, as a window does."""
+        return None
+
+    def parts(self, *args: TensorExpr) -> Sequence[TensorExpr]:
+        """What a student works out on the way to it, besides its operands, as the mean is on the way to a variance."""
+        return ()
 
     def conditions(self, *args: TensorExpr) -> Iterable[tuple[Expr, str]]:
         """What must hold of a variant for it to have a value, and that in words."""
@@ -249,7 +265,7 @@ class Literal(TensorOperation):
     `math` is its symbol, if it has one.
     """
 
-    self_evident = True
+    self_evident, mixes = True, False
 
     def __init__(self, entries: Entries, math: str = "") -> None:
         self.entries, self.math = entries, math
@@ -285,6 +301,7 @@ class Composite(TensorOperation):
     """One that is defined by other operations. It has their entries, and unless it says otherwise their gradient."""
 
     word: str
+    mixes = False
 
     def definition(self, *args: TensorExpr) -> TensorExpr:
         raise NotImplementedError

@@ -73,6 +73,7 @@ class Either(TensorOperation):
     """The formula to print, then other honest routes to the same value."""
 
     broadcasts = self_evident = True
+    mixes = False
 
     def shape(self, *args: TensorExpr) -> Shape:
         return broadcast_shape(*(arg.shape for arg in args))
@@ -90,7 +91,7 @@ class Either(TensorOperation):
 
 
 class Elementwise(TensorOperation):
-    broadcasts = True
+    broadcasts, mixes = True, False
 
     def __init__(self, name: str) -> None:
         self.name = name
@@ -173,9 +174,17 @@ class Elementwise(TensorOperation):
             for mistake, rule in self._scalar.wrong_derivatives(place, stand_ins, _RESULT).items()
         }
 
+    def example(self, at: int, shape: Shape, *args: TensorExpr) -> TensorExpr | None:
+        places = [int(np.broadcast_to(np.arange(arg.entries.size).reshape(arg.shape), shape).flat[at]) for arg in args]
+        examples = [arg.op.example(place, arg.shape, *arg.args) for arg, place in zip(args, places, strict=True)]
+        if all(example is None for example in examples):
+            return None
+        plain = (arg.flat[place] for arg, place in zip(args, places, strict=True))
+        return self(*(entry if example is None else example for entry, example in zip(plain, examples, strict=True)))
+
     def convention(self, *args: TensorExpr) -> str:
         if self.name == "product" and sum(arg.ndim > 0 for arg in args) > 1:
-            return r"$\odot$ multiplies entry by entry."
+            return r"The sign $\odot$ multiplies entry by entry."
         if self.name == "power" and args[0].ndim > 1:
             return "A power applies to each entry."
         return "A condition in square brackets is 1 where it holds, and 0 elsewhere." if self.name in COMPARE else ""
@@ -228,8 +237,10 @@ def _written_product(writer: Writer, factors: Sequence[TensorExpr]) -> Written:
     math = first if binding == NEGATIVE else operand(factors[0])
     for place, factor in enumerate(factors[1:], 1):
         following = operand(factor)
-        if factor.ndim and any(earlier.ndim for earlier in factors[:place]):
+        if factor.ndim and factors[place - 1].ndim and not writer.indices:
             math += rf" \odot {following}"
+        elif writer.with_numbers and not factor.ndim:
+            math += rf" \times {following}"
         else:
             math += rf" \cdot {following}" if following[0].isdigit() else rf" \, {following}"
     return math, NEGATIVE if binding == NEGATIVE else PRODUCT
@@ -239,7 +250,11 @@ def _written_quotient(writer: Writer, above: TensorExpr, below: TensorExpr) -> W
     top, bottom = writer.within(above), writer.within(below)
     is_tall = r"\frac" in top or top.startswith(r"\sum") or (writer.with_numbers and above.ndim > 0)
     if is_tall and not below.ndim:
-        return rf"\frac{{1}}{{{bottom}}} \, {writer.within(above, PRODUCT)}", PRODUCT
+        is_sum = top.startswith(r"\sum") and above.op.mixes
+        return (
+            rf"\frac{{1}}{{{bottom}}} \, {top if is_sum else writer.within(above, PRODUCT)}",
+            QUOTIENT if is_sum else PRODUCT,
+        )
     return rf"\frac{{{top}}}{{{bottom}}}", POWER
 
 

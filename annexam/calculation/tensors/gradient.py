@@ -15,10 +15,13 @@ from annexam.calculation.operations.base import usual
 from annexam.calculation.tensors.arranging import broadcast
 from annexam.calculation.tensors.core import Shape, TensorExpr, TensorOperation, Wrong, constant
 from annexam.calculation.tensors.elementwise import as_tensor, op_of
+from annexam.calculation.tensors.layers import Relu
+from annexam.calculation.tensors.linear import MatMul
 from annexam.calculation.tensors.probe import Probe, agree
 from annexam.calculation.tensors.reductions import Sum
 from annexam.calculation.tensors.simplify import plus, split_scale, times
 from annexam.calculation.tensors.softmax import Softmax
+from annexam.calculation.tensors.windows import Convolution
 from annexam.calculation.tensors.writing import Writer, Written
 
 LAST_BRANCH_ONLY = usual(
@@ -37,12 +40,16 @@ GRADIENT_REVERSED = usual(
 
 
 class Gradient(TensorOperation):
-    """A derived formula, with the wrong versions that the walk met. `walk` took it, by the given or step `by`."""
+    """A derived formula, with the wrong versions that the walk met.
+
+    `walk` took it, by the given or step `by`, or else by the unnamed net input `inside` a step, which makes it a delta.
+    """
 
     broadcasts = self_evident = True
+    mixes = False
 
-    def __init__(self, walk: ReverseWalk, by: TensorExpr, wrong: Wrong) -> None:
-        self.walk, self.by, self._wrong = walk, by, wrong
+    def __init__(self, walk: ReverseWalk, by: TensorExpr, wrong: Wrong, inside: str | None = None) -> None:
+        self.walk, self.by, self._wrong, self.inside = walk, by, wrong, inside
 
     def cost(self, shape: Shape, *args: TensorExpr) -> int:
         return 0
@@ -81,6 +88,7 @@ class ReverseWalk:
         self.steps: dict[str, TensorExpr] = {}
         # What each step's gradient is written as, when it is passed further back.
         self._passed: dict[str, TensorExpr] = {} if root.name is None else {root.name: seed}
+        self._deltas: dict[str, TensorExpr] = {}
         self._shortcuts: dict[tuple[object, ...], TensorExpr | None] = {}
         self._feeds = set(root.sources)
         for name in reversed(list(definitions)):
@@ -109,6 +117,11 @@ class ReverseWalk:
                     self._add_step(gradient)
                 else:
                     self._passed[name] = gradient
+            if name in between and name != by.name and name not in self._deltas and _has_net_input(formula):
+                delta, wrong = self._through(formula, 0, step, self._passed[name])
+                versions = {mistake: broadcast(version, step.shape) for mistake, version in wrong.items()}
+                gradient = Gradient(self, formula.args[0], versions, inside=name)(broadcast(delta, step.shape))
+                self._deltas[name] = self._add_step(gradient)
         return self._summed(by)
 
     def _summed(self, by: TensorExpr) -> TensorExpr:
@@ -136,7 +149,9 @@ class ReverseWalk:
                     yield from back(arg, arg, right if mistake is None else wrong.get(mistake, right))
 
         users = [
-            (formula, step, self._passed[name])
+            (formula.args[0], formula.args[0], self._deltas[name])
+            if name in self._deltas
+            else (formula, step, self._passed[name])
             for name, (step, formula) in self._definitions.items()
             if name in self._feeds and by.name in formula.sources
         ]
@@ -195,6 +210,14 @@ class ReverseWalk:
                     self._builder.require(smallest(equal(each, 1) for each in totals), "the targets add up to 1")
                 return times(factor.numerator, (p if t.is_zero else p - t) / factor.denominator)
         return None
+
+
+def _has_net_input(formula: TensorExpr) -> bool:
+    """Whether it is a whole layer, such as `tanh(W @ h + b)`, whose gradients all share one delta."""
+    is_activation = isinstance(formula.op, Softmax | Relu) or op_of(formula) in ("sigmoid", "tanh")
+    if not is_activation or any(mask.sources for mask in formula.args[1:]):
+        return False
+    return any(isinstance(node.op, MatMul | Convolution) for node in formula.args[0].nodes())
 
 
 def _constant_ratio(one: Array, other: Array) -> Fraction | None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from annexam.calculation.operations.base import ATOM, POWER, PRODUCT, usual
@@ -89,6 +90,10 @@ class Normalise(Composite):
     axes: tuple[int, ...]
     centres: bool = True
     ddof: int = 0
+    mixes = True
+
+    def parts(self, *args: TensorExpr) -> Sequence[TensorExpr]:
+        return [self._variance(args[0], as_tensor(0))]
 
     def cost(self, shape: tuple[int, ...], *args: TensorExpr) -> int:
         return 6 * math.prod(shape)
@@ -172,7 +177,7 @@ class Dropout(Composite):
         return writer.within(self.definition(*args)), PRODUCT
 
     def convention(self, *args: TensorExpr) -> str:
-        return r"$\odot$ multiplies entry by entry."
+        return r"The sign $\odot$ multiplies entry by entry."
 
     def wrong(self, *args: TensorExpr) -> Wrong:
         x, mask, p = args
@@ -195,6 +200,8 @@ def dropout(x: TensorExpr, mask: TensorExpr, p: TensorExpr) -> TensorExpr:
 
 class Norm(Composite):
     """The Euclidean length of a vector, or that of a matrix's entries."""
+
+    mixes = True
 
     def definition(self, *args: TensorExpr) -> TensorExpr:
         return _sqrt(sum_of(args[0] ** 2))

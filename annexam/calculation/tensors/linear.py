@@ -80,8 +80,8 @@ class MatMul(TensorOperation):
     def written(self, writer: Writer, *args: TensorExpr) -> Written:
         left, right = args
         if left.ndim == right.ndim == 1:
-            return rf"{factor(writer, left)} \cdot {factor(writer, right)}", PRODUCT
-        return rf"{factor(writer, left)} \, {factor(writer, right)}", PRODUCT
+            return rf"{writer.factor(left)} \cdot {writer.factor(right)}", PRODUCT
+        return rf"{writer.factor(left)} \, {writer.factor(right)}", PRODUCT
 
     def wrong(self, *args: TensorExpr) -> Wrong:
         left, right = args
@@ -129,13 +129,6 @@ class _Plain(MatMul):
         return self._rows_by_columns(*args)
 
 
-def factor(writer: Writer, tensor: TensorExpr) -> str:
-    """One side of a matrix product. A product of entries needs brackets there."""
-    math = writer.within(tensor, PRODUCT)
-    is_of_entries = sum(arg.ndim > 0 for arg in tensor.args) > 1 and tensor.op.broadcasts
-    return f"({math})" if is_of_entries and writer.form(tensor)[1] == PRODUCT else math
-
-
 class Outer(TensorOperation):
     self_evident = juxtaposes = True
 
@@ -149,7 +142,7 @@ class Outer(TensorOperation):
         return [multiplied(row, column) for row in args[0].flat for column in args[1].flat]
 
     def written(self, writer: Writer, *args: TensorExpr) -> Written:
-        return rf"{factor(writer, args[0])} \, {writer.as_row(args[1], POWER)}", PRODUCT
+        return rf"{writer.factor(args[0])} \, {writer.as_row(args[1], POWER)}", PRODUCT
 
     def wrong(self, *args: TensorExpr) -> Wrong:
         return {ORDER_REVERSED: self(*args[::-1])} if args[0].shape == args[1].shape else {}

@@ -104,7 +104,7 @@ def one_hot(position: TensorExpr, classes: int) -> TensorExpr:
 class LookUp(TensorOperation):
     """The rows of a table, or the entries of a vector, at positions that differ between students."""
 
-    self_evident, entry_instructive = False, False
+    entry_instructive = False
 
     def shape(self, *args: TensorExpr) -> Shape:
         return (*args[1].shape, *args[0].shape[1:])
@@ -144,12 +144,32 @@ class LookUp(TensorOperation):
         return reshape(gradient, *table.shape)
 
 
+class FromEachRow(LookUp):
+    """As in `P[arange(n), y]`, which takes each example's probability for its own class."""
+
+    def shape(self, *args: TensorExpr) -> Shape:
+        return args[1].shape
+
+    def lower(self, shape: Shape, *args: TensorExpr) -> Iterable[Operand]:
+        return [row[position].flat[0] for row, position in zip(*args, strict=True)]
+
+    def conditions(self, *args: TensorExpr) -> Iterable[tuple[Expr, str]]:
+        return _in_range(args[1], args[0].shape[1])
+
+    def written(self, writer: Writer, *args: TensorExpr) -> Written:
+        return f"{writer.within(args[0], ATOM)}[ i, {subscripted(writer.within(args[1]), 'i')} ]", ATOM
+
+    def backward(self, place: int, upstream: TensorExpr, result: TensorExpr, *args: TensorExpr) -> TensorExpr:
+        return as_tensor(0) if place else times(upstream[:, None], one_hot(args[1], args[0].shape[1]))
+
+
 def look_up(table: TensorExpr, index: Sequence[Any]) -> TensorExpr:
     """`table[index]`, where some part of the index is a formula."""
     first, *rest = index
     formulas = [part for part in index if isinstance(part, TensorExpr)]
     if len(index) == len(formulas) == 2 and all(part.shape == first.shape and part.ndim == 1 for part in formulas):
-        # As in P[arange(n), y], which takes one entry from each row.
+        if table.ndim == 2 and first.flat == list(map(lift, range(table.shape[0]))):
+            return FromEachRow()(table, formulas[1])
         return stack(*(table[row][column] for row, column in zip(*formulas, strict=True)))
     if isinstance(first, TensorExpr) and (not first.ndim or len(formulas) == 1):
         is_known = not first.ndim and first.flat[0].op == "number" and first.flat[0].value.denominator == 1

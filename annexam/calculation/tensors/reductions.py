@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
@@ -122,14 +122,36 @@ class Sum(Reduction):
     def written(self, writer: Writer, *args: TensorExpr) -> Written:
         if len(self.axes) < args[0].ndim:
             return super().written(writer, *args)
-        return r"\sum " + writer.within(args[0], PRODUCT), QUOTIENT
+        if writer.with_numbers or not self.has_indices(*args):
+            return r"\sum " + writer.factor(args[0]), QUOTIENT
+        indices = "ijkl"[: args[0].ndim]
+        return rf"\sum_{{{','.join(indices)}}} {writer.under_sum(indices).within(args[0], PRODUCT)}", QUOTIENT
+
+    def has_indices(self, operand: TensorExpr) -> bool:
+        """Whether it can be written entry by entry, with subscripts."""
+        return len(self.axes) == operand.ndim and all(
+            not node.op.mixes
+            and (not node.ndim or (node.shape == operand.shape and (node.name is not None or node.op.broadcasts)))
+            for node in _down_to_numbers(operand)
+        )
 
     def backward(self, place: int, upstream: TensorExpr, result: TensorExpr, *args: TensorExpr) -> TensorExpr:
         return self.aligned(upstream, args[0])
 
 
+def _down_to_numbers(tensor: TensorExpr) -> Iterator[TensorExpr]:
+    yield tensor
+    if tensor.ndim or tensor.flat[0].op != "name":
+        for arg in tensor.args:
+            yield from _down_to_numbers(arg)
+
+
 class Mean(Sum):
     word = noun = "mean"
+    letter = r"\mu"
+
+    def has_indices(self, operand: TensorExpr) -> bool:
+        return False
 
     def of(self, lane: list[Expr]) -> Expr:
         return averaged(lane, len(lane))
@@ -151,7 +173,7 @@ class Variance(Reduction):
     """The squares are divided by their number, less `ddof`."""
 
     word, noun = "var", "variance"
-    possible = POSITIVE
+    possible, letter = POSITIVE, r"\sigma^2"
 
     def __init__(self, axes: Sequence[int], keepdims: bool = False, ddof: int = 0) -> None:
         super().__init__(axes, keepdims)
@@ -167,6 +189,9 @@ class Variance(Reduction):
         by_squares = averaged(squares, count) - mean**2
         by_totals = (added(squares) - count * mean**2) / divisor
         return either(by_deviations, by_squares * (lift(count) / divisor) if self._ddof else by_squares, by_totals)
+
+    def parts(self, *args: TensorExpr) -> Sequence[TensorExpr]:
+        return [Mean(self.axes, self.keepdims)(*args)]
 
     def convention(self, *args: TensorExpr) -> str:
         divisor = f"n - {self._ddof}" if self._ddof else "n"

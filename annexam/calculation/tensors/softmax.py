@@ -148,10 +148,8 @@ class Softmax(TensorOperation):
 
 def _by_jacobian(upstream: list[Expr], p: list[Expr]) -> Iterable[Expr]:
     for k, own in enumerate(p):
-        yield total(
-            product([gradient, own, 1 - own]) if j == k else -product([gradient, own, p[j]])
-            for j, gradient in enumerate(upstream)
-        )
+        others = (-product([gradient, own, p[j]]) for j, gradient in enumerate(upstream) if j != k)
+        yield total([product([upstream[k], own, 1 - own]), *others])
 
 
 def causal_mask(rows: int, columns: int) -> TensorExpr:

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import itertools
+import operator
+import re
 from collections.abc import Iterable, Mapping, Sequence
-from itertools import product
 from typing import Any
 
 import msgspec
@@ -11,11 +13,20 @@ import numpy as np
 
 from annexam import limits
 from annexam.calculation.builder import Builder, Group
-from annexam.calculation.expr import Expr, names_in
-from annexam.calculation.model import ANY_VALUE, Mistake
+from annexam.calculation.expr import Expr, names_in, printed_route, substitute
+from annexam.calculation.model import ANY_VALUE, Condition, Mistake, Role
 from annexam.calculation.outline import Lines
-from annexam.calculation.tensors.arranging import Index, broadcast
-from annexam.calculation.tensors.core import Named, Shape, TensorExpr, TensorLike, check_work, describe, entries_of
+from annexam.calculation.tensors.arranging import Index, broadcast, reshape
+from annexam.calculation.tensors.core import (
+    Named,
+    Shape,
+    TensorExpr,
+    TensorLike,
+    check_work,
+    describe,
+    entries_of,
+    listed,
+)
 from annexam.calculation.tensors.elementwise import Either, as_tensor, broadcast_shape
 from annexam.calculation.tensors.gradient import Gradient, ReverseWalk
 from annexam.calculation.tensors.working import (
@@ -23,6 +34,7 @@ from annexam.calculation.tensors.working import (
     lays_vectors_flat,
     printed_nodes,
     sets_vectors_upright,
+    shown_first,
     working,
 )
 from annexam.calculation.tensors.writing import Writer, gradient_symbol, subscripted
@@ -42,7 +54,7 @@ def entry_labels(name: str, symbol: str, shape: Shape) -> list[tuple[str, str]]:
     """The name and symbol of each entry, in row-major order."""
     if not shape:
         return [(name, symbol)]
-    places = product(*(range(1, length + 1) for length in shape))
+    places = itertools.product(*(range(1, length + 1) for length in shape))
     return [(entry_name(name, place), subscripted(symbol, place)) for place in places]
 
 
@@ -75,6 +87,9 @@ class TensorBuilder:
         self.definitions: dict[str, tuple[TensorExpr, TensorExpr]] = {}
         self.walks: dict[tuple[object, ...], ReverseWalk] = {}
         self._work = 0
+        # The steps that later ones may reuse: by all their entries' formulas, and entry by entry.
+        self._worked: dict[tuple[Expr, ...], TensorExpr] = {}
+        self._results: dict[Expr, Expr] = {}
         self._measured: dict[Expr, tuple[int, int]] = {}
 
     def named(self, name: str, symbol: str, entries: Any) -> TensorExpr:
@@ -102,37 +117,117 @@ class TensorBuilder:
         `labels` has the name and symbol of each entry in row-major order, where those of `entry_labels` will not do.
         """
         formula, group = as_tensor(formula), Group(group) if isinstance(group, str) else group
-        routes = Either()(formula, *(fitted(route, formula) for route in also)) if also else formula
-        self._check_limits(routes)
+        self._work += formula.work
+        check_work(self._work)
+        shown = self._with_parts_first(name, formula) if group.printed and group.worked else formula
         rules = {mistake: fitted(rule, formula) for mistake, rule in wrong.items()}
         rules |= usual_mistakes(formula) if self._automatic else {}
-        versions = {mistake: rule.flat for mistake, rule in rules.items()}
-        starts = [fitted(start, formula).flat for start in old]
-        is_plain = not has_shapes(formula)
-        entries = []
-        for at, (entry_label, entry, right) in enumerate(
-            zip(labels or entry_labels(name, symbol, formula.shape), routes.flat, formula.flat, strict=True)
-        ):
-            own = msgspec.structs.replace(
-                group, printed=group.printed and is_plain, possible=_range_of(entry, formula, group)
-            )
-            differing = {mistake: flat[at] for mistake, flat in versions.items() if flat[at] is not right}
-            entries.append(
-                self.builder.step(
-                    *entry_label, entry, own, differing, label=label, old=[s[at] for s in starts if s[at].op == "name"]
-                )
-            )
-        step = self.named(name, symbol, entries_of(formula.shape, entries)[()])
+        rules = {mistake: _where_it_differs(rule, formula, shown) for mistake, rule in rules.items()}
+        routes = Either()(shown, *(fitted(route, formula) for route in also)) if also else shown
+        if has_shapes(formula):
+            routes, *others = self._reusing_steps([routes, *rules.values()])
+            rules = dict(zip(rules, others, strict=True))
+        starts = [fitted(start, formula) for start in old]
+        step = self._lowered(name, symbol, routes, shown, group, rules, label, starts, labels)
         self.definitions[str(step.name)] = (step, formula)
         if isinstance(formula.op, Gradient) and formula.op.by.name is not None:
             formula.op.walk.remember(formula.op.by.name, step, formula)
-        for node in formula.nodes():
-            for holds, wanted in node.op.conditions(*node.args):
-                self.builder.require(holds, wanted)
-        columns = self._orient(step, formula)
-        if group.printed and not is_plain:
-            self._show(step, formula, columns, group.worked)
+        self._note(step, formula)
         return step
+
+    def _lowered(
+        self,
+        name: str,
+        symbol: str,
+        routes: TensorExpr,
+        shown: TensorExpr,
+        group: Group,
+        rules: Mapping[Mistake, TensorExpr] = {},
+        label: str = "",
+        old: Sequence[TensorExpr] = (),
+        labels: Sequence[tuple[str, str]] | None = None,
+    ) -> TensorExpr:
+        """Add a scalar step for each entry of `routes`, and the working of `shown`, which is its printed form."""
+        self._check_entries(routes)
+        versions, starts = {mistake: rule.flat for mistake, rule in rules.items()}, [start.flat for start in old]
+        is_plain = not has_shapes(shown)
+        entries = []
+        for at, (entry, own) in enumerate(
+            zip(routes.flat, labels or entry_labels(name, symbol, shown.shape), strict=True)
+        ):
+            printed, possible = group.printed and is_plain, _range_of(entry, shown, group)
+            # An entry that a mask fixes is the same on every sheet, and takes no arithmetic.
+            role = Role.DECISION if shown.ndim and shown.sources and entry.op == "number" else group.role
+            its_group = msgspec.structs.replace(group, printed=printed, possible=possible, role=role)
+            wrong = {
+                mistake: flat[at]
+                for mistake, flat in versions.items()
+                if printed_route(flat[at]) is not printed_route(entry)
+            }
+            its_old = [start[at] for start in starts if start[at].op == "name"]
+            entries.append(self.builder.step(*own, entry, its_group, wrong, label=label, old=its_old))
+        step = self.named(name, symbol, entries_of(shown.shape, entries)[()])
+        columns = self._orient(step, shown)
+        if group.printed and not is_plain:
+            self._show(step, shown, columns, group.worked)
+        return step
+
+    def _note(self, step: TensorExpr, formula: TensorExpr) -> None:
+        """Keep the formula's conditions, and let later steps use its result where they would work the same again."""
+        for node in formula.nodes():
+            for condition in node.op.conditions(*node.args):
+                if Condition(*condition, essential=True) not in self.builder.calculation.conditions:
+                    self.builder.require(*condition)
+        if formula.op.mixes or step.name not in self.definitions:
+            self._worked.setdefault(tuple(formula.flat), step)
+            for entry, result in zip(formula.flat, step.flat, strict=True):
+                if entry.args:
+                    self._results.setdefault(entry, result)
+
+    def _with_parts_first(self, name: str, formula: TensorExpr) -> TensorExpr:
+        """The formula as it is printed. Its heavy parts are earlier steps, which are added here if they are new."""
+        formula = self._replaced(formula)
+        for part in shown_first(formula, sets_vectors_upright(formula)):
+            if tuple(part.flat) not in self._worked:
+                shown = self._with_parts_first(name, part)
+                shown = reshape(shown, *(length for length in shown.shape if length > 1))
+                names = (f"{name}_part{count}" for count in itertools.count(1))
+                part_name = next(each for each in names if self.is_free(each, shown.shape))
+                (routes,) = self._reusing_steps([shown])
+                scaffold = Group("", asked=False)
+                self._note(self._lowered(part_name, self._symbol_of_part(part), routes, shown, scaffold), part)
+        return self._replaced(formula)
+
+    def _symbol_of_part(self, part: TensorExpr) -> str:
+        """The operation's usual letter, or else one that the problem has no other use for."""
+        used = set(re.findall(r"\\?[A-Za-z]+", " ".join(self.symbols_in_use())))
+        spare = "ZUCRMNB" if sum(length > 1 for length in part.shape) > 1 else "ucrqsa"
+        numbered = (f"{spare[0]}^{{({count})}}" for count in itertools.count(1))
+        free = (letter for letter in (part.op.letter, *spare) if letter and letter.split("^")[0] not in used)
+        return next(free, None) or next(each for each in numbered if each not in self.symbols_in_use())
+
+    def symbols_in_use(self) -> list[str]:
+        calculation = self.builder.calculation
+        return [*calculation.symbols.values(), *(tensor.symbol for tensor in calculation.tensors.values())]
+
+    def _replaced(self, formula: TensorExpr) -> TensorExpr:
+        """With each operand that is a step's formula replaced by that step."""
+        args = [
+            self._replaced(arg) if known is None else reshape(known, *arg.shape)
+            for arg in formula.args
+            for known in [self._worked.get(tuple(arg.flat))]
+        ]
+        return formula if all(map(operator.is_, args, formula.args)) else formula.op(*args)
+
+    def _reusing_steps(self, formulas: Sequence[TensorExpr]) -> list[TensorExpr]:
+        """The same inside each entry, so that a variance follows from the mean that a student wrote down."""
+        if not self._results:
+            return list(formulas)
+        for formula in formulas:
+            self._check_entries(formula)
+        together = Expr("either", [Expr("either", formula.flat) for formula in formulas])
+        parts = substitute(together, self._results).args
+        return [listed(formula.shape, part.args) for formula, part in zip(formulas, parts, strict=True)]
 
     def grad(self, loss: TensorLike, by: TensorLike, upstream: TensorLike | None = None) -> TensorExpr:
         """The formula of a gradient, for `step`. The gradients on the way to it become steps that are not asked.
@@ -166,10 +261,15 @@ class TensorBuilder:
     def intermediate(self, gradient: TensorExpr) -> TensorExpr:
         """Make a step of a gradient that another needs. A subclass may name it, or ask for it, in its own way."""
         assert isinstance(gradient.op, Gradient)
-        by, loss = str(gradient.op.by.name), gradient.op.walk.root.name or "L"
-        names = (f"d{by}", f"d{loss}_d{by}", *(f"d{loss}_d{by}_{letter}" for letter in "abcdefghijklmnopqrstuvwxyz"))
-        name = next((name for name in names if self.is_free(name, gradient.shape)), names[0])
-        return self.step(name, self.gradient_symbol(gradient), gradient, Group(name, asked=False))
+        by, loss = gradient.op.by.name, gradient.op.walk.root.name or "L"
+        usual, symbol = f"d{by}", self.gradient_symbol(gradient)
+        if gradient.op.inside is not None:
+            by = gradient.op.inside
+            usual, symbol = f"delta_{by}", rf"\delta_{{{by.replace('_', ',').strip(',')}}}"
+        longer = f"d{loss}_{usual}"
+        names = itertools.chain([usual, longer], (f"{longer}_{count}" for count in itertools.count(2)))
+        name = next(name for name in names if self.is_free(name, gradient.shape))
+        return self.step(name, symbol, gradient, Group(name, asked=False))
 
     def is_free(self, name: str, shape: Shape) -> bool:
         calculation = self.builder.calculation
@@ -206,9 +306,7 @@ class TensorBuilder:
             else:
                 blocks.append(block)
 
-    def _check_limits(self, formula: TensorExpr) -> None:
-        self._work += formula.work
-        check_work(self._work)
+    def _check_entries(self, formula: TensorExpr) -> None:
         for size, depth in self._measure(formula.flat):
             if size > limits.OPERATIONS_PER_ENTRY or depth > _DEEPEST_ENTRY:
                 raise AnnexamError(
@@ -244,6 +342,12 @@ def fitted(other: TensorLike, formula: TensorExpr) -> TensorExpr:
                 "Give it an entry for each of the right one's.",
             )
     return broadcast(other, formula.shape)
+
+
+def _where_it_differs(rule: TensorExpr, formula: TensorExpr, shown: TensorExpr) -> TensorExpr:
+    """A wrong rule whose unaffected entries are those of the printed formula, so that they are seen as such."""
+    entries = zip(rule.flat, formula.flat, shown.flat, strict=True)
+    return listed(rule.shape, (printed if wrong is right else wrong for wrong, right, printed in entries))
 
 
 def _range_of(entry: Expr, formula: TensorExpr, group: Group) -> tuple[float, float] | None:

@@ -7,18 +7,26 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import product
 
+import numpy as np
+
 from annexam.calculation.expr import Expr, Operand, lift
 from annexam.calculation.operations.base import PRODUCT, QUOTIENT, usual
 from annexam.calculation.operations.decisions import MAX
 from annexam.calculation.tensors.arranging import reshape
-from annexam.calculation.tensors.core import Shape, TensorExpr, TensorOperation, Wrong, describe
+from annexam.calculation.tensors.core import Entries, Shape, TensorExpr, TensorOperation, Wrong, describe, listed
 from annexam.calculation.tensors.entries import added, averaged, dot, multiplied, shared_out
+from annexam.calculation.tensors.reductions import maximum, mean, sum_of
+from annexam.calculation.tensors.simplify import plus
 from annexam.calculation.tensors.writing import Writer, Written
 from annexam.errors import AnnexamError
 
 Size = int | tuple[int, ...]
 Place = tuple[int, ...]
 _OUTPUT, _INPUT, _KERNEL = range(3)
+_REMARKS = {
+    _INPUT: "Each entry lays down a copy of the kernel, scaled by that entry, and the copies add where they overlap.",
+    _KERNEL: "A weight meets one input at each place of the kernel, so its gradient has a term for each output.",
+}
 
 KERNEL_FLIPPED = usual("kernel-flipped", "The kernel was flipped. A convolutional layer slides it along as it is.")
 KERNEL_TRANSPOSED = usual("kernel-transposed", "The kernel's rows were laid on the input's columns. Lay it as it is.")
@@ -90,6 +98,12 @@ class Sliding:
             under = tuple(at * stride - padding + step * gap for at, step, stride, padding, gap in settings)
             if all(0 <= at < length for at, length in zip(under, shape[-self.axes :], strict=True)):
                 yield offset, under
+
+    def window(self, image: Entries, stop: Place) -> TensorExpr:
+        """The entries under the window, with zeros for the padding."""
+        under = dict(self.covered(stop, image.shape))
+        offsets = product(*map(range, self.size))
+        return listed(self.size, (image[under[offset]] if offset in under else 0 for offset in offsets))
 
     def in_words(self, usual_stride: Place) -> str:
         defaults = {"stride": usual_stride, "padding": (0,) * self.axes, "dilation": (1,) * self.axes}
@@ -168,7 +182,21 @@ class Convolution(TensorOperation):
             return r"$conv^\top$ is the transposed convolution: each input adds a scaled copy of the kernel."
         if self.sliding.in_words((1,) * self.sliding.axes):
             return "Convolution does not flip the kernel." + (" Padding is zeros." if any(self.sliding.padding) else "")
-        return r"$\ast$ slides the kernel without flipping it, with stride 1 and no padding."
+        return r"In a convolution $\ast$, the kernel is not flipped, the stride is 1, and there is no padding."
+
+    def example(self, at: int, shape: Shape, *args: TensorExpr) -> TensorExpr | None:
+        if self.gives != _OUTPUT:
+            return None
+        axes, channels = self.sliding.axes, self._channels
+        images, kernels = (arg.entries.reshape(-1, channels, *arg.shape[-axes:]) for arg in args)
+        example, kernel, *stop = map(int, np.unravel_index(at, (len(images), len(kernels), *shape[-axes:])))
+        return plus(
+            sum_of(self.sliding.window(image, tuple(stop)) * listed(weights.shape, weights.ravel()))
+            for image, weights in zip(images[example], kernels[kernel], strict=True)
+        )
+
+    def remark(self, *args: TensorExpr) -> str:
+        return _REMARKS.get(self.gives, "")
 
     def wrong(self, *args: TensorExpr) -> Wrong:
         sliding = self.sliding
@@ -303,6 +331,13 @@ class Pool(TensorOperation):
             values = [entries[position] for position in window]
             yield MAX.of(values) if self.takes_max else averaged(values, math.prod(self.sliding.size))
 
+    def example(self, at: int, shape: Shape, *args: TensorExpr) -> TensorExpr | None:
+        place, axes = tuple(map(int, np.unravel_index(at, shape))), self.sliding.axes
+        window = self.sliding.window(args[0].entries[place[:-axes]], place[-axes:])
+        if not self.takes_max:
+            return mean(window)
+        return None if any(self.sliding.padding) else maximum(window)
+
     def called(self, writer: Writer, prefix: str, *args: TensorExpr) -> Written:
         window = r" \times ".join(map(str, self.sliding.size))
         word = f"{'max' if self.takes_max else 'avg'}{prefix}pool_{{{window}}}"
@@ -353,6 +388,11 @@ class _Unpool(TensorOperation):
             for at, position in enumerate(window):
                 shares[position].append(self._share(gradient, values, at))
         return map(added, shares)
+
+    def remark(self, *args: TensorExpr) -> str:
+        if self.pool.takes_max:
+            return "Each output's gradient goes to the largest entry of its window, and the others get 0."
+        return "Each output's gradient is shared equally over its window."
 
     def _share(self, gradient: Expr, values: list[Expr], at: int) -> Expr:
         if self.to_all:

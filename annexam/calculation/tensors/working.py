@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from annexam.calculation.expr import Expr
+from annexam.calculation.expr import Expr, names_in, printed_route
 from annexam.calculation.model import Calculation
 from annexam.calculation.notation import parse_math
-from annexam.calculation.outline import Block, Equation, Lines
+from annexam.calculation.outline import Block, Equation, Lines, Text
 from annexam.calculation.tensors.core import TensorExpr
-from annexam.calculation.tensors.elementwise import Either, op_of
+from annexam.calculation.tensors.elementwise import Either, as_tensor, op_of
 from annexam.calculation.tensors.linear import MatMul, Outer
 from annexam.calculation.tensors.writing import Writer, is_listing
 from annexam.errors import AnnexamError
@@ -18,13 +18,19 @@ from annexam.errors import AnnexamError
 _MOST_NUMBERS, _MOST_ACROSS = 40, 12
 # An entry with more values in it than this is too long to print.
 _LONGEST_ENTRY = 64
+# With more than this, it is printed in numbers alone.
+_LONGEST_IN_SYMBOLS = 12
 _MOST_LINES = 4
 
 
+def printed_args(formula: TensorExpr) -> tuple[TensorExpr, ...]:
+    """The operands that a reader sees, which leaves out the other routes."""
+    return formula.args[:1] if isinstance(formula.op, Either) else formula.args
+
+
 def printed_nodes(formula: TensorExpr) -> Iterator[TensorExpr]:
-    """The nodes that a reader sees, which leaves out the other routes."""
     yield formula
-    for arg in formula.args[:1] if isinstance(formula.op, Either) else formula.args:
+    for arg in printed_args(formula):
         yield from printed_nodes(arg)
 
 
@@ -66,11 +72,11 @@ def _operands(formula: TensorExpr) -> Iterator[TensorExpr]:
     if is_listing(formula):
         yield formula
     else:
-        for arg in formula.args[:1] if isinstance(formula.op, Either) else formula.args:
+        for arg in printed_args(formula):
             yield from _operands(arg)
 
 
-def _can_be_followed(formula: TensorExpr, columns: bool) -> bool:
+def can_be_followed(formula: TensorExpr, columns: bool) -> bool:
     """Whether a reader can check the result from the matrices alone."""
     operands = [operand for operand in _operands(formula) if operand.ndim]
     across = sum(1 if operand.ndim == 1 and columns else operand.shape[-1] for operand in operands)
@@ -85,27 +91,79 @@ def _can_be_followed(formula: TensorExpr, columns: bool) -> bool:
     return True
 
 
+def shown_first(formula: TensorExpr, columns: bool) -> Iterator[TensorExpr]:
+    """The parts to work out on lines of their own, since one entry would otherwise spell them out over and over."""
+
+    def inside(node: TensorExpr, is_repeated: bool) -> Iterator[TensorExpr]:
+        for arg in printed_args(node):
+            repeats = is_repeated or node.op.mixes or arg.entries.size < node.entries.size
+            has_product = any(isinstance(part.op, MatMul) for part in printed_nodes(arg))
+            stands_alone = arg.op.mixes or (has_product and can_be_followed(arg, columns))
+            is_obscure = not arg.op.entry_instructive and not arg.op.self_evident
+            if is_obscure or (repeats and stands_alone and arg.sources and arg.op.has_matrix_form):
+                yield arg
+            else:
+                yield from inside(arg, repeats)
+        yield from node.op.parts(*node.args)
+
+    return iter(()) if can_be_followed(formula, columns) else inside(formula, False)
+
+
 def working(calculation: Calculation, step: TensorExpr, formula: TensorExpr, columns: bool) -> list[Block]:
+    remarks = dict.fromkeys(node.op.remark(*node.args) for node in printed_nodes(formula))
+    return [*(Text(remark) for remark in remarks if remark), *_equations(calculation, step, formula, columns)]
+
+
+def _equations(calculation: Calculation, step: TensorExpr, formula: TensorExpr, columns: bool) -> list[Block]:
     """Symbol = formula = numbers = result, or else the formula, one entry in full, and the result."""
     rows = lays_vectors_flat(formula) and not sets_vectors_upright(formula)
     symbols = Writer(calculation, columns=columns, rows=rows)
     symbol, result = symbols.symbol(str(step.name)), f"[[{step.name}]]"
     in_symbols = matrix_form(symbols, formula)
-    lengths = {name.value: _length(entry) for name, entry in zip(step.flat, formula.flat, strict=True)}
+    names = [entry.value for entry in step.flat]
     instructive = all(node.op.entry_instructive for node in printed_nodes(formula))
-    if not step.ndim and instructive and lengths[step.name] <= _LONGEST_ENTRY // 2:
-        return [Lines([str(step.name)])]
-    if in_symbols is not None and is_listing(formula):
-        return [_equation(symbol, *([in_symbols] if formula.sources else []), result)]
-    if in_symbols is not None and _can_be_followed(formula, columns):
-        in_numbers = matrix_form(Writer(calculation, with_numbers=True, columns=columns, rows=rows), formula)
-        return [_equation(symbol, in_symbols, *([in_numbers] if in_numbers else []), result)]
-    worked = [name for name, length in lengths.items() if 0 < length <= _LONGEST_ENTRY and instructive and step.ndim]
+    worked = [name for name in names if instructive and 0 < _length(calculation.steps[name].formula) <= _LONGEST_ENTRY]
+    if worked and not step.ndim:
+        return [_entry(calculation, worked[0], in_symbols)]
     if in_symbols is None:
-        return [*([Lines(worked[:_MOST_LINES])] if worked else []), _equation(symbol, result)]
+        return [*(_entry(calculation, name) for name in worked[:_MOST_LINES]), _equation(symbol, result)]
+    if is_listing(formula):
+        return [_equation(symbol, in_symbols if formula.sources else None, result)]
+    if can_be_followed(formula, columns):
+        in_numbers = matrix_form(Writer(calculation, with_numbers=True, columns=columns, rows=rows), formula)
+        return [_equation(symbol, in_symbols, in_numbers, result)]
     if not worked:
         return [_equation(symbol, in_symbols, result)]
-    return [_equation(symbol, in_symbols), Lines([max(worked, key=lengths.__getitem__)]), _equation(symbol, result)]
+    chosen = max(worked, key=lambda name: _variety(calculation, name))
+    example = formula.op.example(names.index(chosen), formula.shape, *formula.args)
+    in_windows = None if example is None else matrix_form(Writer(calculation, with_numbers=True), example)
+    opening = [_equation(symbol, in_symbols)] if in_symbols != symbol else []
+    return [
+        *opening,
+        _entry(calculation, chosen, in_windows, is_brief=in_windows is not None),
+        _equation(symbol, result),
+    ]
+
+
+def _entry(calculation: Calculation, name: str, short_form: str | None = None, *, is_brief: bool = False) -> Block:
+    """One number, worked. If it is long or `is_brief`, `short_form` stands in for its formula in symbols."""
+    formula = printed_route(calculation.steps[name].formula)
+    if _length(formula) <= _LONGEST_IN_SYMBOLS and not is_brief:
+        return Lines([name])
+    in_numbers = matrix_form(Writer(calculation, with_numbers=True), as_tensor(_without_routes(formula)))
+    repeats = is_brief and formula.op == "max"
+    return _equation(calculation.symbols[name], short_form, None if repeats else in_numbers, f"[[{name}]]")
+
+
+def _without_routes(formula: Expr) -> Expr:
+    formula = printed_route(formula)
+    return Expr(formula.op, map(_without_routes, formula.args), formula.value)
+
+
+def _variety(calculation: Calculation, name: str) -> int:
+    """How many different values go into an entry. At a padded edge or beside a mask there are fewer to learn from."""
+    steps = calculation.steps
+    return sum(used not in steps or bool(names_in(steps[used].formula)) for used in steps[name].inputs)
 
 
 def _length(entry: Expr) -> int:
@@ -115,5 +173,5 @@ def _length(entry: Expr) -> int:
     return sum(map(_length, entry.args[:1] if entry.op == "either" else entry.args))
 
 
-def _equation(*sides: str) -> Equation:
-    return Equation([[side] for side in dict.fromkeys(sides)])
+def _equation(*sides: str | None) -> Equation:
+    return Equation([[side] for side in dict.fromkeys(sides) if side is not None])

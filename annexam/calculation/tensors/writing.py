@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import copy
 import re
 from collections.abc import Sequence
 
 from annexam.calculation.expr import Expr
 from annexam.calculation.model import Calculation
-from annexam.calculation.operations.base import ATOM, SUM, symbol_form
+from annexam.calculation.operations.base import ATOM, PRODUCT, SUM, symbol_form
 from annexam.calculation.printing import print_given
 from annexam.calculation.tensors.core import Entries, TensorExpr
 
@@ -25,13 +26,15 @@ def gradient_symbol(of: str, by: str) -> str:
 
 
 def subscripted(symbol: str, places: Sequence[object]) -> str:
-    r"""The symbol of a part: `W_{h}` with 1 and 2 is `W_{h,1,2}`. A gradient's part is the gradient by that part."""
+    r"""The symbol of a part: `h_{3}` with 1 is `h_{3,1}`. A gradient's part is the gradient by that part."""
     below = ",".join(map(str, places))
     if gradient := _GRADIENT.fullmatch(symbol):
         before, by = gradient.groups()
         after = "}" if before.startswith(r"\frac") else ""
         return before + subscripted(by[: len(by) - len(after)], places) + after
-    if not (simple := _SIMPLE.fullmatch(symbol)):
+    simple = _SIMPLE.fullmatch(symbol)
+    # The second matrix's entry 1, 1 must not look like an entry of an array with three axes.
+    if not simple or (simple[3] and simple[3].strip("{}")[-1:].isdigit() and len(places) > 1):
         return f"({symbol})_{{{below}}}"
     base, above_first, own, above_last = simple.groups("")
     own = own[1:-1] if own.startswith("{") else own
@@ -53,10 +56,17 @@ class Writer:
         self.with_numbers = with_numbers
         self.columns = columns and not rows
         self._rows = rows
+        # Under a summation sign, the subscripts that every vector or matrix gets.
+        self.indices = ""
+
+    def under_sum(self, indices: str) -> Writer:
+        writer = copy.copy(self)
+        writer.indices = indices
+        return writer
 
     def form(self, tensor: TensorExpr) -> Written:
-        if not tensor.ndim and tensor.flat[0].op == "name":
-            return self.named(tensor.flat[0].value, tensor.entries)
+        if (not tensor.ndim or (tensor.entries.size == 1 and tensor.name is None)) and tensor.flat[0].op == "name":
+            return self.named(tensor.flat[0].value, tensor.entries.reshape(()))
         if self.with_numbers and tensor.ndim and tensor.name is None and is_listing(tensor):
             return self.matrix(tensor.entries), ATOM
         return tensor.op.written(self, *tensor.args)
@@ -64,6 +74,12 @@ class Writer:
     def within(self, tensor: TensorExpr, needed: int = SUM) -> str:
         math, binding = self.form(tensor)
         return f"({math})" if binding < needed else math
+
+    def factor(self, tensor: TensorExpr) -> str:
+        """What a matrix or a summation sign stands before. A product of entries needs brackets there."""
+        math, binding = self.form(tensor)
+        is_of_entries = sum(arg.ndim > 0 for arg in tensor.args) > 1 and tensor.op.broadcasts
+        return f"({math})" if binding < PRODUCT or (is_of_entries and binding == PRODUCT) else math
 
     def call(self, word: str, *args: TensorExpr, settings: str = "") -> str:
         inside = [*map(self.within, args), *([rf"\text{{{settings}}}"] if settings else [])]
@@ -77,7 +93,10 @@ class Writer:
         if entries.ndim and name not in self._calculation.tensors:
             return self.matrix(entries), ATOM
         if not self.with_numbers:
-            return self.symbol(name), symbol_form(self.symbol(name))[1]
+            symbol = (
+                subscripted(self.symbol(name), self.indices) if self.indices and entries.ndim else self.symbol(name)
+            )
+            return symbol, symbol_form(symbol)[1]
         return (self.matrix(entries) if self._rows and entries.ndim == 1 else f"[[{name}]]"), ATOM
 
     def matrix(self, entries: Entries) -> str:

@@ -24,7 +24,7 @@ from annexam.errors import AnnexamError
 from annexam.kinds.formula.keys import FormulaStep, at, symbol_for
 from annexam.kinds.formula.program import PLAIN_GRADIENT, Program, takes_gradient
 from annexam.kinds.formula.repeats import Turn, written_out
-from annexam.kinds.formula.statement import draw_graph, state_definitions
+from annexam.kinds.formula.statement import draw_graph, state_definitions, state_task
 from annexam.kinds.givens import Givens, Shape, first_option, leaves_of
 from annexam.kinds.settings import Settings
 
@@ -61,17 +61,16 @@ class Formula(Settings, kw_only=True):
                 ]
                 builder.require(smallest(each), text)
         drop_needless_mistakes(builder.calculation)
-        if self._shows_definitions(program):
-            state_definitions(program)
+        # A problem of single numbers keeps its formulas to itself, since recalling them is often the point.
+        has_shaped_steps = any(has_shapes(formula) for _, formula in program.definitions.values())
+        explains_itself = not self.text and (has_shaped_steps or any(map(takes_gradient, self.step)))
+        if self.definitions or (explains_itself and self.definitions is None):
+            state_definitions(program, with_formulas=self.definitions or not self.graph)
         if self.graph:
             with at("graph"):
                 draw_graph(program)
-
-    def _shows_definitions(self, program: Program) -> bool:
-        if self.definitions is not None:
-            return self.definitions
-        shaped = any(has_shapes(formula) for _, formula in program.definitions.values())
-        return not self.text and not self.graph and (shaped or any(map(takes_gradient, self.step)))
+        if explains_itself or (self.definitions and not self.text):
+            state_task(program, self.ask)
 
     def _add_givens(self, program: Program, givens: Givens, turns: Sequence[Turn]) -> list[str]:
         """Returns the names under which the sheet shows them: a vector's or matrix's, or else its entries'."""

@@ -33,19 +33,32 @@ def takes_gradient(step: FormulaStep) -> bool:
     return re.search(r"\bgrad\s*\(", step.formula) is not None
 
 
+def _is_forward_then_backward(steps: Sequence[FormulaStep]) -> bool:
+    """Whether a problem has no phases of its own, and all that follows its first gradient is or uses one."""
+    backward: set[str] = set()
+    for step in steps:
+        if takes_gradient(step) or not backward.isdisjoint(re.findall(r"\w+", step.formula)):
+            backward.add(step.name)
+        elif backward:
+            return False
+    return bool(backward) and not any(step.phase for step in steps)
+
+
 class Program(TensorBuilder):
     def __init__(self, builder: Builder, turns: Sequence[Turn]) -> None:
         super().__init__(builder)
         self._waiting = list(turns)
         self._own_names = {turn.step.name.lower() for turn in turns}
+        self._own_symbols = [
+            step.symbol or symbol_for(step.name) for step, _ in turns if step.name[:1].isalpha() and step.name.isascii()
+        ]
         self._mistakes: dict[str, Mistake] = {}
         # Every given, step and entry by its name, and each row of a matrix by what its entries' names start with.
         self._wholes: dict[str, TensorExpr] = {}
         self._parts: dict[str, tuple[TensorExpr, tuple[int, ...]]] = {}
         # The steps that the file itself lists, in the order in which they were added.
         self.listed: list[FormulaStep] = []
-        # With no phases of its own, a problem with a gradient has two.
-        self._has_passes = any(takes_gradient(step) for step, _ in turns) and not any(step.phase for step, _ in turns)
+        self._has_passes = _is_forward_then_backward([step for step, _ in turns])
 
     def add_given(self, given_name: str, symbol: str, entries: Any, *, is_shown_whole: bool) -> None:
         """`entries` are the names' formulas, in nested lists."""
@@ -85,10 +98,17 @@ class Program(TensorBuilder):
         walk = gradient.op.walk
         for turn in self._waiting:
             found = PLAIN_GRADIENT.fullmatch(turn.step.formula)
-            if found and found.groups() == (walk.root.name, gradient.op.by.name, walk.seed.name):
+            if (
+                found
+                and gradient.op.by.name
+                and found.groups() == (walk.root.name, gradient.op.by.name, walk.seed.name)
+            ):
                 self._waiting.remove(turn)
                 return self._add(turn, gradient)
         return super().intermediate(gradient)
+
+    def symbols_in_use(self) -> list[str]:
+        return [*super().symbols_in_use(), *self._own_symbols]
 
     def is_free(self, name: str, shape: Shape) -> bool:
         labels = (name, *dict(entry_labels(name, "", shape)))

@@ -2,15 +2,20 @@
 
 from __future__ import annotations
 
+import re
+from collections.abc import Iterator, Sequence
+
 from annexam.calculation.outline import MOST_GRAPH_NODES, Equation, Graph, Text
+from annexam.calculation.tensors.core import TensorExpr
 from annexam.calculation.tensors.gradient import Gradient
-from annexam.calculation.tensors.working import has_shapes, matrix_form, printed_nodes
+from annexam.calculation.tensors.reductions import Sum
+from annexam.calculation.tensors.working import has_shapes, matrix_form, printed_args
 from annexam.calculation.tensors.writing import Writer
 from annexam.errors import AnnexamError
 from annexam.kinds.formula.program import Program
 
 
-def state_definitions(program: Program) -> None:
+def state_definitions(program: Program, *, with_formulas: bool) -> None:
     """Each step's formula in symbols, and what its operations mean. A gradient's formula is the student's to find."""
     builder, writer = program.builder, Writer(program.builder.calculation)
     equations = []
@@ -20,10 +25,29 @@ def state_definitions(program: Program) -> None:
         is_derived = any(isinstance(node.op, Gradient) for node in formula.nodes())
         if step.worked and not step.choices and not is_derived and (math := matrix_form(writer, formula)):
             equations.append(Equation([[writer.symbol(step.name)], [math]]))
-            conventions |= dict.fromkeys(node.op.convention(*node.args) for node in printed_nodes(formula))
-    if equations:
+            conventions |= dict.fromkeys(re.split(r"(?<=\.) +", " ".join(_conventions(formula)).strip()))
+    if equations and with_formulas:
         builder.state(Text("The steps are defined by"), *equations)
     builder.convention(*filter(None, conventions))
+
+
+def _conventions(formula: TensorExpr) -> Iterator[str]:
+    yield formula.op.convention(*formula.args)
+    # With subscripts, a sum's terms are single numbers and need no explaining.
+    if not (isinstance(formula.op, Sum) and formula.op.has_indices(*formula.args)):
+        for arg in printed_args(formula):
+            yield from _conventions(arg)
+
+
+def state_task(program: Program, ask: Sequence[str] | str | None) -> None:
+    """For a problem that has no text, a sentence that says what to find."""
+    calculation = program.builder.calculation
+    words = [step.group for step in calculation.steps.values() if step.group] if ask == "all" else ask or []
+    asked = {name for word in dict.fromkeys(words) for name in calculation.steps_called(word)} or {*calculation.asked}
+    steps = (step for step, _ in program.definitions.values() if any(entry.value in asked for entry in step.flat))
+    symbols = [f"${Writer(calculation).symbol(str(step.name))}$" for step in steps]
+    if symbols:
+        program.builder.state(Text(f"Find {' and '.join(filter(None, [', '.join(symbols[:-1]), symbols[-1]]))}."))
 
 
 def draw_graph(program: Program) -> None:
@@ -44,5 +68,5 @@ def draw_graph(program: Program) -> None:
     gradients = {by: str(step.name) for walk in walks for by, step in walk.steps.items() if by in names}
     graph = Graph(names, operations, gradients)
     builder.state(graph)
-    builder.phase("The graph, filled in")
+    builder.phase("The graph with its values")
     builder.show(graph)
