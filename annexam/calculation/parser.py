@@ -285,9 +285,12 @@ class _Reader:
         keywords = {OTHER_KEYWORDS.get(str(given.arg), str(given.arg)): given.value for given in node.keywords}
         if word == "grad":
             return self._gradient(node, [*arguments, *keywords.values()], depth)
-        if word in ("concat", "stack") and arguments and isinstance(arguments[0], ast.List | ast.Tuple):
-            keywords |= dict(zip(["axis"], arguments[1:2], strict=False))
-            arguments = [*arguments[0].elts, *arguments[2:]]
+        if word in ("concat", "stack"):
+            match arguments:
+                case [ast.List(elts=parts) | ast.Tuple(elts=parts)]:
+                    arguments = parts
+                case [ast.List(elts=parts) | ast.Tuple(elts=parts), axis] if re.fullmatch(r"-?\d", self._quote(axis)):
+                    arguments, keywords = parts, {**keywords, "axis": axis}
         if word == "softmax":
             match arguments:
                 case [ast.Call(args=[mask, scores, masked]) as inner, *rest] if _is_minus_infinity(masked):

@@ -26,7 +26,7 @@ from annexam.kinds.formula.roles import role_of
 from annexam.kinds.givens import values_of
 
 # A formula that is one gradient and no more: of what, by what, and from which given gradient.
-PLAIN_GRADIENT = re.compile(r"\s*grad\(\s*(\w+)\s*,\s*(\w+)\s*(?:,\s*(?:\w+\s*=\s*)?(\w+)\s*)?\)\s*")
+PLAIN_GRADIENT = re.compile(r"\s*grad\(\s*(\w+)\s*,\s*(\w+)\s*(?:,\s*(?:\w+\s*=\s*)?(\w+)\s*)?\)\s*", re.ASCII)
 
 
 def takes_gradient(step: FormulaStep) -> bool:
