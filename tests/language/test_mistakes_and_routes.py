@@ -1,4 +1,6 @@
-"""Students who work in plain NumPy, with no formula of ours: honest ones lose nothing, and mistaken ones are told why."""
+"""Simulated students who work in plain NumPy: honest ones lose nothing, and mistaken ones are told why."""
+
+from itertools import product as product_of
 
 import numpy as np
 import pytest
@@ -104,6 +106,16 @@ def batch_norm_in_one_formula(r, x, dy):
     return {"mu": mean, "v": variance, "y": y, "dx": r(r(inverse / 4) * (4 * dy - dy.sum() - r(y * r(dy * y).sum())))}
 
 
+def batch_norm_in_stages(r, x, dy):
+    mean = r(x.mean())
+    variance = r(r((x - mean) ** 2).mean())
+    spread = r(np.sqrt(variance + 0.01))
+    by_variance = r(r(dy * (x - mean)).sum() * -0.5 * r((variance + 0.01) ** -1.5))
+    by_mean = -r(dy / spread).sum()
+    dx = r(dy / spread) + r(by_variance * r(2 * (x - mean) / 4)) + r(by_mean / 4)
+    return {"mu": mean, "v": variance, "y": r((x - mean) / spread), "dx": dx}
+
+
 def softmax_gradient_by_jacobian(r, z, g):
     p = softmax_less_the_maximum(r, z)["p"]
     return {"p": p, "dz": r((np.diag(p) - r(np.outer(p, p))) * g).sum(axis=1)}
@@ -123,6 +135,7 @@ BATCH_NORM = (
     {"x": tenths(4, low=-3, high=3), "dy": tenths(4)},
     {"mu": "mean(x)", "v": "var(x)", "y": "(x - mu) / sqrt(v + 0.01)", "dx": "grad(y, x, dy)"},
 )
+BATCH_NORM_AT_ONCE = (BATCH_NORM[0], {"y": "batch_norm(x, 0.01)", "dx": "grad(y, x, dy)"})
 HONEST = [
     *((VARIANCE, student) for student in (variance_by_squares, variance_term_by_term)),
     *((SOFTMAX, student) for student in (softmax_less_the_maximum, softmax_by_reciprocal, softmax_by_remainder)),
@@ -130,7 +143,7 @@ HONEST = [
     ((SOFTMAX[0], {"L": "-log(softmax(z)[1])"}), loss_by_log_of_sum),
     (ATTENTION, attention_scaled_first),
     (RNN, rnn_by_the_chain_rule),
-    (BATCH_NORM, batch_norm_in_one_formula),
+    *product_of([BATCH_NORM, BATCH_NORM_AT_ONCE], [batch_norm_in_one_formula, batch_norm_in_stages]),
     (({**SOFTMAX[0], "g": tenths(4)}, {"p": "softmax(z)", "dz": "grad(p, z, g)"}), softmax_gradient_by_jacobian),
 ]
 

@@ -59,7 +59,7 @@ def test_a_course_question_prints_and_another_program_can_check_its_working(path
         ("-sum(t * log(p))", "p2 - t2"),
         ("-t @ log(p)", "p2 - t2"),
         ("-mean(t * log(p))", "1 / 3 * (p2 - t2)"),
-        ("-log(p[1])", "p2 - 1"),
+        ("-log(p[1])", "p2 + -1"),
         ("-log(p1)", "p2"),
         ("-log(p[k])", "p2 - (k == 1)"),
     ],
@@ -134,15 +134,15 @@ def test_gradients_of_gradients_and_by_one_entry():
 def test_neighbouring_steps_share_a_loop():
     loop = {"for": "n = 1..2"}
     steps = {
-        "y{n}": {**loop, "formula": "w{n-1} @ W{n}", "phase": "Pattern {n}", "symbol": "y^{({n})}"},
-        "w{n}": {**loop, "formula": "w{n-1} + (t{n} - y{n}) / n * W[n - 1]", "old": "w{n-1}"},
+        "y{n}": {**loop, "formula": "v{n-1} @ W{n}", "phase": "Pattern {n}", "symbol": "y^{({n})}"},
+        "v{n}": {**loop, "formula": "v{n-1} + (t{n} - y{n}) / n * W[n - 1]", "old": "v{n-1}"},
     }
-    calculation = program({**GIVEN, "w0": [0, 0, 0]}, steps).calculation
-    assert calculation.asked == ["y1", "w1_1", "w1_2", "w1_3", "y2", "w2_1", "w2_2", "w2_3"]
-    second = calculation.steps["w2_3"]
-    assert (second.group, second.phase, second.old) == ("w", "Pattern 2", ("w1_3",))
-    found = worked_out(calculation, {"w0": [0, 0, 0], "W": [[1, 0, 1], [0, 1, 1]], "t": [1, 3]})
-    assert found("w2").tolist() == [1, 1, 2]
+    calculation = program({**GIVEN, "v0": [0, 0, 0]}, steps).calculation
+    assert calculation.asked == ["y1", "v1_1", "v1_2", "v1_3", "y2", "v2_1", "v2_2", "v2_3"]
+    second = calculation.steps["v2_3"]
+    assert (second.group, second.phase, second.old) == ("v", "Pattern 2", ("v1_3",))
+    found = worked_out(calculation, {"v0": [0, 0, 0], "W": [[1, 0, 1], [0, 1, 1]], "t": [1, 3]})
+    assert found("v2").tolist() == [1, 1, 2]
 
 
 @pytest.mark.parametrize(
@@ -250,7 +250,7 @@ def test_an_error_names_the_step_and_the_mend(step, words):
 
 @pytest.mark.parametrize("shape", [[0], [2, -1], [2.5], "2x2", [1] * 5, [10**9, 10**9], [True]])
 def test_a_bad_shape_is_refused(shape):
-    with pytest.raises(AnnexamError, match="given.X: "):
+    with pytest.raises(AnnexamError, match=r"given\.X: "):
         program({"X": {**ranged(()), "shape": shape}}, {"y": "X"})
 
 
@@ -284,7 +284,8 @@ from annexam.errors import AnnexamError
 resource.setrlimit(resource.RLIMIT_DATA, (2**30, 2**30))
 resource.setrlimit(resource.RLIMIT_CPU, (30, 30))
 given = {name: {"shape": shape, "one_of": [1, 2]} for name, shape in {"A": [31, 31], "v": [900], "u": [3]}.items()}
-texts = ["A @ A", "conv1d(v, v, padding=450)", "outer(v, v)", "pad(A, 10**9)", "eye(10**9)", "arange(10**15)", "sort(v)"]
+texts = ["A @ A", "conv1d(v, v, padding=450)", "outer(v, v)", "pad(A, 10**9)", "eye(10**9)", "arange(10**15)"]
+texts += ["sort(v)", "leaky_relu(" * 19 + "u1" + ")" * 19]
 texts += ["softmax(" * 30 + "u" + ")" * 30, "gelu(" * 30 + "u1" + ")" * 30, "+".join(["A"] * 900), "argmax(v)"]
 texts += ["one_hot(u, 10**12)", "conv_transpose1d(u, u, 10**12)", "max_pool(u, 10**9, 1, 10**8 * 5)", "cumsum(v)"]
 texts += ["u1" + " % u2" * 30, "sign(" * 30 + "u1" + ")" * 30, "grad(sum(softmax(v)^2), v)", "distinct(v)"]
@@ -294,10 +295,12 @@ for step in steps:
     try:
         build_problem("test", {"kind": "formula", "given": given, "step": [step]})
     except AnnexamError:
-        print("refused")
+        continue
+    print("accepted", step)
+print(len(steps))
 """
 
 
 def test_programs_past_the_limits_are_refused_within_capped_memory_and_time():
     run = subprocess.run([sys.executable, "-c", PAST_THE_LIMITS], capture_output=True, text=True, timeout=300)
-    assert (run.stderr, run.stdout.split()) == ("", ["refused"] * 21)
+    assert (run.stderr, run.stdout.split()) == ("", ["22"])

@@ -62,6 +62,11 @@ def check_work(operations: int) -> None:
         )
 
 
+def too_long() -> AnnexamError:
+    cause = f"Written out, one entry has over {limits.OPERATIONS_PER_ENTRY:,} operations, or is nested too deeply."
+    return AnnexamError(cause, "Split it into several steps.")
+
+
 def axis_number(axis: Any, shape: Shape) -> int:
     """An axis counted from 0, where -1 is the last."""
     if not isinstance(axis, int) or not -len(shape) <= axis < len(shape):
@@ -142,10 +147,11 @@ class TensorOperation:
 class TensorExpr:
     """One node of a formula whose value has a shape, which for a single number is (). Its operators are NumPy's.
 
-    `sources` are the names of the givens and steps in it. `work` counts the operations of its vectors and matrices.
+    `sources` are the names of the givens and steps in it. `size` counts its nodes, and `work` the operations
+    on the entries of its vectors and matrices.
     """
 
-    __slots__ = ("args", "entries", "op", "shape", "sources", "work")
+    __slots__ = ("args", "entries", "op", "shape", "size", "sources", "work")
 
     def __init__(self, op: TensorOperation, args: tuple[TensorExpr, ...]) -> None:
         self.op, self.args = op, args
@@ -153,6 +159,9 @@ class TensorExpr:
         own_work = op.cost(self.shape, *args) if any(arg.shape for arg in args) else 0
         self.work: int = own_work + sum(arg.work for arg in args)
         check_work(self.work)
+        self.size: int = 1 + sum(arg.size for arg in args)
+        if self.size > limits.OPERATIONS_PER_ENTRY:
+            raise too_long()
         self.entries = entries_of(self.shape, op.lower(self.shape, *args))
         own_name = [op.name] if isinstance(op, Named) else []
         self.sources: frozenset[str] = frozenset(own_name).union(*(arg.sources for arg in args))

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable, Mapping, Sequence
+from fractions import Fraction
 
 import numpy as np
 
@@ -23,11 +25,13 @@ from annexam.calculation.tensors.core import (
     describe,
     entries_of,
 )
-from annexam.calculation.tensors.entries import joined_product, multiplied, shared_out
+from annexam.calculation.tensors.entries import added, joined_product, multiplied, shared_out
 from annexam.calculation.tensors.writing import Writer, Written
 from annexam.errors import AnnexamError
 
 SCALE_LEFT_OUT = usual("scale-left-out", "The products were not divided by the square root.")
+# What is worked out at once on constant entries, so that `1 - mask` is a mask again.
+_EXACT = ("sum", "negate", *COMPARE)
 
 
 def as_tensor(value: TensorLike, bound: Mapping[Expr, TensorExpr] = {}) -> TensorExpr:
@@ -108,6 +112,9 @@ class Elementwise(TensorOperation):
     def shape(self, *args: TensorExpr) -> Shape:
         return broadcast_shape(*(arg.shape for arg in args))
 
+    def cost(self, shape: Shape, *args: TensorExpr) -> int:
+        return math.prod(shape) * max(1, len(args) - 1)
+
     def lower(self, shape: Shape, *args: TensorExpr) -> Iterable[Operand]:
         for operands in side_by_side(shape, args):
             entry = self._entry(operands, args) if shape else self._as_typed(operands)
@@ -119,6 +126,9 @@ class Elementwise(TensorOperation):
 
     def _entry(self, operands: Sequence[Expr], args: Sequence[TensorExpr]) -> Expr:
         first = operands[0]
+        if self.name in _EXACT and all(operand.op == "number" for operand in operands):
+            value = self._scalar.fractions(*(operand.value for operand in operands))
+            return Expr("number", value=Fraction(value))
         if self.name == "product":
             return multiplied(*operands)
         if self.name == "sum":
@@ -127,16 +137,11 @@ class Elementwise(TensorOperation):
                 term.args if term.op == "sum" and op_of(arg) != "sum" else [term]
                 for term, arg in zip(operands, args, strict=True)
             )
-            return total(term for terms in opened for term in terms if term is not ZERO)
+            return added(term for terms in opened for term in terms)
         if self.name == "divide" and (first is ZERO or args[1].entries.size < args[0].entries.size):
             return shared_out(*operands)
-        if first.op == "number":
-            if self.name == "negate":
-                return Expr("number", value=-first.value)
-            if self.name == "if":
-                return operands[1 if first.value else 2]
-            if self.name in COMPARE and operands[1].op == "number":
-                return lift(int(self._scalar.fractions(first.value, operands[1].value)))
+        if self.name == "if" and first.op == "number":
+            return operands[1 if first.value else 2]
         return Expr(self.name, operands)
 
     def _term_by_term(self, operands: Sequence[Expr], args: Sequence[TensorExpr]) -> list[Expr]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from fractions import Fraction
+from itertools import product
 
 import numpy as np
 
@@ -14,11 +15,11 @@ from annexam.calculation.model import Mistake
 from annexam.calculation.operations.base import usual
 from annexam.calculation.tensors.arranging import broadcast
 from annexam.calculation.tensors.core import Shape, TensorExpr, TensorOperation, Wrong, constant
-from annexam.calculation.tensors.elementwise import as_tensor, op_of
-from annexam.calculation.tensors.layers import Relu
+from annexam.calculation.tensors.elementwise import Either, as_tensor, op_of
+from annexam.calculation.tensors.layers import Normalise, Relu
 from annexam.calculation.tensors.linear import MatMul
 from annexam.calculation.tensors.probe import Probe, agree
-from annexam.calculation.tensors.reductions import Sum
+from annexam.calculation.tensors.reductions import Mean, Sum
 from annexam.calculation.tensors.simplify import plus, split_scale, times
 from annexam.calculation.tensors.softmax import Softmax
 from annexam.calculation.tensors.windows import Convolution
@@ -81,9 +82,10 @@ class ReverseWalk:
         root: TensorExpr,
         seed: TensorExpr,
         add_step: Callable[[TensorExpr], TensorExpr],
+        is_asked: Callable[[TensorExpr], bool],
     ) -> None:
         self._builder, self._definitions, self._add_step = builder, definitions, add_step
-        self.root, self.seed = root, seed
+        self.root, self.seed, self._is_asked = root, seed, is_asked
         # The steps that hold gradients, by the name of what each is the gradient for.
         self.steps: dict[str, TensorExpr] = {}
         # What each step's gradient is written as, when it is passed further back.
@@ -132,7 +134,35 @@ class ReverseWalk:
         if len(terms) > 1:
             wrong |= {LAST_BRANCH_ONLY: terms[-1:], FIRST_BRANCH_ONLY: terms[:1]}
         versions = {mistake: broadcast(plus(others), by.shape) for mistake, others in wrong.items()}
-        return Gradient(self, by, versions)(broadcast(plus(terms), by.shape))
+        gradient = broadcast(plus(terms), by.shape)
+        routes = self._in_one_formula(by, gradient, terms) if len(terms) > 1 else []
+        return Gradient(self, by, versions)(Either()(gradient, *routes) if routes else gradient)
+
+    def _in_one_formula(self, x: TensorExpr, gradient: TensorExpr, terms: list[TensorExpr]) -> list[TensorExpr]:
+        """Where steps of their own normalise `x`, the routes that skip the gradients for its mean and variance."""
+        forward = [pair for name, pair in self._definitions.items() if name in self._feeds]
+        means = [
+            (step, formula.op)
+            for step, formula in forward
+            if isinstance(formula.op, Mean) and formula.sources == {x.name} and formula.args[0].shape == x.shape
+        ]
+        skipped = [step for step in self.steps.values() if step.name in gradient.sources and step.shape != x.shape]
+        # A student who has written those down goes on from them.
+        if not means or any(map(self._is_asked, skipped)):
+            return []
+        mean, operation = means[0]
+        nodes = [(step if node is formula else node, node) for step, formula in forward for node in formula.nodes()]
+        quotients = [
+            (result, node.args[1]) for result, node in nodes if op_of(node) == "divide" and node.shape == x.shape
+        ]
+        probe = Probe(self._builder.calculation, {entry.value for entry in x.flat})
+        for (result, spread), direct in product(quotients[:2], terms[:4]):
+            upstream = broadcast(times(direct, spread), x.shape)
+            for normalised in (result, (x - operation.aligned(mean, x)) / spread):
+                routes = Normalise(operation.axes).gradient_routes(upstream, normalised, spread)
+                if agree(probe.of(routes[0]), probe.of(gradient)):
+                    return routes
+        return []
 
     def _terms(self, by: TensorExpr, mistake: Mistake | None, met: dict[Mistake, None]) -> list[TensorExpr]:
         """One for each use of `by`. With a `mistake`, the rule that has it is followed. `met` gathers them all."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from annexam.calculation.operations.base import ATOM, POWER, PRODUCT, usual
@@ -11,7 +11,7 @@ from annexam.calculation.operations.decisions import RELU_LEFT_OUT
 from annexam.calculation.operations.functions import DERIVATIVE_LEFT_OUT, ROOT_LEFT_OUT
 from annexam.calculation.tensors.core import Composite, TensorExpr, Wrong, axis_number, constant
 from annexam.calculation.tensors.elementwise import Either, Elementwise, as_tensor
-from annexam.calculation.tensors.reductions import N_MINUS_1, WRONG_AXIS, Mean, Variance, sum_of, summed_to
+from annexam.calculation.tensors.reductions import N_MINUS_1, WRONG_AXIS, Mean, Sum, Variance, sum_of, summed_to
 from annexam.calculation.tensors.simplify import times
 from annexam.calculation.tensors.writing import Writer, Written
 from annexam.errors import AnnexamError
@@ -133,14 +133,27 @@ class Normalise(Composite):
         if place:
             by_eps = times(-0.5, upstream, result / self._variance(*args))
             return summed_to(args[1].shape, by_eps, result.shape)
-        spread = _sqrt(self._variance(*args))
-        terms = [
-            upstream,
-            *([-self._mean(upstream)] if self.centres else []),
-            -(result * self._mean(upstream * result)),
-        ]
-        add = Elementwise("sum")
-        return Either()(add(*terms) / spread, add(*(term / spread for term in terms)))
+        variance = self._variance(*args)
+        spread, centred = _sqrt(variance), self._centred(args[0])
+        count = math.prod(result.shape[axis] for axis in self.axes)
+        total = Sum(self.axes, keepdims=result.ndim > 1)
+        by_variance = -0.5 * total(upstream * centred) * variance**-1.5
+        in_stages = upstream / spread + by_variance * 2 * centred / count
+        if self.centres:
+            in_stages -= total(upstream / spread) / count
+        return Either()(*self.gradient_routes(upstream, result, spread), in_stages)
+
+    def gradient_routes(self, upstream: TensorExpr, result: TensorExpr, spread: TensorExpr) -> list[TensorExpr]:
+        """The ways in which books write the whole gradient in one formula. `spread` is the root that divides."""
+        count = math.prod(result.shape[axis] for axis in self.axes)
+        add, total = Elementwise("sum"), Sum(self.axes, keepdims=result.ndim > 1)
+
+        def terms(own: TensorExpr, gathered: Callable[[TensorExpr], TensorExpr]) -> list[TensorExpr]:
+            return [own, *([-gathered(upstream)] if self.centres else []), -(result * gathered(upstream * result))]
+
+        by_means = terms(upstream, self._mean)
+        by_totals = 1 / spread / count * add(*terms(count * upstream, total))
+        return [add(*by_means) / spread, add(*(term / spread for term in by_means)), by_totals]
 
     def wrong_backward(self, place: int, upstream: TensorExpr, result: TensorExpr, *args: TensorExpr) -> Wrong:
         return {} if place else {STATISTICS_HELD_FIXED: upstream / _sqrt(self._variance(*args))}

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import random
-from collections.abc import Collection
+from collections.abc import Collection, Mapping, Sequence
 
 import msgspec
 import numpy as np
@@ -58,11 +58,12 @@ def drop_needless_mistakes(calculation: Calculation) -> None:
     if not any(mistake.automatic for mistake in mistakes):
         return
     probe = Probe(calculation)
+    wholes = {name: tensor.names for tensor in calculation.tensors.values() for name in tensor.names}
     kept: dict[Mistake, Columns] = {}
     for mistake in mistakes:
         changed = probe.changed_by(mistake)
         has_values = bool(changed) and np.isfinite(list(changed.values())).all(axis=0).mean() > 0.5
-        repeats = any(other.id == mistake.id or _same_effect(changed, effect) for other, effect in kept.items())
+        repeats = any(other.id == mistake.id or _same_effect(changed, effect, wholes) for other, effect in kept.items())
         if not mistake.automatic or (has_values and not repeats):
             kept[mistake] = changed
     for name, step in calculation.steps.items():
@@ -70,6 +71,8 @@ def drop_needless_mistakes(calculation: Calculation) -> None:
         calculation.steps[name] = msgspec.structs.replace(step, wrong=wrong)
 
 
-def _same_effect(one: Columns, other: Columns) -> bool:
-    shared = one.keys() & other.keys()
-    return bool(shared) and all(agree(one[name], other[name]) for name in shared)
+def _same_effect(one: Columns, other: Columns, wholes: Mapping[str, Sequence[str]]) -> bool:
+    """Whether two mistakes agree on every step that both change, and on the rest of its vector or matrix."""
+    shared = {entry for name in one.keys() & other.keys() for entry in wholes.get(name, [name])}
+    changed = shared & (one.keys() | other.keys())
+    return bool(changed) and all(name in one and name in other and agree(one[name], other[name]) for name in changed)

@@ -26,6 +26,7 @@ from annexam.calculation.tensors.core import (
     describe,
     entries_of,
     listed,
+    too_long,
 )
 from annexam.calculation.tensors.elementwise import Either, as_tensor, broadcast_shape
 from annexam.calculation.tensors.gradient import Gradient, ReverseWalk
@@ -250,7 +251,7 @@ class TensorBuilder:
         seed = as_tensor(1) if upstream is None else fitted(upstream, loss)
         key = (loss.identity, seed.identity)
         if key not in self.walks:
-            self.walks[key] = ReverseWalk(self.builder, self.definitions, loss, seed, self.intermediate)
+            self.walks[key] = ReverseWalk(self.builder, self.definitions, loss, seed, self.intermediate, self.is_asked)
         if not self.walks[key].reaches(by.name):
             raise AnnexamError(
                 f"{loss.name or 'The loss'} does not depend on {by.name}.",
@@ -270,6 +271,9 @@ class TensorBuilder:
         names = itertools.chain([usual, longer], (f"{longer}_{count}" for count in itertools.count(2)))
         name = next(name for name in names if self.is_free(name, gradient.shape))
         return self.step(name, symbol, gradient, Group(name, asked=False))
+
+    def is_asked(self, step: TensorExpr) -> bool:
+        return any(entry.value in self.builder.calculation.asked for entry in step.flat)
 
     def is_free(self, name: str, shape: Shape) -> bool:
         calculation = self.builder.calculation
@@ -309,11 +313,7 @@ class TensorBuilder:
     def _check_entries(self, formula: TensorExpr) -> None:
         for size, depth in self._measure(formula.flat):
             if size > limits.OPERATIONS_PER_ENTRY or depth > _DEEPEST_ENTRY:
-                raise AnnexamError(
-                    f"Written out, one entry has over {limits.OPERATIONS_PER_ENTRY:,} operations, "
-                    f"or is nested over {_DEEPEST_ENTRY} deep.",
-                    "Split it into several steps.",
-                )
+                raise too_long()
 
     def _measure(self, entries: list[Expr]) -> Iterable[tuple[int, int]]:
         """The size of each as it is printed, and its depth by any route. This must not itself recurse."""

@@ -47,7 +47,7 @@ class Formula(Settings, kw_only=True):
             raise AnnexamError("The problem has no steps.", "Add a [[step]] with a name and a formula.")
         builder.calculation.allow_ties = self.allow_ties
         turns = list(written_out(self.step))
-        program = Program(builder, turns)
+        program = Program(builder, turns, self.ask)
         shown = self._add_givens(program, givens, turns)
         if unstated := [given for given in shown if f"[[{given}]]" not in self.text]:
             builder.state(Values("Given", unstated))
@@ -70,7 +70,7 @@ class Formula(Settings, kw_only=True):
             with at("graph"):
                 draw_graph(program)
         if explains_itself or (self.definitions and not self.text):
-            state_task(program, self.ask)
+            state_task(program)
 
     def _add_givens(self, program: Program, givens: Givens, turns: Sequence[Turn]) -> list[str]:
         """Returns the names under which the sheet shows them: a vector's or matrix's, or else its entries'."""

@@ -45,8 +45,9 @@ def _is_forward_then_backward(steps: Sequence[FormulaStep]) -> bool:
 
 
 class Program(TensorBuilder):
-    def __init__(self, builder: Builder, turns: Sequence[Turn]) -> None:
+    def __init__(self, builder: Builder, turns: Sequence[Turn], ask: Sequence[str] | str | None) -> None:
         super().__init__(builder)
+        self._ask = ask
         self._waiting = list(turns)
         self._own_names = {turn.step.name.lower() for turn in turns}
         self._own_symbols = [
@@ -106,6 +107,14 @@ class Program(TensorBuilder):
                 self._waiting.remove(turn)
                 return self._add(turn, gradient)
         return super().intermediate(gradient)
+
+    def is_asked(self, step: TensorExpr) -> bool:
+        """The problem's `ask` is applied only once every step is known, so this reads it directly."""
+        if self._ask is None:
+            return super().is_asked(step)
+        steps = self.builder.calculation.steps
+        words = {step.name, *(word for entry in step.flat for word in (entry.value, steps[entry.value].group))}
+        return self._ask == "all" or not words.isdisjoint(self._ask)
 
     def symbols_in_use(self) -> list[str]:
         return [*super().symbols_in_use(), *self._own_symbols]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from annexam.calculation.outline import MOST_GRAPH_NODES, Equation, Graph, Text
 from annexam.calculation.tensors.core import TensorExpr
@@ -39,13 +39,10 @@ def _conventions(formula: TensorExpr) -> Iterator[str]:
             yield from _conventions(arg)
 
 
-def state_task(program: Program, ask: Sequence[str] | str | None) -> None:
+def state_task(program: Program) -> None:
     """For a problem that has no text, a sentence that says what to find."""
-    calculation = program.builder.calculation
-    words = [step.group for step in calculation.steps.values() if step.group] if ask == "all" else ask or []
-    asked = {name for word in dict.fromkeys(words) for name in calculation.steps_called(word)} or {*calculation.asked}
-    steps = (step for step, _ in program.definitions.values() if any(entry.value in asked for entry in step.flat))
-    symbols = [f"${Writer(calculation).symbol(str(step.name))}$" for step in steps]
+    writer = Writer(program.builder.calculation)
+    symbols = [f"${writer.symbol(name)}$" for name, (step, _) in program.definitions.items() if program.is_asked(step)]
     if symbols:
         program.builder.state(Text(f"Find {' and '.join(filter(None, [', '.join(symbols[:-1]), symbols[-1]]))}."))
 
