@@ -12,7 +12,7 @@ from annexam.calculation.model import Role
 from annexam.calculation.outline import Table, Text, Values
 from annexam.errors import AnnexamError
 from annexam.kinds.givens import Givens, one_of, values_of
-from annexam.kinds.labels import cell, leaves, names
+from annexam.kinds.labels import leaves, names, pattern_table
 from annexam.kinds.settings import Biases, Coding
 from annexam.kinds.threshold import low_value
 from annexam.kinds.threshold_units import GateName, ThresholdUnits, Weights, gate_outputs, table_rows
@@ -64,10 +64,7 @@ class Learner(ThresholdUnits, kw_only=True):
     def state_start(self, builder: Builder, rule: str, patterns: list[Pattern], unit: Weights) -> None:
         builder.state(
             Text(f"A threshold unit learns these patterns by {rule}. It takes them in order, and updates after each."),
-            Table(
-                ["Pattern", *(f"${symbol}$" for _, symbol in leaves("x", self.inputs)), "$t$"],
-                [[str(k), *map(cell, (*x, t))] for k, (x, t) in enumerate(patterns, 1)],
-            ),
+            pattern_table([*(symbol for _, symbol in leaves("x", self.inputs)), "t"], [(*x, t) for x, t in patterns]),
             Values(f"Starting {self.weights_in_words}", names(unit.all)),
         )
 

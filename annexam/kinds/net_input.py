@@ -28,21 +28,11 @@ def _with_offset(terms: Sequence[Expr], offset: Offset, bias: Expr | None) -> Ex
 
 
 def net_input(
-    weights: Sequence[Expr],
-    inputs: Sequence[Expr],
-    offset: Offset,
-    bias: Expr | None,
-    transposed: Sequence[Expr] | None = None,
+    weights: Sequence[Expr], inputs: Sequence[Expr], offset: Offset, bias: Expr | None
 ) -> tuple[Expr, dict[Mistake, Operand]]:
-    """The net input, and its wrong rules. `bias` is added, or subtracted if it is a threshold.
-
-    `transposed` is what the unit's weights would be if a square matrix were read the wrong way.
-    """
+    """The net input, and its wrong rules. `bias` is added, or subtracted if it is a threshold."""
     terms = [w * x for w, x in zip(weights, inputs, strict=True)]
-    wrong: dict[Mistake, Operand] = {} if bias is None else {BIAS_LEFT_OUT: total(terms)}
-    if transposed:
-        wrong[TRANSPOSED] = _with_offset([w * x for w, x in zip(transposed, inputs, strict=True)], offset, bias)
-    return _with_offset(terms, offset, bias), wrong
+    return _with_offset(terms, offset, bias), {} if bias is None else {BIAS_LEFT_OUT: total(terms)}
 
 
 def offset_afterwards(output: Expr, offset: Offset, bias: Expr) -> Expr:

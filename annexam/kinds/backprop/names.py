@@ -102,7 +102,7 @@ class Names:
     def units_explained(self) -> str:
         """How to read the symbols of net inputs and outputs."""
         first = (1, 0)
-        others = ", and so on" * (sum(self.layers[1:]) > 1)
+        others = ", and so on" if sum(self.layers[1:]) > 1 else ""
         return f"The output ${self.output(first).symbol}$ comes from the net input ${self.net(first).symbol}${others}."
 
     def deltas_explained(self) -> str:

@@ -100,10 +100,10 @@ def _task(network: Network) -> str:
     settings, several = network.settings, len(network.patterns) > 1
     if not settings.epochs:
         loss = ", and find the loss" if network.patterns[0].targets else ""
-        return f"Work the forward pass{' for each pattern' * several}{loss}."
+        return f"Work the forward pass{' for each pattern' if several else ''}{loss}."
     method = "backpropagation" if network.last > 1 else "the delta rule"
     count = "one" if settings.epochs == 1 else str(settings.epochs)
-    plural = "s" * (settings.epochs > 1)
+    plural = "s" if settings.epochs > 1 else ""
     stops_at_deltas = isinstance(settings.ask, list) and set(settings.ask) <= _BEFORE_THE_UPDATE
     if stops_at_deltas and not several and not plural:
         task = f"Begin one update by {method}. The new weights are not asked for."
@@ -113,7 +113,7 @@ def _task(network: Network) -> str:
         task = f"Work {count} epoch{plural} of {method} twice from these weights: incrementally, and then as a batch."
     else:
         task = f"Work {count} epoch{plural} of {method}, by {settings.descent} descent."
-    return task + " Then go forward again with the new weights." * settings.recheck
+    return f"{task} Then go forward again with the new weights." if settings.recheck else task
 
 
 def conventions(network: Network, optimiser: Optimiser | None) -> list[str]:
@@ -123,7 +123,7 @@ def conventions(network: Network, optimiser: Optimiser | None) -> list[str]:
         found = [net_input.stated(settings.offset)]
     if settings.notation == "matrix":
         # Fausett's indices run against the usual row, then column.
-        column = ", so a weight's first index is its column" * (settings.symbols == "fausett")
+        column = ", so a weight's first index is its column" if settings.symbols == "fausett" else ""
         found.append(rf"A matrix has a row for each receiving unit{column}. $\odot$ multiplies entry by entry.")
     if network.last > 1 or settings.layers[-1] > 1 or settings.symbols != "fausett":
         found.append(network.names.explained())
@@ -154,7 +154,7 @@ def _loss(network: Network) -> str:
     index = "_k" if outputs > 1 else ""
     y = network.names.output((network.last, 0)).letter + index
     t = ("x" if settings.autoencoder else "t") + index
-    over = r"\sum_k" * (outputs > 1)
+    over = r"\sum_k" if outputs > 1 else ""
     binary = network.function(network.last) != "softmax"
     symbol = "E_{data}" if network.penalty else "E"
     alone = f"${symbol} = {losses.stated(settings.loss, outputs, y, t, over, binary=binary)}$"
@@ -201,10 +201,9 @@ def _superscripts(network: Network) -> list[str]:
     if settings.epochs * (1 if settings.descent == "batch" else patterns) > 1:
         found.append(UPDATE_NOTE)
     if patterns > 1 and found:
-        within = ", and $(n,p)$ marks pattern $p$ in update $n$" * (
-            settings.descent != "incremental" and settings.epochs > 1
-        )
-        batch = " $B$ marks the batch descent." * (settings.descent == "both")
+        has_batches = settings.descent != "incremental" and settings.epochs > 1
+        within = ", and $(n,p)$ marks pattern $p$ in update $n$" if has_batches else ""
+        batch = " $B$ marks the batch descent." if settings.descent == "both" else ""
         found.append(f"On inputs and targets, $(p)$ marks pattern $p${within}.{batch}")
     elif patterns > 1:
         found.append(PATTERN_NOTE)

@@ -14,7 +14,7 @@ from annexam.kinds.arrays import ArrayBuilder
 from annexam.kinds.backprop.network import Network
 from annexam.kinds.backprop.working import Working
 from annexam.kinds.givens import Givens, one_of
-from annexam.kinds.labels import LOSS, Label, Tag
+from annexam.kinds.labels import LOSS, Label, Tag, pattern_table
 from annexam.kinds.optimiser import Optimiser, State
 
 MOST_COUNTED = 20_000
@@ -52,7 +52,7 @@ class Training:
         curve = sorted({reported[-1] * point // _CURVE_POINTS for point in range(_CURVE_POINTS + 1)})
         loss = (LOSS + _TRAINED).name
         run = self._long_run([loss], sorted({*reported, *curve}))
-        listed = ", ".join(map(str, reported[:-1])) + " and " * (len(reported) > 1) + str(reported[-1])
+        listed = " and ".join(filter(None, [", ".join(map(str, reported[:-1])), str(reported[-1])]))
         shown = "code" if self.network.settings.autoencoder else "output"
         whole, each = (" of the whole set", " for each pattern") if len(self.measured) > 1 else ("", "")
         self._set_task(
@@ -163,10 +163,9 @@ class Training:
             [result(label + one.tag, (label + one.tag).name, "trained-outputs", asked) for label in labels]
             for one in self.measured
         ]
-        words = "Code" if network.settings.autoencoder else "Output" + "s" * (len(labels) > 1)
+        words = "Code" if network.settings.autoencoder else "Outputs" if len(labels) > 1 else "Output"
         if len(rows) == 1:
             builder.show(Values(words, rows[0]))
             return
         builder.show(Text(f"{words} for each pattern:"))
-        cells = [[str(number), *(f"$[[{step}]]$" for step in row)] for number, row in enumerate(rows, 1)]
-        builder.show(Table(["Pattern", *(f"${label.symbol}$" for label in labels)], cells))
+        builder.show(pattern_table([label.symbol for label in labels], [map(name, row) for row in rows]))

@@ -165,5 +165,7 @@ def _delta_sentence(network: Network) -> str:
 
 
 def _gradient_sentence(network: Network, batch: bool) -> str:
-    data = "A weight's gradient comes from its unit's delta times its input" + (", summed over the patterns" * batch)
+    data = "A weight's gradient comes from its unit's delta times its input" + (
+        ", summed over the patterns" if batch else ""
+    )
     return f"{data}." + (" The penalty adds a term for each weight, and none for a bias." if network.penalty else "")
