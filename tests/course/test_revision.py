@@ -1,16 +1,18 @@
 """`step_points`, and what stays of a problem once it is released."""
 
 import io
+import json
 from pathlib import Path
 
 import pytest
 from PIL import Image
 
+import annexam
 from annexam.calculation.outline import Picture
 from annexam.course import bank
 from annexam.course.assignment import load_assignment
 from annexam.course.key import Key
-from annexam.course.key_file import decode_key, encode_key
+from annexam.course.key_file import decode_key, encode_key, read_key
 from annexam.errors import AnnexamError
 from annexam.kinds.softmax import Softmax
 
@@ -158,3 +160,24 @@ def test_a_released_picture_can_change_and_needs_its_file_only_then(edit):
     assert problem(loaded(SOFTMAX + edit, released)).outline.statement == problem(loaded(SOFTMAX)).outline.statement
     with pytest.raises(AnnexamError, match=r"other\.png: There is no such file"):
         loaded(SOFTMAX + PICTURE.replace("net", "other") + edit, released)
+
+
+def test_a_format_1_release_of_a_problem_that_is_now_unfit_takes_a_late_student():
+    """Its other route is not equal to its formula, but its sheets are out."""
+    step = {"name": "y", "formula": "a + b", "also": ["a - b"]}
+    given = {"a": {"min": 1, "max": 3, "step": 0.1}, "b": 0.3}
+    settings = {"kind": "formula", "given": given, "step": [step], "ask": ["y"]}
+    stored = {"source": "mine.toml", "request": None, "decimals": 4, "settings": settings, "givens": ["a", "b"]}
+    student = {"student": {"id": "s1"}, "code": "7KQ2M9XA", "variants": [{"problem": 0, "givens": [1.5, 0.3]}]}
+    question = {"id": "q1", "points": 10, "pool": [{**stored, "tolerances": {}}]}
+    key = {"format": 1, "secret": "x" * 16, "heading": {}, "questions": [question], "students": [student]}
+    Path("release/private").mkdir(parents=True)
+    Path("release/private/key.json").write_text(json.dumps(key))
+    Path("mine.toml").write_text(
+        'kind = "formula"\nstep = [{ name = "y", formula = "a + b", also = ["a - b"] }]\n'
+        "given = { a = { min = 1, max = 3, step = 0.1 }, b = 0.3 }\n"
+    )
+    Path("hw.toml").write_text('[[problem]]\nuse = "mine.toml"\n')
+    assert annexam.generate("hw.toml", "roster.csv", "release", []).added == 2
+    first = read_key(Path("release")).records[0]
+    assert (first.code, first.variants[0].givens) == ("7KQ2M9XA", (1.5, 0.3))
