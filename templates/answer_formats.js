@@ -27,7 +27,8 @@ function markupLines(markup, type) {
     if (node.nodeType === Node.TEXT_NODE) return /^[wm]:(?!t$)/.test(node.parentNode.nodeName) ? "" : node.data;
     if (node.nodeType !== Node.ELEMENT_NODE || MARKUP.hidden.test(name)) return "";
     const inner = Array.from(node.childNodes, textOf).join("");
-    if (MARKUP.cell.test(name)) return `${inner.trim()}\t`;
+    // A spreadsheet may show fewer decimals than it holds.
+    if (MARKUP.cell.test(name)) return `${node.getAttribute("office:value") ?? inner.trim()}\t`;
     if (MARKUP.line.test(name)) return `\n${inner}\n`;
     // Without its ^, a raised exponent would run into its base.
     const isRaised = node.getAttribute("w:val") === "superscript" || raisedStyles.includes(node.getAttribute("text:style-name"));

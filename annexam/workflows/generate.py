@@ -231,7 +231,7 @@ def _enrol(key: Key, students: Sequence[Student], roster: Path, progress: Progre
 
 def _wording(assignment: Assignment) -> object:
     """All that may change in a release and that shows on a sheet."""
-    problems = [[(problem.title, problem.text) for problem in q.pool] for q in assignment.questions]
+    problems = [[(problem.title, problem.outline.statement) for problem in q.pool] for q in assignment.questions]
     return assignment.heading, [question.points for question in assignment.questions], problems
 
 

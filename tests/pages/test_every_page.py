@@ -37,6 +37,8 @@ def course(tmp_path_factory):
     texts = simulated_answers(key, key.records, erring=1)
     texts[1] = f"{MARKUP}\nq1.net_1 = {MARKUP}\nq2.z_in1 = 1234567.1234\nq2.z1 = 0.1\nq2.y = 0.1234\nq3.loss = 7\n"
     texts[2], texts[3] = texts[4].partition("\n")[2], MARKUP
+    for n in (1, 2):
+        texts[n] = f"sheet = {key.records[n].code}\n{texts[n]}"
     (folder / "inbox").mkdir()
     for n, text in enumerate(texts[:-1]):
         (folder / "inbox" / f"s{n}.txt").write_text(text)

@@ -178,6 +178,16 @@ def test_a_file_for_another_sheet_changes_nothing(visit, key, own_sheet, tmp_pat
         expect(box(page, "q2.y")).to_have_value(value)
 
 
+def test_an_instructors_sheet_template_needs_none_of_the_parts_that_the_script_adds(visit, key, tmp_path):
+    (tmp_path / "sheet.html.j2").write_text('{% extends "annexam/sheet.html.j2" %}{% block before %}{% endblock %}')
+    page = visit(Renderer("html", tmp_path).sheet(key.sheet(key.records[0]))["sheet.html"])
+    box(page, "q2.y").fill("0.1")
+    assert "q2.y = 0.1" in save(page).path().read_text("utf-8")
+    press(page, "Remove my answers")
+    press(page, "Remove them")
+    expect(box(page, "q2.y")).to_have_value("")
+
+
 def test_a_matrix_pasted_into_a_grid_fills_its_empty_boxes(visit):
     page = visit(Renderer("html").sheet(solution_of(thirds((2, 2))).sheet)["sheet.html"])
     box(page, "q1.P1_1").fill("[[0.1, -0.2], [0,3; 4]]")

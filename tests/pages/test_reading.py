@@ -1,8 +1,10 @@
 """Continuing from a file reads what the grader reads: both are given the same bytes, and must find the same answers."""
 
 import base64
+import io
 import random
 
+import odfdo
 import pytest
 from document_samples import MAKERS, code_cell, docx, notebook, odt, plain_docx, run, tar, workbook
 from helpers import as_problem, sample_key
@@ -172,6 +174,16 @@ def test_documents(agreed):
         workbook([["q2.p1", 0.1 + 0.31], ["q2.p2", 1 / 3], ["q2.p3", -2]]),
     ]
     assert min(map(len, agreed(files))) >= 3
+
+
+def test_an_opendocument_spreadsheet_gives_its_values_in_full(page_reads):
+    table, data = odfdo.Table("Answers"), io.BytesIO()
+    table.set_value("A1", "q2.p1")
+    table.set_cell("B1", odfdo.Cell(0.4112, text="0.41"))
+    document = odfdo.Document("spreadsheet")
+    document.body.append(table)
+    document.save(data)
+    assert page_reads([data.getvalue()]) == [["", 0, {"q2.p1": "0.4112"}]]
 
 
 def test_in_an_archive_the_last_saved_file_counts(page_reads):

@@ -285,3 +285,14 @@ def test_a_workbook_with_any_typed_work_is_never_overwritten(run, place):
     add_student()
     assert "answer-table-2.xlsx" in run(GENERATE).stderr
     assert files()["private/answer-table.xlsx"] == typed
+
+
+def test_a_release_with_no_record_of_its_options_is_left_as_it_was(run):
+    run(f"{EVERY_FORMAT} --booklet")
+    before = files()
+    for name in ("options.json", ".checked-pdfs"):
+        Path("release/private", name).unlink()
+    written = {path: path.stat().st_ino for path in Path("release").rglob("*.pdf")}
+    assert run(GENERATE).stderr == ""
+    assert files() == before
+    assert {path: path.stat().st_ino for path in written} == written
