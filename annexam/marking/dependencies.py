@@ -36,6 +36,7 @@ class Dependencies:
         self._same_group = (groups[:, None] == groups).astype(np.float32)
         self.groups = [np.flatnonzero(groups == group) for group in dict.fromkeys(groups)]
         self.is_decision = self.column(lambda step: step.role is Role.DECISION)
+        self.is_update = self.column(lambda step: step.role is Role.UPDATE)
         self.is_whole = self.column(lambda step: step.whole)
 
     def column(self, holds: Callable[[Step], bool]) -> Mask:

@@ -57,7 +57,7 @@ def diagnose(work: OwnWork, key: Bounds, errors: Mask, idle: Mask, has_evidence:
     answers, expected = np.array(list(work.written.values())), stacked(calculation, work.expected)
     follows = work.rounding.holds(expected, answers)
     # A 0 or a copied value fits many wrong rules, so it counts only from someone who shows other work.
-    credible = errors & (~idle & (follows | errors)).any(axis=0)
+    credible = errors & ((follows & (answers != 0)) | (errors & ~idle)).any(axis=0)
     best, sure, likely, suspects = _listed(work, _Case(answers, expected, follows, errors, credible))
 
     # Among 0s, 1s and -1s, every wrong answer looks like a slip.

@@ -19,6 +19,7 @@ from annexam.marking.verdicts import NONE, Codes, Refusal
 _GUESSABLE = 0.1
 # A group has many ways to be partly right, so it must be rarer than that.
 _GUESSABLE_IN_PART = 0.04
+_ERRORS_PER_LUCKY_HIT = 6
 
 
 def is_guessable(calculation: Calculation, found: Findings) -> Mask:
@@ -119,10 +120,13 @@ def is_unworked(order: Dependencies, found: Findings) -> Mask:
     The eight zeros of a max-pool gradient earn beside the entries that are not 0. Sixteen zeros earn nothing, and nor
     does a weight that is copied out under a blank delta.
     """
-    worked = order.in_group(~found.blank & ~found.idle)
-    skipped = order.in_group(found.error & found.idle & ~found.idle_if_worked)
-    from_nothing = (worked == 0) & (order.directly_upstream(found.blank & ~found.unreadable) > 0)
-    return np.asarray((found.right | found.inherited) & found.idle & ((skipped > worked) | from_nothing))
+    fits, idle_errors = found.right | found.inherited, found.error & found.idle
+    unchanged = found.idle & (order.is_update | (found.values == 0))
+    left_alone = unchanged & (order.in_group(idle_errors & unchanged) > order.in_group(fits & ~unchanged))
+    copied_around = order.in_group(idle_errors) > order.in_group(fits)
+    under_blank = order.directly_upstream(found.blank & ~found.unreadable) > 0
+    from_nothing = under_blank & (order.in_group(~found.blank & ~unchanged) == 0)
+    return np.asarray(fits & found.idle & (left_alone | copied_around | from_nothing))
 
 
 def refusals(calculation: Calculation, found: Findings, guessable: Mask, named: Mask, near: Mask) -> tuple[Codes, Mask]:
@@ -131,7 +135,8 @@ def refusals(calculation: Calculation, found: Findings, guessable: Mask, named: 
     `named` errors have a known cause, and `near` ones are a digit, a transposition or a sign from the right value.
     """
     order, evidence = dependencies(calculation), is_evidence(found, guessable)
-    pieces = evidence.sum(axis=0).astype(float)
+    # Among enough wrong answers, one is right by luck.
+    pieces = (evidence.sum(axis=0) - (found.error & ~named).sum(axis=0) // _ERRORS_PER_LUCKY_HIT).astype(float)
     # A wrong decision is as near as a slip can be, but half of all guesses are that near.
     doubts = Doubts(order, found, evidence, named, np.where(order.is_decision, pieces > 0, near))
     leaning = found.inherited | (found.right & guessable)

@@ -49,12 +49,11 @@ def explaining_edits(work: OwnWork, errors: Mask, has_evidence: Mask) -> tuple[C
         for row in np.flatnonzero(errors.any(axis=1)).tolist()
         for match in _matches(work, row, np.flatnonzero(errors[row]), has_evidence)
     ]
-    repeats = _repeats(matches, errors)
+    repeats, error_counts = _repeats(matches, errors), errors.sum(axis=0)
     edits = np.full((2, *errors.shape), NONE, dtype=np.int16)
     best, second, total = np.zeros((3, *errors.shape))
     for row, number, pattern, students, odds in matches:
-        if pattern in repeats:
-            odds = odds * _ODDS_OF_A_REPEAT ** np.minimum(repeats[pattern][students] - 1, 4)
+        odds = odds * _in_context(repeats[pattern][students] if pattern in repeats else 1, error_counts[students])
         at = row, students
         leads = odds > best[at]
         edits[1][at] = np.select([leads, odds > second[at]], [edits[0][at], number], edits[1][at])
@@ -64,6 +63,15 @@ def explaining_edits(work: OwnWork, errors: Mask, has_evidence: Mask) -> tuple[C
         total[at] += odds
     edits[1, second < best / 3] = NONE
     return edits, total >= _ODDS_NEEDED
+
+
+def _in_context(explained: Array | int, errors: Array) -> Array:
+    """What the rest of a student's errors do to the odds of an edit that explains some of them.
+
+    One habit that explains all three of their errors is no coincidence. One that explains two of twenty is.
+    """
+    habit = np.where(2 * explained >= errors, _ODDS_OF_A_REPEAT ** np.minimum(np.subtract(explained, 1), 4), 1)
+    return np.asarray(habit / np.maximum((errors - explained) ** 2 / 2, 1))
 
 
 def _repeats(matches: list[_Match], errors: Mask) -> dict[tuple[object, ...], Array]:

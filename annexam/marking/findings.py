@@ -39,10 +39,9 @@ class Findings(msgspec.Struct, frozen=True):
     too_coarse: Mask
     # The values that would have been accepted in its place.
     accepted: Bounds
-    # It is next to 0 or to a value that the step starts from; the key is; the right rule on their own answers is.
+    # It is next to 0 or to a value that the step starts from, and whether the key is too.
     idle: Mask
     idle_in_key: Mask
-    idle_if_worked: Mask
     # The step comes out in exact decimals.
     exact: Mask
 
@@ -113,6 +112,5 @@ def examine(
         accepted=np.where(correct & (not is_coarse), key, np.where(rounded_off, near_own, own)),
         idle=idle,
         idle_in_key=is_idle(calculation, true_table, true, true_table, asked),
-        idle_if_worked=holds(own, values) & idle | is_idle(calculation, middle(own), carried, true_table, asked),
         exact=width(key) < TIE,
     )

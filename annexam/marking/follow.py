@@ -8,10 +8,10 @@ import msgspec
 import numpy as np
 
 from annexam.calculation.expr import Expr
-from annexam.calculation.floats import TIE, Array, Columns, Mask, ends_within, take
+from annexam.calculation.floats import TIE, Array, Columns, Floats, Mask, ends_within, take
 from annexam.calculation.model import Calculation
-from annexam.marking.bounds import Bounds, Rounding, point, rounded, width
-from annexam.marking.precision import Precision
+from annexam.marking.bounds import Bounds, Rounding, middle, point, rounded, width
+from annexam.marking.precision import MOST_DRIFT, Precision
 from annexam.marking.verdicts import Answers, Students
 
 
@@ -74,6 +74,8 @@ def follow(
         if moved.any() and not step.free:
             expected = np.where(moved, rounding.evaluate(step.formula, work.carried), expected)
             astray[name] = moved
+            if coarse:
+                expected = _within_reason(expected, work, name)
         work.carried[name] = work.expected[name] = expected
         if name not in row_of or step.free:
             continue
@@ -93,6 +95,17 @@ def follow(
         work.carried[name] = np.where(answer == np.rint(answer), point(answer), carried) if step.whole else carried
         astray[name] = np.where(blank | follows, moved, ~right)
     return work
+
+
+def _within_reason(expected: Bounds, work: OwnWork, name: str) -> Bounds:
+    """Coarse rounding can turn a divisor into 0, and then reach anything. Past half the value, that is wrong."""
+    step = work.calculation.steps[name]
+    if step.whole:
+        return expected
+    inputs = {used: middle(work.carried[used]) for used in step.inputs}
+    centre = Floats(work.rounding.rows).evaluate(step.formula, inputs)
+    reach = np.maximum(np.abs(centre) / 2, MOST_DRIFT * work.precision.unit(centre))
+    return np.fmin(expected, point(centre) + reach)
 
 
 def _as_written(answer: Array, key: Bounds, precision: Precision) -> Bounds:

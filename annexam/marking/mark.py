@@ -182,6 +182,8 @@ def _verdicts(work: OwnWork, found: Findings, key: Bounds, lacking: Array, asked
     # A moved point or a pair of exchanged answers is named, but it is a slip all the same, and only one is excused.
     named = names_a_method(calculation, marks.mistake)
     slipped = (marks.mistake != NONE) & ~named
+    # Some dropped term or factor always explains a 0 or a copy, so that is no excuse for one.
+    named &= ~found.idle | (marks.mistake < len(calculation.mistakes))
     refusal, marks.for_review[:] = refusals(calculation, found, guessable, named, near | slipped)
     refused = refusal != NONE
     imprecise = found.shortened & (lacking > 0) if work.precision.decimals == asked.decimals else found.shortened

@@ -18,8 +18,10 @@ from annexam.marking.verdicts import Answers
 _MOST_PLACES = 10
 # Working to one decimal can lead almost anywhere, so it is not followed.
 FEWEST_FOLLOWED = 2
-# In units of the last place.
-_MOST_DRIFT = 9.5
+# How far coarse rounding can move a value, in units of its last place.
+MOST_DRIFT = 9.5
+# A sheet that asks for more decimals than this rules float32 out.
+MOST_IN_FLOAT32 = 6
 # What a few float32 operations make of a value near 1.
 _FLOAT32_NOISE = 3e-6
 # And what they make of a value that was divided by a small difference, such as 1 - 0.999.
@@ -86,10 +88,10 @@ def float_noise(answers: Answers, asked: Precision) -> Array:
     """
     values = answers.values
     absolute = np.minimum(_FLOAT32_NOISE, asked.unit(np.where(values, values, 1)) / 2)
-    noise = np.maximum(absolute, np.abs(values) * min(_FLOAT32_SHARE, 2 * 10.0**-asked.decimals))
+    noise = np.maximum(absolute, np.abs(values) * _FLOAT32_SHARE)
     # A sum that should be 0 comes out as 3e-08 or so.
     noise = np.where(np.abs(values) < _FLOAT32_NOISE / 10, _FLOAT32_NOISE / 10, noise)
-    return np.where(answers.decimals > asked.decimals, noise, 0)
+    return np.where((answers.decimals > asked.decimals) & (asked.decimals <= MOST_IN_FLOAT32), noise, 0)
 
 
 def missing_digits(answers: Answers, asked: Precision) -> Array:
@@ -137,7 +139,7 @@ def works_to(decimals: int, answers: Answers, cut: Mask, short: Mask) -> Mask:
     An answer such as 12.18 is complete at any precision, and has no vote.
     """
     at_most = answers.decimals <= decimals
-    exactly = cut & short & (answers.decimals == decimals)
+    exactly = cut & short & at_most & ~ends_within(answers.values, decimals - 1)
     return np.asarray(((cut & at_most & short).sum(axis=0) > (cut & ~at_most).sum(axis=0)) & exactly.any(axis=0))
 
 
@@ -153,7 +155,7 @@ def counts_figures(figures: int, answers: Answers, true: Array, telling: Mask) -
 def may_work_to(decimals: int, answers: Answers, true: Array, wrong: Mask) -> Mask:
     """Whether a wrong answer could be the drift of working to fewer decimals, as 0.436 for an exact 0.437 could."""
     none_longer = (np.isnan(answers.values) | (answers.decimals <= decimals)).all(axis=0)
-    drifted = wrong & (np.abs(answers.values - true) < _MOST_DRIFT * 10.0**-decimals)
+    drifted = wrong & (np.abs(answers.values - true) < MOST_DRIFT * 10.0**-decimals)
     return np.asarray(none_longer & drifted.any(axis=0))
 
 

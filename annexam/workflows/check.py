@@ -17,7 +17,7 @@ from annexam.course.variants import drawer, sample_givens
 from annexam.marking.credit import credit
 from annexam.marking.lazy import LazyStudent
 from annexam.marking.mark import mark
-from annexam.marking.precision import Precision
+from annexam.marking.precision import MOST_IN_FLOAT32, Precision
 from annexam.marking.simulate import SimulatedClass, in_float32, to_figures, written
 from annexam.marking.tolerance import Tolerance
 from annexam.marking.verdicts import NONE, Answers, Marks, Verdict, names_a_method
@@ -77,7 +77,9 @@ def check_problem(
         distinct_is_estimate=estimate,
         pass_rate=drawing.screening.pass_rate,
         honest_lost=int((trial.marks(honest).verdict != Verdict.CORRECT).any(axis=0).sum()),
-        float32_lost=trial.who_lose(in_float32(problem.calculation, trial.givens)),
+        float32_lost=trial.who_lose(in_float32(problem.calculation, trial.givens))
+        if decimals <= MOST_IN_FLOAT32
+        else 0,
         figures_lost=trial.who_lose(to_figures(problem.calculation, trial.givens, decimals)) if decimals >= 4 else 0,
         mistakes=[found for mistake in problem.calculation.mistakes if (found := trial.mistaken(mistake)).applies],
         one_slip=trial.slipping(1),
@@ -129,7 +131,8 @@ class _Trial:
             return SlipCheck(0, 0, 0, 0, 0)
         marks = self.marks(self.students.answers(slips=places, near=near))
         lost = _lost(marks)
-        slipped = (lost & places).sum(axis=0) == count
+        # Nobody carries on from a slip that leaves a later step with no value, such as the root of a negative.
+        slipped = ((lost & places).sum(axis=0) == count) & (marks.verdict != Verdict.BLANK).all(axis=0)
         spread = slipped & (lost & ~places).any(axis=0)
         by_method = slipped & names_a_method(self._calculation, marks.mistake)
         misnamed, as_listed = by_method.any(axis=0), (by_method & (marks.edits[0] == NONE)).any(axis=0)
