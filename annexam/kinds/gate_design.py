@@ -138,7 +138,9 @@ class GateDesign(GateNetwork, kw_only=True):
         for j, (shape, leaf) in enumerate(zip(shapes, [*self.hidden_offset_leaves, self.offset_leaf], strict=True)):
             given = offsets[j] if offsets else None
             w = [choose(part, [d.weights[j][i] for d in cases.values()], given) for i, part in enumerate(shape)]
-            units.append(Weights(w, given or choose(leaf, [sign * d.biases[j] for d in cases.values()], None)))
+            units.append(
+                Weights(w, choose(leaf, [sign * d.biases[j] for d in cases.values()], None) if given is None else given)
+            )
             into = f"h_{{{j + 1}}}" if j < self.hidden else self.output_symbol
             builder.show(Values(f"Into ${into}$", names(units[-1].all)))
         return units

@@ -8,9 +8,10 @@ from functools import cached_property, lru_cache
 import numpy as np
 
 from annexam.calculation.expr import walk
-from annexam.calculation.floats import TIE, Array, Columns, Floats, ends_within, take
+from annexam.calculation.floats import TIE, Array, Columns, Floats, Mask, ends_within, take
 from annexam.calculation.model import Calculation
 from annexam.marking.bounds import Bounds
+from annexam.marking.dependencies import dependencies
 from annexam.marking.sampling import first_candidates, options_of
 
 _SAMPLE = 512
@@ -50,15 +51,21 @@ class OtherVariants:
 
     @cached_property
     def answers(self) -> Array:
-        """A row for each asked step, and a column for each variant.
+        """A row for each asked step, and a column for each variant."""
+        return np.array([self._sample_for(name)[name] for name in self._calculation.asked])
 
-        With fixed givens, every variant has the same 0.5227, yet nobody could guess it. Such a step takes its values
-        from givens of a like size instead.
-        """
-        calculation = self._calculation
-        few = {name for name in calculation.asked if self._combinations[name] < _FEWEST_COMBINATIONS}
-        alike = Floats(self._size).solve(calculation, self._givens_of_like_size()) if few else {}
-        return np.array([(alike if name in few else self.values)[name] for name in calculation.asked])
+    @cached_property
+    def effortless(self) -> Mask:
+        """For each asked step, whether it is the same constant or the same input on every sheet, as b + w x 0 is."""
+        found = []
+        for step in self._calculation.asked_steps:
+            sample = self._sample_for(step.name)
+            plain = [
+                sample[step.name][0],
+                *(sample[each] for each in dependencies(self._calculation).sources[step.name]),
+            ]
+            found.append(not step.free and any((np.abs(sample[step.name] - each) < TIE).all() for each in plain))
+        return np.array(found)
 
     def share_within(self, bounds: Bounds) -> Array:
         """For each asked step and student, the share of variants whose answer lies in their interval."""
@@ -73,6 +80,17 @@ class OtherVariants:
         """For each asked step, the width of the range that holds nine values in ten."""
         edge = self._size // 20
         return np.asarray(np.nan_to_num(self._ordered[:, -1 - edge] - self._ordered[:, edge]))
+
+    def _sample_for(self, step: str) -> Columns:
+        """With fixed givens, every variant has the same 0.5227, yet nobody could guess it.
+
+        Such a step takes its values from givens of a like size instead.
+        """
+        return self._alike if self._combinations[step] < _FEWEST_COMBINATIONS else self.values
+
+    @cached_property
+    def _alike(self) -> Columns:
+        return Floats(self._size).solve(self._calculation, self._givens_of_like_size())
 
     @cached_property
     def _ordered(self) -> Array:

@@ -46,13 +46,14 @@ def evidence_from_groups(calculation: Calculation, found: Findings, evidence: Ma
     A set that is right on under one sheet in a hundred counts as two.
     """
     others = other_variants(calculation).answers
+    counted = ~evidence & ~found.right_by_luck & ~other_variants(calculation).effortless[:, None]
     pieces = np.zeros(len(students))
     for rows in dependencies(calculation).groups:
-        guessed = found.right[rows] & ~evidence[rows] & ~found.right_by_luck[rows]
+        guessed = found.right[rows] & counted[rows]
         who = np.flatnonzero(students & (guessed.sum(axis=0) > 1))
         as_many = np.zeros((len(who), others.shape[1]), dtype=np.int16)
         for row in rows if len(who) else ():
-            reach = np.where(evidence[row, who], -1, width(found.accepted[:, row, who]) / 2 + TIE)
+            reach = np.where(counted[row, who], width(found.accepted[:, row, who]) / 2 + TIE, -1)
             as_many += np.abs(found.values[row, who, None] - others[row]) <= reach[:, None]
         share = (as_many >= guessed[:, who].sum(axis=0)[:, None]).mean(axis=1)
         limit = np.where(found.right[rows][:, who].all(axis=0), _GUESSABLE, _GUESSABLE_IN_PART)

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from itertools import product
+from itertools import compress, product
 from typing import NamedTuple
 
 import numpy as np
 
-from annexam.calculation.floats import TIE, Array, Columns, Floats, row_count, take
+from annexam.calculation.floats import Array, Columns, Floats, row_count, take
 from annexam.calculation.model import Calculation, Role, Step
 from annexam.marking.chance import other_variants
 from annexam.marking.dependencies import dependencies
@@ -60,13 +60,7 @@ class LazyStudent:
         self._position = {name: at for at, name in enumerate(calculation.symbols)}
         sample = other_variants(calculation).values
         self._commonest = {name: _commonest(sample[name]) for name in calculation.asked}
-        # Steps such as b + w x 0, which are 0 or one of their inputs on every sheet.
-        self._effortless = {
-            step.name
-            for step in calculation.asked_steps
-            for start in (None, *self._order.sources[step.name])
-            if not step.free and (np.abs(sample[step.name] - (sample[start] if start else 0)) < TIE).all()
-        }
+        self._effortless = set(compress(calculation.asked, other_variants(calculation).effortless))
 
     def best_recipe(self, givens: Columns, marker: Marker) -> tuple[Recipe, float]:
         """The recipe that earns most on average, and its share of the marks."""

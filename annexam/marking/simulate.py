@@ -116,6 +116,9 @@ def in_float32(calculation: Calculation, givens: Columns) -> Answers:
     """Right work by a program that holds every value as a float32, and prints all its digits."""
     narrowed = {name: column.astype(np.float32).astype(float) for name, column in givens.items()}
     values = _Float32(row_count(givens)).solve(calculation, narrowed)
+    # Counts are held as integers, which have no such limit.
+    exact = Floats(row_count(givens)).solve(calculation, givens)
+    values.update({name: exact[name] for name in calculation.asked if calculation.steps[name].role is Role.COUNT})
     return written(np.array([values[name] for name in calculation.asked]).round(_FLOAT32_DECIMALS), _FLOAT32_DECIMALS)
 
 
