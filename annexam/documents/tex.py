@@ -37,6 +37,8 @@ class Tex(Dialect):
     extension = "tex"
     minus = "-"
     links_pictures = True
+    # LaTeX pads an array at its sides, and MathJax does not.
+    _tuck = r"\!"
     patterns: ClassVar[Mapping[str, str]] = {
         **dict.fromkeys(("letter", "symbol", "number", "operator", "relation", "punctuation", "large"), "{0}"),
         "word": r"\mathrm{{{0}}}",
@@ -114,7 +116,7 @@ class Tex(Dialect):
         if not node.text:
             return array
         opener, closer = (_SPELLINGS.get(bracket, bracket) for bracket in node.text)
-        return rf"\left{opener}\!{array}\!\right{closer}"
+        return rf"\left{opener}{self._tuck}{array}{self._tuck}\right{closer}"
 
     def write_cases(self, node: Node) -> str:
         return rf"\begin{{cases}}{self._lines(node)}\end{{cases}}"
@@ -149,6 +151,7 @@ class Markdown(Tex):
 
     extension = "md"
     links_figures = True
+    _tuck = ""
     # MathJax gives up on more than 5 KB in which it must expand a macro, and version 2 takes \mathrm for one.
     longest_display = 4500
     patterns: ClassVar[Mapping[str, str]] = {**Tex.patterns, "shrunk": "{1}"}
