@@ -54,6 +54,7 @@ function rowSplits(grammar, text, whole, isNumber) {
 
 // The entries row by row, still as text, or null if they cannot be told apart.
 function readRows(grammar, text, rows, length, whole) {
+  if (text.length > grammar.limits.number * rows * length) return null;
   const isNumber = (typed) => !unreadableReason(grammar, typed, { probability: true });
   const isEntry = (typed) => isNumber(typed) || !/[\s,]|[0-9][-+−–]|\..*\./.test(typed);
 

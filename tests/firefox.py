@@ -9,7 +9,7 @@ from itertools import count
 
 from websockets.sync.client import connect
 
-_PATIENCE_SECONDS = 60
+_PATIENCE_SECONDS = 180
 ENTER = "\ue007"
 
 

@@ -17,6 +17,7 @@ from annexam.readers.grammar import GRAMMAR
 from annexam.readers.rows import ROW_PATTERNS
 
 _LIMITS = {
+    "number": limits.NUMBER_LENGTH,
     "line": limits.LINE_LENGTH,
     "lines": limits.ANSWER_FILE_LINES,
     "text": limits.ANSWER_FILE_BYTES,

@@ -34,6 +34,8 @@ def visit(chromium, tmp_path):
     def open_page(document, expected=None, **options):
         contexts.append(context := chromium.new_context(offline=True, **options))
         context.set_default_timeout(20_000)
+        # Feedback on the whole bank is a very long page.
+        context.set_default_navigation_timeout(180_000)
 
         def on_console(message):
             if message.type == "error" and not (expected and expected in message.text):

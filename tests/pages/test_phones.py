@@ -13,10 +13,11 @@ pytestmark = pytest.mark.browser
 # For each box that cuts off some text: where it is, and whether its cue is out from under the cover that hides it.
 CUT_OFF = """[...document.querySelectorAll("main :is(div, span, figure, p, dd, li, section)")].flatMap((box) => {
     const hidden = box.scrollWidth - box.clientWidth;
-    const isForScreenReaders = box.clientWidth <= 1;
-    if (hidden < 1 || isForScreenReaders || getComputedStyle(box).overflowX === "visible") return [];
+    if (hidden < 1 || getComputedStyle(box).overflowX === "visible") return [];
     const [text, range] = [document.createTreeWalker(box, NodeFilter.SHOW_TEXT), new Range()];
     while (text.nextNode()) {
+        // Text for screen readers is kept in a box of one pixel.
+        if (text.currentNode.parentElement.clientWidth === 1) continue;
         range.selectNode(text.currentNode);
         if (range.getBoundingClientRect().right < box.getBoundingClientRect().right + 1) continue;
         const hasCue = getComputedStyle(box).backgroundImage.includes("svg") && hidden > 12;
