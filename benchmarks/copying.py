@@ -11,14 +11,17 @@ import numpy as np
 
 sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
 
-from copying_classes import CASES, Population
+from copying_classes import CASES, Population, as_names, graded, results_of
+from helpers import sample_key
 from processes import header, row
+
+from annexam.workflows.simulated_class import simulated_answers
 
 SIZES = (50, 100, 300)
 
 
 def detection(classes):
-    population = Population(20_000)
+    population = Population(10_000)
     header(f"Of {classes} classes", *(f"{size} students" for size in SIZES))
     accused = 0
     for case, (copied, suits) in CASES.items():
@@ -31,16 +34,21 @@ def detection(classes):
 
 
 def speed():
-    population = Population(100_000)
-    header("Students", "Copy check and class figures", "Honest students flagged")
-    for size in (1000, 10_000, 100_000):
+    """These students come from annexam's own simulator, which is far quicker. 60% of them go wrong somewhere."""
+    header("Students", "Copy check", "Copiers flagged, of 20", "Others flagged")
+    for size in (10_000, 100_000):
+        key = sample_key(students=size)
+        texts = simulated_answers(key, key.records, erring=0.6)
+        texts[:20] = texts[20:40]
+        tables = graded(key, as_names(texts)).tables
         start = time.process_time()
-        flags = population.flags(list(range(size)))
-        row(f"{size:,}", f"{time.process_time() - start:.2f} s CPU", len(flags))
+        flagged = {flag.student.id for flag in results_of(key, tables).copies}
+        copiers = flagged & {record.student.id for record in key.records[:20]}
+        row(f"{size:,}", f"{time.process_time() - start:.2f} s CPU", len(copiers), len(flagged - copiers))
 
 
 if __name__ == "__main__":
     if sys.argv[1:] == ["speed"]:
         speed()
     else:
-        detection(int(sys.argv[1]) if sys.argv[1:] else 500)
+        detection(int(sys.argv[1]) if sys.argv[1:] else 200)

@@ -24,6 +24,10 @@ FATES = {"right": 50, "mistake": 22, "slip": 12, "mistake and slip": 4, "stops":
 LAZY, COARSE = 0.06, 0.08
 
 
+def as_names(texts):
+    return [dict(line.split(" = ") for line in text.splitlines()[1:]) for text in texts]
+
+
 def graded(key, written, overrides=None):
     """One batch, from each record's answers by name."""
     files = [AnswerFile(answers=dict(answers)) for answers in written]

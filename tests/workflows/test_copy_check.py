@@ -1,7 +1,7 @@
 import random
 
 import pytest
-from copying_classes import CASES, Population, graded, honest_work, lazy_work, results_of, rounded
+from copying_classes import CASES, Population, as_names, graded, honest_work, lazy_work, results_of, rounded
 from helpers import STANDARD, sample_key
 from plain_students import work
 
@@ -31,10 +31,6 @@ def answers_of(key, student, fate="right", seed=0):
 
 def only(problem, answers):
     return {name: text for name, text in answers.items() if name.startswith(problem)}
-
-
-def as_names(texts):
-    return [dict(line.split(" = ") for line in text.splitlines()[1:]) for text in texts]
 
 
 def flags_of(key, changed):
