@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable, Iterator, Sequence
 from fractions import Fraction
 from functools import lru_cache
@@ -203,6 +204,7 @@ def printed_route(formula: Expr) -> Expr:
 
 
 HALF = lift(1) / 2
+PI = lift(math.pi)
 
 
 def walk(*roots: Expr) -> Iterator[Expr]:

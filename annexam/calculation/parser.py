@@ -17,12 +17,11 @@ from typing import Any
 import numpy as np
 
 from annexam import limits
-from annexam.calculation.expr import COMPARISONS, Expr, name, names_in
+from annexam.calculation.expr import COMPARISONS, PI, Expr, name, names_in
 from annexam.calculation.floats import Floats
 from annexam.calculation.tensors.arranging import stack
 from annexam.calculation.tensors.core import TensorExpr
 from annexam.calculation.tensors.elementwise import Elementwise, as_tensor, op_of
-from annexam.calculation.tensors.layers import pi
 from annexam.calculation.tensors.library import FUNCTIONS, OTHER_KEYWORDS, OTHER_NAMES
 from annexam.errors import AnnexamError
 
@@ -175,7 +174,7 @@ class _Reader:
             case ast.Attribute(attr="T"):
                 return self.read(node.value, depth).T
             case ast.Attribute(attr="pi") if self._is_library(node.value):
-                return pi()
+                return as_tensor(PI)
             case ast.Subscript():
                 return self._subscript(node, depth)
             case ast.Call():
@@ -204,7 +203,7 @@ class _Reader:
         if (value := self._scope.value(word)) is not None:
             return value
         if word == "pi":
-            return pi()
+            return as_tensor(PI)
         near = difflib.get_close_matches(word, self._scope.names, n=1)
         mend = f"Did you mean {near[0]}?" if near else "Add it to [given], or work it out in a step above."
         if word == "inf":

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from fractions import Fraction
 
-from annexam.calculation.expr import Expr, names_in, printed_route
+from annexam.calculation.expr import PI, Expr, names_in, printed_route
 from annexam.calculation.model import Calculation, Step
 from annexam.calculation.notation import MINUS, Node, fence, parse_math, row
 from annexam.calculation.operations import OPERATIONS
@@ -42,7 +42,7 @@ class FormulaPrinter:
                 (Node("slot", formula.value), ATOM) if self.with_numbers else symbol_form(self._symbols[formula.value])
             )
         if formula.op == "number":
-            return _number(formula.value)
+            return symbol_form(r"\pi") if formula is PI else _number(formula.value)
         return OPERATIONS[formula.op].printed(self, *formula.args)
 
     def exponent(self, formula: Expr) -> Node:

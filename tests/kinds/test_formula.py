@@ -56,7 +56,7 @@ def test_the_python_example(tmp_path, monkeypatch):
     assert [v["y1"], v["y2"], v["y3"]] == [-5, -6, -9]
     path = tmp_path / "convolution.toml"
     path.write_text('kind = "convolution"')
-    assert_marks_well(path, {"kernel-flipped"})
+    assert_marks_well(path, {"kernel-flipped", "power-not-brought-down", "kernel-not-rotated"})
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from annexam import limits
-from annexam.calculation.expr import Expr, Operand, lift
+from annexam.calculation.expr import PI, Expr, Operand, lift
 from annexam.calculation.model import ANY_VALUE, Mistake
 from annexam.calculation.operations.base import ATOM, NEGATIVE, PRODUCT
 from annexam.calculation.printing import print_given
@@ -291,6 +291,8 @@ class Literal(TensorOperation):
             return self.math, ATOM
         if self.entries.ndim:
             return writer.matrix(self.entries), ATOM
+        if self.entries.item() is PI:
+            return r"\pi", ATOM
         value = self.entries.item().value
         return print_given(float(value)), NEGATIVE if value < 0 else ATOM
 

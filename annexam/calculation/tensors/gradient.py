@@ -228,10 +228,12 @@ class ReverseWalk:
         if sound.sum() < 8:
             return None
         gradient, probabilities = gradient[:, sound], probabilities[:, sound]
-        targets = {part.identity: part for part in parts if part.shape == p.shape}
+        by_name_first = sorted(parts, key=lambda part: part.name is None)
+        targets = {part.identity: part for part in by_name_first if part.shape == p.shape}
         # The class may also be fixed by an index, as in -log(p[2]), and the loss may be a mean.
         for count in {1, p.entries.size, *p.shape}:
-            fixed = constant(np.rint(probabilities - count * gradient)[:, 0].reshape(p.shape))
+            labels = np.nan_to_num(np.rint(probabilities - count * gradient)[:, 0])
+            fixed = constant(labels[0] if len(set(labels)) == 1 else labels.reshape(p.shape))
             targets.setdefault(fixed.identity, fixed)
         for t in targets.values():
             if factor := _constant_ratio(gradient, probabilities - probe.of(t)[:, sound]):

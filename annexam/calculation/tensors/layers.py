@@ -6,10 +6,11 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
+from annexam.calculation.expr import PI
 from annexam.calculation.operations.base import ATOM, POWER, PRODUCT, usual
 from annexam.calculation.operations.decisions import RELU_LEFT_OUT
 from annexam.calculation.operations.functions import DERIVATIVE_LEFT_OUT, ROOT_LEFT_OUT
-from annexam.calculation.tensors.core import Composite, TensorExpr, Wrong, axis_number, constant
+from annexam.calculation.tensors.core import Composite, TensorExpr, Wrong, axis_number
 from annexam.calculation.tensors.elementwise import Either, Elementwise, as_tensor
 from annexam.calculation.tensors.reductions import N_MINUS_1, WRONG_AXIS, Mean, Sum, Variance, sum_of, summed_to
 from annexam.calculation.tensors.simplify import times
@@ -31,10 +32,6 @@ NATURAL_LOGARITHM = usual("natural-logarithm", "This uses natural logarithms, wh
 ROUNDED_DOWN = usual("rounded-down", "This was rounded down. What is left over counts as one more, so round up.")
 
 _sqrt = Elementwise("sqrt")
-
-
-def pi() -> TensorExpr:
-    return constant(math.pi, r"\pi")
 
 
 class Relu(Composite):
@@ -69,7 +66,7 @@ class NormalCdf(Composite):
         return r"$\Phi$ is the distribution function of the standard normal."
 
     def backward(self, place: int, upstream: TensorExpr, result: TensorExpr, *args: TensorExpr) -> TensorExpr:
-        return times(upstream, Elementwise("exp")(-(args[0] ** 2 / 2)) / _sqrt(2 * pi()))
+        return times(upstream, Elementwise("exp")(-(args[0] ** 2 / 2)) / _sqrt(2 * PI))
 
     def wrong(self, *args: TensorExpr) -> Wrong:
         return {RELU_FOR_GELU: args[0] > 0}
@@ -80,7 +77,7 @@ def gelu(x: TensorExpr, approximate: str = "none") -> TensorExpr:
         return Either()(x * NormalCdf()(x), x / 2 * (1 + Elementwise("erf")(x / _sqrt(2))))
     if approximate != "tanh":
         raise AnnexamError(f"approximate is {approximate!r:.40}.", "Use 'none' or 'tanh'.")
-    return 0.5 * x * (1 + Elementwise("tanh")(_sqrt(2 / pi()) * (x + 0.044715 * x**3)))
+    return 0.5 * x * (1 + Elementwise("tanh")(_sqrt(2 / PI) * (x + 0.044715 * x**3)))
 
 
 @dataclass(frozen=True)

@@ -188,16 +188,20 @@ class TensorBuilder:
     def _with_parts_first(self, name: str, formula: TensorExpr) -> TensorExpr:
         """The formula as it is printed. Its heavy parts are earlier steps, which are added here if they are new."""
         formula = self._replaced(formula)
-        for part in shown_first(formula, sets_vectors_upright(formula)):
-            if tuple(part.flat) not in self._worked:
-                shown = self._with_parts_first(name, part)
-                shown = reshape(shown, *(length for length in shown.shape if length > 1))
-                names = (f"{name}_part{count}" for count in itertools.count(1))
-                part_name = next(each for each in names if self.is_free(each, shown.shape))
-                (routes,) = self._reusing_steps([shown])
-                scaffold = Group("", asked=False)
-                self._note(self._lowered(part_name, self._symbol_of_part(part), routes, shown, scaffold), part)
-        return self._replaced(formula)
+        while True:
+            parts = shown_first(formula, sets_vectors_upright(formula))
+            part = next((part for part in parts if tuple(part.flat) not in self._worked), None)
+            if part is None:
+                return formula
+            shown = self._with_parts_first(name, part)
+            shown = reshape(shown, *(length for length in shown.shape if length > 1))
+            names = (f"{name}_part{count}" for count in itertools.count(1))
+            part_name = next(each for each in names if self.is_free(each, shown.shape))
+            (routes,) = self._reusing_steps([shown])
+            added = self._lowered(part_name, self._symbol_of_part(part), routes, shown, Group("", asked=False))
+            for version in (part, shown):
+                self._note(added, version)
+            formula = self._replaced(formula)
 
     def _symbol_of_part(self, part: TensorExpr) -> str:
         """The operation's usual letter, or else one that the problem has no other use for."""
@@ -213,11 +217,11 @@ class TensorBuilder:
 
     def _replaced(self, formula: TensorExpr) -> TensorExpr:
         """With each operand that is a step's formula replaced by that step."""
-        args = [
-            self._replaced(arg) if known is None else reshape(known, *arg.shape)
-            for arg in formula.args
-            for known in [self._worked.get(tuple(arg.flat))]
-        ]
+        args = []
+        for arg in formula.args:
+            inner = arg if tuple(arg.flat) in self._worked else self._replaced(arg)
+            known = self._worked.get(tuple(inner.flat))
+            args.append(inner if known is None else reshape(known, *arg.shape))
         return formula if all(map(operator.is_, args, formula.args)) else formula.op(*args)
 
     def _reusing_steps(self, formulas: Sequence[TensorExpr]) -> list[TensorExpr]:

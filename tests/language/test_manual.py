@@ -1,0 +1,42 @@
+"""docs/language.md, read from that page."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+from annexam.calculation import operations, tensors
+from annexam.calculation.tensors.library import FUNCTIONS
+from annexam.course.problem import load_problem
+from annexam.errors import AnnexamError
+from annexam.workflows.check import check
+
+PAGE = (Path(__file__).parents[2] / "docs" / "language.md").read_text(encoding="utf-8")
+ATTENTION, CONVOLUTION, RNN = re.findall(r"```toml\n(.*?)```", PAGE, re.DOTALL)
+
+
+@pytest.mark.parametrize(
+    ("text", "mistake"),
+    [(ATTENTION, "softmax-down-columns"), (CONVOLUTION, "kernel-flipped"), (RNN, "branch-not-summed")],
+    ids=["attention", "convolution", "rnn"],
+)
+def test_an_example_is_short_and_passes_its_check(text, mistake, tmp_path):
+    assert len(text.splitlines()) <= 15
+    (tmp_path / "problem.toml").write_text(text, encoding="utf-8")
+    (result,) = check(tmp_path / "problem.toml", variants=1000)
+    assert (result.faults, result.warnings) == ([], [])
+    assert any(found.id == mistake and found.named >= 0.99 * found.applies > 0 for found in result.mistakes)
+
+
+def test_the_error_that_the_page_shows(tmp_path):
+    (tmp_path / "problem.toml").write_text(ATTENTION.replace("K.T", "K"), encoding="utf-8")
+    with pytest.raises(AnnexamError) as caught:
+        load_problem("problem.toml", tmp_path)
+    assert f"\n{caught.value.cause} {caught.value.mend}\n" in PAGE
+
+
+def test_the_page_lists_every_function_and_every_usual_mistake():
+    sources = [path for package in (operations, tensors) for path in Path(package.__file__).parent.glob("*.py")]
+    mistakes = {found for path in sources for found in re.findall(r'usual\(\s*"([^"]+)"', path.read_text("utf-8"))}
+    assert len(mistakes) > 50
+    assert {*FUNCTIONS, *mistakes} - set(re.findall(r"`([\w-]+)", PAGE)) == set()
