@@ -7,12 +7,12 @@ from annexam.calculation.exact import solve_class
 from annexam.calculation.expr import lift
 from annexam.calculation.outline import Equation, Graph, Values
 from annexam.calculation.parser import Scope, parse_formula
+from annexam.calculation.programs.keys import symbol_for
 from annexam.course.assignment import Heading, Question
 from annexam.course.problem import Problem
 from annexam.course.sheet import Part, Sheet, Solution
 from annexam.course.student import Student
 from annexam.course.variants import sample_givens
-from annexam.kinds.formula.keys import symbol_for
 
 
 def entry_names(name, shape):

@@ -45,6 +45,13 @@ class Expr:
             node.op, node.args, node.value = key
         return node
 
+    def __bool__(self) -> bool:
+        """Without this, Python's `max(a, b)` would quietly give `b`, and `0 < a < 1` would mean `a < 1`."""
+        raise TypeError(
+            f"{self!r:.80} has no truth value until a student's numbers are put in. In place of Python's if, and, or, "
+            "min, max and chained comparisons, use when, smallest and largest."
+        )
+
     def __repr__(self) -> str:
         if self.op == "name":
             return str(self.value)

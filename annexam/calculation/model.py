@@ -134,6 +134,10 @@ class Calculation(msgspec.Struct, eq=False, dict=True, weakref=True):
         entries = set(names)
         return entries | {name for name, tensor in self.tensors.items() if entries.issuperset(tensor.names)}
 
+    def values_of(self, given: str) -> set[float]:
+        """Every value that a given can be drawn with. The set is empty for anything that is not a given."""
+        return {row[draw.names.index(given)] for draw in self.draws if given in draw.names for row in draw.options}
+
     def steps_called(self, word: str) -> list[str]:
         """The steps that an instructor means by a word: one step, a group, or the entries of a tensor."""
         entries = set(self.tensors[word].names) if word in self.tensors else ()

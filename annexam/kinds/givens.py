@@ -36,8 +36,7 @@ def first_option(spec: Any) -> Any:
 
 def values_of(builder: Builder, given: Expr) -> set[float]:
     """Every value that a given can be drawn with. The set is empty for anything that is not a given."""
-    draws = (draw for draw in builder.calculation.draws if given.value in draw.names)
-    return {row[draw.names.index(given.value)] for draw in draws for row in draw.options}
+    return builder.calculation.values_of(given.value)
 
 
 class Givens:

@@ -1,13 +1,15 @@
 """The intervals against an independent evaluation that rounds at random, on random formulas."""
 
+import math
 from decimal import ROUND_DOWN, ROUND_HALF_UP, Decimal
 
 import numpy as np
+import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from annexam.calculation.exact import Exact
-from annexam.calculation.expr import Expr, lift
+from annexam.calculation.expr import Expr, lift, name
 from annexam.calculation.floats import Floats
 from annexam.marking.bounds import Rounding, point, rounded, width
 
@@ -79,3 +81,29 @@ def test_one_rounding_reaches_one_place_and_a_second_adds_nothing(value):
     once = rounded(point(np.array([value])), 1e4)
     assert width(once) <= 1.000001e-4
     assert np.allclose(rounded(once, 1e4), once, rtol=0, atol=1e-12)
+
+
+def test_tanh_from_a_cut_difference_and_sum_lands_inside():
+    x = np.arange(-300, 301) / 100
+    parts = np.array([np.exp(x) - np.exp(-x), np.exp(x) + np.exp(-x)])
+    rounding = Rounding(4, len(x))
+    reach = rounding.evaluate(Expr("tanh", [name("x")]), {"x": point(x)})
+    for cut in (np.trunc, np.rint):
+        above, below = cut(parts * 1e4)
+        assert rounding.holds(reach, cut(above / below * 1e4) / 1e4).all()
+
+
+@pytest.mark.parametrize(("decimals", "is_covered"), [(4, True), (5, True), (6, False)])
+def test_e_to_three_places_is_honest_at_few_decimals(decimals, is_covered):
+    rounding = Rounding(decimals, 1)
+    assert rounding.holds(rounding.evaluate(Expr("exp", [2.5]), {}), round(2.718**2.5, decimals)) == is_covered
+
+
+@pytest.mark.parametrize("op", ["sin", "cos", "erf", "floor"])
+def test_a_functions_interval_holds_its_value_everywhere_inside(op):
+    low = np.linspace(-7, 7, 141)
+    rounding, formula = Rounding(4, len(low)), Expr(op, [name("x")])
+    reach = rounding.evaluate(formula, {"x": np.array([-low, low + 1.5])})
+    inside = np.array([[getattr(math, op)(x + gap) for x in low] for gap in np.linspace(0, 1.5, 151)])
+    assert rounding.holds(reach, inside).all()
+    assert (width(reach) <= np.ptp(inside, axis=0) + 3e-4).all()

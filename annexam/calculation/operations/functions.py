@@ -213,7 +213,9 @@ class Tanh(_Squashing):
         up, down, up_twice, down_twice = (EXP.interval(rounder, power) for power in (x, x[::-1], 2 * x, 2 * x[::-1]))
         by_both = rising(ratio, up / off_zero(rounder, down)[::-1])
         by_double = np.maximum(rising(ratio, up_twice), rising(ratio, down_twice)[::-1])
-        return rounder.round(np.fmax(by_both, by_double))
+        # With the powers kept in full, their difference and their sum may still be cut.
+        by_cut_parts = rising(np.tanh, x) + np.where(x.any(axis=0), 0.6 / rounder.scale, 0)
+        return rounder.round(np.fmax.reduce([by_both, by_double, by_cut_parts]))
 
     def derivative_at(self, x: Expr, y: Expr) -> Expr:
         return either(1 - y**2, (1 + y) * (1 - y))

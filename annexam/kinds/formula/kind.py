@@ -15,15 +15,15 @@ from annexam.calculation.notation import check_math
 from annexam.calculation.operations.decisions import is_condition
 from annexam.calculation.outline import Values
 from annexam.calculation.parser import check_name
+from annexam.calculation.programs.keys import FormulaStep, at, symbol_for
+from annexam.calculation.programs.program import PLAIN_GRADIENT, Program, takes_gradient
+from annexam.calculation.programs.repeats import Turn, written_out
 from annexam.calculation.tensors.core import check_size
 from annexam.calculation.tensors.probe import drop_needless_mistakes
 from annexam.calculation.tensors.steps import entry_name
 from annexam.calculation.tensors.working import has_shapes
 from annexam.calculation.tensors.writing import gradient_symbol, subscripted
 from annexam.errors import AnnexamError
-from annexam.kinds.formula.keys import FormulaStep, at, symbol_for
-from annexam.kinds.formula.program import PLAIN_GRADIENT, Program, takes_gradient
-from annexam.kinds.formula.repeats import Turn, written_out
 from annexam.kinds.formula.statement import draw_graph, state_definitions, state_task
 from annexam.kinds.givens import Givens, Shape, first_option, leaves_of
 from annexam.kinds.settings import Settings

@@ -6,13 +6,13 @@ import re
 from collections.abc import Iterator
 
 from annexam.calculation.outline import MOST_GRAPH_NODES, Equation, Graph, Text
+from annexam.calculation.programs.program import Program
 from annexam.calculation.tensors.core import TensorExpr
 from annexam.calculation.tensors.gradient import Gradient
 from annexam.calculation.tensors.reductions import Sum
 from annexam.calculation.tensors.working import has_shapes, matrix_form, printed_args
 from annexam.calculation.tensors.writing import Writer
 from annexam.errors import AnnexamError
-from annexam.kinds.formula.program import Program
 
 
 def state_definitions(program: Program, *, with_formulas: bool) -> None:

@@ -14,16 +14,15 @@ from annexam.calculation.model import Mistake, Role
 from annexam.calculation.notation import check_math, check_prose
 from annexam.calculation.outline import Text, Values
 from annexam.calculation.parser import Scope, check_name, parse_formula
+from annexam.calculation.programs.keys import FormulaStep, WrongRule, at, check_choices, symbol_for
+from annexam.calculation.programs.repeats import Turn
+from annexam.calculation.programs.roles import role_of
 from annexam.calculation.tensors.core import Named, Shape, TensorExpr, describe
 from annexam.calculation.tensors.elementwise import as_tensor
 from annexam.calculation.tensors.gradient import Gradient
 from annexam.calculation.tensors.steps import TensorBuilder, entry_labels, fitted
 from annexam.calculation.tensors.writing import is_listing
 from annexam.errors import AnnexamError
-from annexam.kinds.formula.keys import FormulaStep, WrongRule, at, check_choices, symbol_for
-from annexam.kinds.formula.repeats import Turn
-from annexam.kinds.formula.roles import role_of
-from annexam.kinds.givens import values_of
 
 # A formula that is one gradient and no more: of what, by what, and from which given gradient.
 PLAIN_GRADIENT = re.compile(r"\s*grad\(\s*(\w+)\s*,\s*(\w+)\s*(?:,\s*(?:\w+\s*=\s*)?(\w+)\s*)?\)\s*", re.ASCII)
@@ -243,7 +242,7 @@ class _Names(Scope):
         return as_tensor(self._counters[word])
 
     def fixed(self, given: str) -> float | None:
-        values = values_of(self._program.builder, name(given))
+        values = self._program.builder.calculation.values_of(given)
         return values.pop() if len(values) == 1 else None
 
     def gradient(self, args: Sequence[TensorExpr], is_whole_formula: bool) -> TensorExpr:

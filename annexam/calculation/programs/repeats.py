@@ -10,8 +10,8 @@ from typing import NamedTuple
 import msgspec
 
 from annexam import limits
+from annexam.calculation.programs.keys import FormulaStep, at
 from annexam.errors import AnnexamError
-from annexam.kinds.formula.keys import FormulaStep, at
 
 _RANGE = re.compile(r"\s*([A-Za-z]\w*)\s*(?:=|\bin\b)\s*([0-9]{1,6})\s*\.\.\s*([0-9]{1,6})\s*")
 

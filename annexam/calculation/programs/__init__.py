@@ -1,0 +1,1 @@
+"""The steps of a problem file as a program: their keys, their loops and their roles, added to a calculation in turn."""
