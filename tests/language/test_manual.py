@@ -1,11 +1,15 @@
 """docs/language.md, read from that page."""
 
+import importlib
+import pkgutil
 import re
 from pathlib import Path
 
 import pytest
 
 from annexam.calculation import operations, tensors
+from annexam.calculation.model import Mistake
+from annexam.calculation.notation import check_prose
 from annexam.calculation.tensors.library import FUNCTIONS
 from annexam.course.problem import load_problem
 from annexam.errors import AnnexamError
@@ -36,7 +40,14 @@ def test_the_error_that_the_page_shows(tmp_path):
 
 
 def test_the_page_lists_every_function_and_every_usual_mistake():
-    sources = [path for package in (operations, tensors) for path in Path(package.__file__).parent.glob("*.py")]
-    mistakes = {found for path in sources for found in re.findall(r'usual\(\s*"([^"]+)"', path.read_text("utf-8"))}
-    assert len(mistakes) > 50
-    assert {*FUNCTIONS, *mistakes} - set(re.findall(r"`([\w-]+)", PAGE)) == set()
+    modules = [
+        importlib.import_module(found.name)
+        for package in (operations, tensors)
+        for found in pkgutil.iter_modules(package.__path__, f"{package.__name__}.")
+    ]
+    mistakes = {value for module in modules for value in vars(module).values() if isinstance(value, Mistake)}
+    for mistake in mistakes:
+        check_prose(mistake.advice, ())
+    ids = {mistake.id for mistake in mistakes}
+    assert len(ids) == len(mistakes) > 50
+    assert {*FUNCTIONS, *ids} - set(re.findall(r"`([\w-]+)", PAGE)) == set()

@@ -7,6 +7,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 from helpers import sample_solution
 from hypothesis import given, settings
@@ -74,6 +75,14 @@ def test_targets_that_do_not_add_up_to_one_get_the_full_gradient():
     steps = {"p": "softmax(z)", "L": "-sum(t * log(p))", "dz": "grad(L, z)"}
     calculation = program({"z": ranged((2,)), "t": [1, 1]}, steps).calculation
     assert worked_out(calculation, {"z": [0, 0], "t": [1, 1]})("dz").tolist() == [0, 0]
+
+
+def test_no_variant_is_drawn_on_which_p_minus_t_is_wrong():
+    rare = {"one_of": [*([k / 1000, 1 - k / 1000] for k in range(1, 1000)), [1, 1]]}
+    steps = {"p": "softmax(z)", "L": "-sum(t * log(p))", "dz": "grad(L, z)"}
+    problem = program({"z": ranged((2,)), "t": rare}, steps)
+    assert python_formula(problem.calculation.steps["dz1"].formula) == "p1 - t1"
+    assert drawer(problem).passes(np.array([[0.3, 0.3], [-0.4, -0.4], [0.2, 1], [0.8, 1]])).tolist() == [True, False]
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ from itertools import product
 import numpy as np
 
 from annexam.calculation.builder import Builder
-from annexam.calculation.expr import Operand, equal, names_in, smallest, walk
+from annexam.calculation.expr import Operand, names_in, smallest, walk
 from annexam.calculation.floats import Array
 from annexam.calculation.model import Mistake
 from annexam.calculation.operations.base import usual
@@ -19,7 +19,7 @@ from annexam.calculation.tensors.elementwise import Either, as_tensor, op_of
 from annexam.calculation.tensors.layers import Normalise, Relu
 from annexam.calculation.tensors.linear import MatMul
 from annexam.calculation.tensors.probe import Probe, agree
-from annexam.calculation.tensors.reductions import Mean, Sum
+from annexam.calculation.tensors.reductions import Mean
 from annexam.calculation.tensors.simplify import plus, split_scale, times
 from annexam.calculation.tensors.softmax import Softmax
 from annexam.calculation.tensors.windows import Convolution
@@ -237,10 +237,11 @@ class ReverseWalk:
             targets.setdefault(fixed.identity, fixed)
         for t in targets.values():
             if factor := _constant_ratio(gradient, probabilities - probe.of(t)[:, sound]):
-                if isinstance(node.op, Softmax) and t.sources:
-                    totals = Sum(node.op.axes)(t).flat
-                    self._builder.require(smallest(equal(each, 1) for each in totals), "the targets add up to 1")
-                return times(factor.numerator, (p if t.is_zero else p - t) / factor.denominator)
+                short = times(factor.numerator, (p if t.is_zero else p - t) / factor.denominator)
+                # The probe may have missed a rare draw, such as targets that do not add up to 1.
+                same = smallest(abs(gap) < 1e-9 for gap in (short - in_full).flat)
+                self._builder.require(same, "the loss's gradient is probability minus target")
+                return short
         return None
 
 

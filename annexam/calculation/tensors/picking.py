@@ -157,7 +157,8 @@ class FromEachRow(LookUp):
         return _in_range(args[1], args[0].shape[1])
 
     def written(self, writer: Writer, *args: TensorExpr) -> Written:
-        return f"{writer.within(args[0], ATOM)}[ i, {subscripted(writer.within(args[1]), 'i')} ]", ATOM
+        row = writer.free_letters(1)
+        return f"{writer.within(args[0], ATOM)}[ {row}, {subscripted(writer.within(args[1]), row)} ]", ATOM
 
     def backward(self, place: int, upstream: TensorExpr, result: TensorExpr, *args: TensorExpr) -> TensorExpr:
         return as_tensor(0) if place else times(upstream[:, None], one_hot(args[1], args[0].shape[1]))

@@ -124,7 +124,7 @@ class Sum(Reduction):
             return super().written(writer, *args)
         if writer.with_numbers or not self.has_indices(*args):
             return r"\sum " + writer.factor(args[0]), QUOTIENT
-        indices = "ijkl"[: args[0].ndim]
+        indices = writer.free_letters(args[0].ndim)
         return rf"\sum_{{{','.join(indices)}}} {writer.under_sum(indices).within(args[0], PRODUCT)}", QUOTIENT
 
     def has_indices(self, operand: TensorExpr) -> bool:

@@ -59,6 +59,11 @@ class Writer:
         # Under a summation sign, the subscripts that every vector or matrix gets.
         self.indices = ""
 
+    def free_letters(self, count: int) -> str:
+        """Letters for subscripts, of which those that are also symbols come last."""
+        taken = {*self._calculation.symbols.values(), *(each.symbol for each in self._calculation.tensors.values())}
+        return "".join(sorted("ijklmn", key=taken.__contains__)[:count])
+
     def under_sum(self, indices: str) -> Writer:
         writer = copy.copy(self)
         writer.indices = indices
