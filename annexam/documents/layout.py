@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from functools import cached_property, partial
 from itertools import compress, pairwise
 from typing import NamedTuple
@@ -51,8 +51,8 @@ from annexam.documents.widths import Ruler, text_width
 
 # In ems. Math in a sentence that is wider than this goes in pieces, so that the line can break between them.
 _INLINE_WIDTH = 18
-# What a list of values leaves for its labels.
-_LABEL_COLUMN = 7
+# What a list of values takes for its indent and gaps.
+_LIST_MARGINS = 4
 _WRAPPED_COLUMN, _COLUMN_GAP, _SMALL_TABLE = 14, 1.3, 0.8
 
 Figure = Callable[[Mapping[str, float]], Drawing | Picture]
@@ -180,9 +180,9 @@ class Layout:
         equations: list[tuple[str, Sequence[Node]]] = []
         for block, following in zip(blocks, [*blocks[1:], None], strict=False):
             if isinstance(block, Values):
-                lists.append(self._values(block, names))
+                lists.append(block)
                 if not isinstance(following, Values):
-                    written.append(self._templates.block("values", lists))
+                    written.append(self._values(lists, names))
                     lists = []
             elif isinstance(block, Equation | Lines):
                 equations += [(name, list(map(unstacked, sides))) for name, sides in self._equations(block, names)]
@@ -221,22 +221,25 @@ class Layout:
             self.figures[key] = partial(draw_plane, block) if isinstance(block, Plane) else partial(draw_curve, block)
         return slot_mark(key, "figure")
 
-    def _values(self, block: Values, names: Collection[str]) -> tuple[Markup, list[Markup]]:
-        pairs = []
-        for name in block.names:
-            value = self._math(f"[[{name}]]", names)
-            if is_tensor(name, self._calculation):
-                pairs += [(part.symbol, part.math) for part in slices(self._calculation.tensors[name])]
-            else:
-                pairs.append((parse_math(self._calculation.symbols[name]), value))
-        return self.prose(block.label, names), [self._pair(symbol, value) for symbol, value in pairs]
+    def _values(self, lists: Sequence[Values], names: Collection[str]) -> Markup:
+        labels = [self.prose(block.label, names) for block in lists]
+        widest_label = max(self.ruler.total(self._parsed(block.label)) for block in lists)
+        room = max(self._width - widest_label - _LIST_MARGINS, self._width / 3)
+        items = [[item for name in block.names for item in self._items(name, names, room)] for block in lists]
+        return self._templates.block("values", list(zip(labels, items, strict=True)))
 
-    def _pair(self, symbol: Node, value: Node) -> Markup:
-        if value.kind != "matrix" or len(value.parts) == 1:
-            return self.inline(row(symbol, EQUALS, value))
-        # A matrix stays beside its symbol, even if it must shrink.
-        room = self._width - _LABEL_COLUMN
-        return Markup(self._dialect.inline(self.ruler.shrunk(row(symbol, EQUALS, value), room)))
+    def _items(self, name: str, names: Collection[str], room: float) -> Iterator[Markup]:
+        """`symbol = value`, or that for each slice of a tensor."""
+        value = self._math(f"[[{name}]]", names)
+        if not is_tensor(name, self._calculation):
+            yield self.inline(row(parse_math(self._calculation.symbols[name]), EQUALS, value))
+            return
+        for part in slices(self._calculation.tensors[name]):
+            pair = row(part.symbol, EQUALS, part.math)
+            # A row can break. A matrix stays beside its symbol, even if it must shrink.
+            can_break = len(part.rows) == 1 and self._dialect.breaks_lines
+            pieces = self.ruler.broken(pair, _INLINE_WIDTH, room) if can_break else [self.ruler.shrunk(pair, room)]
+            yield Markup(" ".join(map(self._dialect.inline, pieces)))
 
     def _math(self, math: str, names: Collection[str]) -> Node:
         check_math(math, names)

@@ -58,7 +58,9 @@ _BREAKS: Sequence[Callable[[Node, Node], bool]] = (
     lambda before, item: item.kind == "operator" and before.kind not in ("operator", "relation"),
     lambda before, item: item.kind == "space" and before.kind not in ("operator", "relation"),
     lambda before, item: item == SLASH,
-    lambda before, item: not _leads(before) and not _is_applied(before, item) and base_of(item).text not in (")", "]"),
+    lambda before, item: (
+        not _leads(before) and not _is_applied(before, item) and base_of(item).text not in (")", "]", ",")
+    ),
 )
 # The last of them, which break where no sign stands.
 _WITHIN_PRODUCTS = 3
@@ -215,7 +217,7 @@ class Ruler:
                 # An empty item in front makes a leading minus a subtraction.
                 rows.append([Node("anchor")] if term[0].kind == "operator" and rows[-1][-1] != COMMA else [])
             rows[-1] += term
-        if is_tall(node):
+        if any(is_tall(item) for items in rows for item in items):
             rows = [list(map(_with_tall_bracket, items)) for items in rows]
         return [Node("row", parts=tuple(items)) for items in rows]
 

@@ -198,6 +198,10 @@ def test_no_row_ends_with_a_sign_or_a_functions_name(start, columns):
     assert not re.search(r"(=|-|\+|\\mathrm\{\w+\}|\\sigma|\() *\\\\\*?\n", text)
 
 
+def test_no_comma_between_blocks_has_a_row_to_itself():
+    assert not re.search(r"&\\quad ,", solution_text(thirds((2, 30)), "tex"))
+
+
 def test_a_long_numerator_becomes_a_factor_and_a_derivative_in_a_fraction_takes_a_slash():
     builder = thirds((20,))
     total = " + ".join(f"[[P{n}]]" for n in range(1, 21))

@@ -8,6 +8,7 @@ import pytest
 from helpers import sample_key, sample_solution
 
 from annexam.calculation.symbolic import exact_forms
+from annexam.course.answer_rows import answer_rows
 from annexam.course.bank import list_problems
 from annexam.documents.render import Renderer
 
@@ -34,9 +35,15 @@ def large_problems():
 def test_sheets_and_solutions_fit_the_page(format, sample, printed):
     solution = sample()
     renderer = Renderer(format)
-    words = set(" ".join(printed(renderer.sheet(solution.sheet))).split())
+    text = " ".join(printed(renderer.sheet(solution.sheet)))
+    words = set(text.replace(",", " ").split())
+    # A grid's rows are named as "q1.O1 to q1.O3".
+    for stem, first, last in re.findall(r"(q\d+\.\w*?)(\d+) to \1(\d+)", text):
+        words.update(f"{stem}{row}" for row in range(int(first), int(last)))
     for part in solution.sheet.parts:
-        assert {f"{part.question.id}.{name}" for name in part.problem.calculation.asked} <= words
+        rows = answer_rows(part.problem.calculation)
+        row_of = {entry: name for name, entries in rows.items() for entry in entries}
+        assert {f"{part.question.id}.{row_of.get(name, name)}" for name in part.problem.calculation.asked} <= words
     worked = " ".join(printed(renderer.solution(solution, "solution")))
     assert worked.count("10 points") == len(solution.sheet.parts)
 
