@@ -1,73 +1,10 @@
 """Simulated students who work the standard homework in plain decimal arithmetic, using nothing from annexam."""
 
-from decimal import ROUND_DOWN, ROUND_HALF_EVEN, ROUND_HALF_UP, Decimal
+from decimal import Decimal
 
-HABITS = ["full", "round", "truncate", "round-steps", "truncate-steps", "extra-digit", "mixed"]
-LAST_PLACE = Decimal("0.0001")
+from students.hands import HABITS, Hand
 
-
-class Hand:
-    """One student's way with decimals. `written` collects their answers. At `slip_at` they miscopy, and carry on."""
-
-    def __init__(self, habit, random, slip_at=()):
-        self.habit, self.random, self.slip_at = habit, random, slip_at
-        self.written = {}
-
-    def part(self, value):
-        """A product or an exponential inside a step."""
-        return value if self.habit.endswith("steps") else self.whole(value)
-
-    def whole(self, value):
-        habit = self.habit.removesuffix("-steps")
-        if habit == "mixed":
-            habit = self.random.choice(["full", "round", "truncate", "even", "extra-digit"])
-        if habit == "full":
-            return value
-        rule = {"truncate": ROUND_DOWN, "even": ROUND_HALF_EVEN}.get(habit, ROUND_HALF_UP)
-        return value.quantize(LAST_PLACE / 10 if habit == "extra-digit" else LAST_PLACE, rule)
-
-    def times(self, *factors):
-        """Two at a time, in no particular order."""
-        factors = list(factors)
-        while len(factors) > 1:
-            self.random.shuffle(factors)
-            factors.append(self.part(factors.pop() * factors.pop()))
-        return factors[0]
-
-    def exp(self, x):
-        """Some type in e itself, rounded."""
-        return self.part(Decimal(1).exp()) ** x if self.random.random() < 0.2 else x.exp()
-
-    def sigmoid(self, x):
-        if self.random.random() < 0.7:
-            return 1 / (1 + self.part(self.exp(-x)))
-        power = self.part(x.exp())
-        return power / (1 + power)
-
-    def write(self, name, value, low=None, high=None):
-        value = self.whole(Decimal(value))
-        if name in self.slip_at:
-            value = self._miscopy(value.quantize(LAST_PLACE), low, high)
-        rule = ROUND_DOWN if self.habit.startswith("truncate") else ROUND_HALF_UP
-        self.written[name] = str(value.quantize(LAST_PLACE, rule))
-        return value
-
-    def _miscopy(self, value, low, high):
-        """A significant digit wrong, two of them exchanged, or up to 30% out. The result is a possible value."""
-        while True:
-            text = list(format(value.normalize(), "f"))
-            first = next((place for place, character in enumerate(text) if character in "123456789"), 0)
-            digits = [place for place, character in enumerate(text) if character.isdigit() and place >= first]
-            how, place = self.random.random(), self.random.choice(digits)
-            if how < 0.5:
-                text[place] = self.random.choice("0123456789")
-            elif how < 0.7 and place + 1 in digits:
-                text[place], text[place + 1] = text[place + 1], text[place]
-            wrong = Decimal("".join(text))
-            if how >= 0.7:
-                wrong = (value * Decimal(self.random.uniform(0.7, 1.3))).quantize(value.normalize())
-            if wrong not in (value, 0) and (low is None or wrong > low) and (high is None or wrong < high):
-                return wrong
+__all__ = ["HABITS", "MISTAKES", "Hand", "work"]
 
 
 def gate(g, hand, mistake=None):
