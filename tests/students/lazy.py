@@ -2,7 +2,7 @@
 
 from collections import Counter
 from decimal import Decimal, InvalidOperation
-from itertools import cycle
+from itertools import combinations, cycle
 from statistics import median
 
 from students.hands import ROLES, Box, Hand
@@ -86,12 +86,16 @@ RECIPES = {
     "all 0.1": _everywhere(always("0.1"), hoped_for),
     "givens copied": _everywhere(copied(), hoped_for),
     "givens negated": _everywhere(copied(times=-1), option(1)),
+    "givens negated and doubled": _everywhere(copied(times=-2), option(0)),
+    "all 100": _everywhere(always("100"), option(0)),
+    "all -100": _everywhere(always("-100"), option(1)),
     "givens nudged": _everywhere(copied("0.01"), hoped_for),
     "0, and the rest to match": _matching(always("0")),
     "0.0001, and the rest to match": _matching(always("0.0001"), "0.0001", "0.0001"),
     "0.001, to 3 decimals": _matching(always("0.001"), "0.001", most_places=3),
     "0.01, to 2 decimals": _matching(always("0.01"), "0.01", most_places=2),
     "0.1, to 1 decimal": _matching(always("0.1"), most_places=1),
+    "1.11, and the rest to match": _matching(always("1.11"), "0.0001", "0.0001"),
     "saturated units": _matching(with_the_targets_sign("20")),
     "the target's sign": _matching(with_the_targets_sign("0.5"), blank=("output", "loss")),
     "the target as the output": _matching(the_target("0")),
@@ -106,12 +110,48 @@ RECIPES = {
     "weights nudged, to 2 decimals": _matching(always("0"), "0.05", "0.01", most_places=2),
     "old weights alone": _matching(always("0"), blank=("net", "output", "loss", "delta", "decision")),
     "old weights and tiny deltas": _matching(always("0"), "-0.0001", blank=("net", "output", "loss", "decision")),
+    "a guessed choice and old weights": _everywhere(copied(), option(0))
+    | {"blank": ("net", "output", "loss", "delta")},
     "choices alone": _everywhere(always("0"), hoped_for) | {"blank": ROLES},
 }
 
 
 def givens_in_order(names, givens):
     return {name: str(value) for name, value in zip(names, cycle(givens.values()))}
+
+
+def _weights_as_net_inputs(g):
+    nets = [g["b"], g["w2"], g["w1"], g["w1"]]
+    return {f"net_{row}": net for row, net in enumerate(nets, 1)} | {
+        f"y_{row}": int(net > 0) for row, net in enumerate(nets, 1)
+    }
+
+
+def _input_as_the_winners_weights(g):
+    inputs = {f"new{name[1:]}": value for name, value in g.items() if name.startswith("x")}
+    return inputs | {"winner_1": 1, "winner_2": 1}
+
+
+def _first_pattern_alone(g):
+    """Its signs give the weights, and it is what the network recalls."""
+    pattern = {name[3:]: int(value) for name, value in g.items() if name.startswith("s1_")}
+    weights = {f"w{i}{j}": 1 if pattern[i] == pattern[j] else -1 for i, j in combinations(pattern, 2)}
+    return weights | {f"y_{i}": y for i, y in pattern.items()} | {f"net_{i}": y or -1 for i, y in pattern.items()}
+
+
+def _rows_with_one_input_on(g):
+    """A large weight wherever that input alone turns the unit on."""
+    rows = (5, 3, 2) if "t8" in g else (3, 2)
+    return {f"w{i}": 100 if g[f"t{row}"] else -100 for i, row in enumerate(rows, 1)}
+
+
+# Recipes that suit one sort of sheet. Each takes the givens.
+FOR_ENTRY = {
+    **dict.fromkeys(("gate/truth-table", "gate/which-gate", "gate/on-the-threshold"), _weights_as_net_inputs),
+    **dict.fromkeys(("gate-design/two-inputs", "gate-design/three-inputs"), _rows_with_one_input_on),
+    **dict.fromkeys(("hopfield/binary-recall", "hopfield/store-and-recall"), _first_pattern_alone),
+    **dict.fromkeys(("som/winner", "som/two-inputs"), _input_as_the_winners_weights),
+}
 
 
 def commonest(papers):
