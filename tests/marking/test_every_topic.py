@@ -1,0 +1,182 @@
+"""Simulated students, honest and not, work every entry of the bank and are marked as `annexam grade` would mark them.
+
+Set ANNEXAM_TEST_VARIANTS for a larger sample. The limits on averages close in on their true values as it grows.
+"""
+
+import copy
+import os
+import random
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+import pytest
+from students import STUDENTS, work
+from students.hands import HABITS, Calculator, Float32, FourFigures, Hand, ShortE, Slipping
+from students.lazy import FOR_ENTRY, RECIPES, Lazy, commonest, givens_in_order, typical
+from trials import Trial
+
+from annexam import list_problems
+from annexam.marking.verdicts import NONE, Verdict
+
+pytestmark = pytest.mark.bank
+every_entry = pytest.mark.parametrize("entry", STUDENTS)
+
+VARIANTS = int(os.environ.get("ANNEXAM_TEST_VARIANTS", "8"))
+SLIPS_EACH = 4
+
+
+@dataclass
+class Group:
+    """One way of working, on each variant. Arrays have a column for each student."""
+
+    givens: list
+    papers: list
+    scores: np.ndarray
+    credit: np.ndarray
+    verdict: np.ndarray
+    mistake: np.ndarray
+    for_review: np.ndarray
+
+    def show(self, student):
+        lost = zip(self.papers[student], self.credit[:, student], self.verdict[:, student], strict=False)
+        lost = {name: (round(float(share), 2), Verdict(verdict).name) for name, share, verdict in lost if share < 1}
+        return f"{self.scores[student]:.1%} for {self.papers[student]} on {self.givens[student]}; lost {lost}"
+
+
+class Sitting:
+    """Every simulated student's paper on one entry. They are marked together, which is far quicker than in turn."""
+
+    def __init__(self, entry):
+        self.entry, self.trial, self.random = entry, Trial(entry, VARIANTS), random.Random(entry)
+        self.asked = self.trial.calculation.asked
+        self.places = self.trial.key.assignment.questions[0].pool[0].decimals
+        self.right = self.papers(Calculator, self.random, self.places)
+        self.slipped_at = {}
+        papers = {
+            "honest": self.honest(),
+            "one fewer": self.coarse(self.places - 1),
+            "two fewer": self.coarse(self.places - 2),
+            "no work": self.without_work(),
+            "slip": self.slipping(),
+            "wrong": {m: self.papers(Calculator, self.random, self.places, mistake=m) for m in STUDENTS[entry][1]},
+        }
+        self.groups = self.mark(papers)
+
+    def paper(self, givens, hand, mistake=None):
+        written = work(self.entry, givens, hand, mistake).written
+        return {name: written.get(name, "") for name in self.asked}
+
+    def papers(self, kind_of_hand, *arguments, mistake=None, **settings):
+        return [self.paper(givens, kind_of_hand(*arguments, **settings), mistake) for givens in self.trial.givens]
+
+    def honest(self):
+        by_habit = {habit: self.papers(Hand, habit, self.random, places=self.places) for habit in HABITS}
+        return by_habit | {k.__name__: self.papers(k, self.random, self.places) for k in (Float32, FourFigures, ShortE)}
+
+    def coarse(self, places):
+        return {habit: self.papers(Hand, habit, self.random, places=places) for habit in ("full", "round-steps")}
+
+    def without_work(self):
+        others = [self.right[n + 1 :] + self.right[:n] for n in range(VARIANTS)]
+        papers = {name: self.papers(Lazy, self.random, self.places, **recipe) for name, recipe in RECIPES.items()}
+        if recipe := FOR_ENTRY.get(self.entry):
+            filled = map(recipe, self.trial.givens)
+            papers[recipe.__name__] = [{name: str(each.get(name, "")) for name in self.asked} for each in filled]
+        return papers | {
+            "a classmate's": [papers[0] for papers in others],
+            "a classmate's, to 2 decimals": [typical(papers[:1], 2) for papers in others],
+            "the givens in order": [givens_in_order(self.asked, givens) for givens in self.trial.givens],
+            "the commonest": [commonest(papers) for papers in others],
+            "typical, to 2 decimals": [typical(papers, 2) for papers in others],
+            "typical, to 1 decimal": [typical(papers, 1) for papers in others],
+        }
+
+    def slipping(self):
+        """A choice has no digit to get wrong, and a design works or fails as a whole."""
+        boxes = work(self.entry, self.trial.givens[0], Calculator(self.random, self.places)).boxes
+        steps = [name for name in self.asked if boxes[name].role not in ("decision", "design")]
+        papers = {}
+        for turn in range(SLIPS_EACH if steps else 0):
+            self.slipped_at[turn] = self.random.choices(steps, k=VARIANTS)
+            papers[turn] = [
+                self.paper(givens, Slipping(self.random.choice(HABITS), self.random, [step], self.places))
+                for givens, step in zip(self.trial.givens, self.slipped_at[turn], strict=True)
+            ]
+        return papers
+
+    def mark(self, papers):
+        ways = [(sort, way) for sort in papers for way in papers[sort]]
+        everyone = copy.copy(self.trial)
+        everyone.key = copy.copy(self.trial.key)
+        everyone.key.records = self.trial.key.records * len(ways)
+        marked = everyone.mark(
+            [{name: text for name, text in paper.items() if text} for sort, way in ways for paper in papers[sort][way]]
+        )
+        marks = marked.marks
+        arrays = marked.subtotals / 10, marked.credit, marks.verdict, marks.mistake, marks.for_review
+        groups = {sort: {} for sort in papers}
+        for n, (sort, way) in enumerate(ways):
+            columns = slice(n * VARIANTS, (n + 1) * VARIANTS)
+            groups[sort][way] = Group(self.trial.givens, papers[sort][way], *(each[..., columns] for each in arrays))
+        return groups
+
+    def slips(self):
+        """For each student who slipped: whether it cost only that step, and their paper."""
+        return [
+            (bool((np.delete(group.credit[:, n], self.asked.index(step)) == 1).all()), f"{step}: {group.show(n)}")
+            for turn, group in self.groups["slip"].items()
+            for n, step in enumerate(self.slipped_at[turn])
+        ]
+
+
+sitting = cache(Sitting)
+
+
+def nobody(groups, fails):
+    """Asserts that `fails`, which takes a group and gives a truth value for each student, holds for none."""
+    found = {way: np.flatnonzero(fails(group)) for way, group in groups.items()}
+    faults = [f"{way}, {len(at)} of {VARIANTS}: {groups[way].show(at[0])}" for way, at in found.items() if len(at)]
+    assert not faults, "\n".join(faults)
+
+
+def test_every_entry_has_a_student():
+    assert set(STUDENTS) == {problem["id"] for problem in list_problems()}
+
+
+@every_entry
+@pytest.mark.parametrize(("decimals", "least"), [("one fewer", 0.89), ("two fewer", 0.72)])
+def test_right_work_to_too_few_decimals_costs_little_and_is_not_called_wrong(entry, decimals, least):
+    def fails(group):
+        return (group.scores < least) | ((group.verdict == Verdict.WRONG) | (group.mistake != NONE)).any(axis=0)
+
+    nobody(sitting(entry).groups[decimals], fails)
+
+
+def assert_contained(slips):
+    spread = [paper for contained, paper in slips if not contained]
+    allowed = 0.03 * len(slips) + 3 * (0.03 * 0.97 * len(slips)) ** 0.5
+    assert len(spread) <= allowed, f"{len(spread)} of {len(slips)}\n" + "\n".join(spread[:4])
+
+
+def test_slips_are_contained_over_the_whole_bank():
+    assert_contained([slip for entry in STUDENTS for slip in sitting(entry).slips()])
+
+
+def differs(paper, right, places):
+    """By more than any rounding, so that the method shows in the answers."""
+    try:
+        return any(abs(float(paper[name]) - float(right[name])) > 20 / 10**places for name in right)
+    except ValueError:
+        return paper != right
+
+
+@every_entry
+def test_wrong_methods_lose_marks(entry):
+    sat = sitting(entry)
+
+    def shows(group):
+        return np.array([differs(*pair, sat.places) for pair in zip(group.papers, sat.right, strict=True)])
+
+    assert all(shows(group).any() for group in sat.groups["wrong"].values())
+    nobody(sat.groups["wrong"], lambda group: shows(group) & (group.scores > 1 - 1e-9))
