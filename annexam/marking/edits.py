@@ -227,7 +227,10 @@ def _neighbours(calculation: Calculation, step: Step, used: str) -> dict[Expr, f
     beside = order[max(position[used] - 1, 0) : position[used] + 2]
     known = [other for other in [*earlier, *alike, *beside] if other != used and position[other] < position[step.name]]
     nearest = list(dict.fromkeys(known))[:_MOST_NEIGHBOURS]
-    return {name(other): _COMMON if distance.get(other) == 1 or other in earlier else 2 * _RARE for other in nearest}
+    return {
+        name(other): _COMMON if distance.get(other) == 1 else 3 * _RARE if other in earlier else _RARE
+        for other in nearest
+    }
 
 
 @lru_cache(maxsize=256)

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from annexam.calculation.floats import TIE, Array, Mask
+from annexam.calculation.floats import TIE, Array, Mask, ends_within
 from annexam.calculation.model import Calculation
 from annexam.marking.bounds import width
 from annexam.marking.chance import other_variants
@@ -25,10 +25,12 @@ _ERRORS_PER_LUCKY_HIT = 6
 def is_guessable(calculation: Calculation, found: Findings) -> Mask:
     """A decision, 0, a value that the step starts from, or a value that is right on over a tenth of other sheets.
 
-    An output of 1 can be guessed, and so can a Hopfield weight of -1. A net input of 0.091 cannot.
+    An output of 1 can be guessed, and so can a Hopfield weight of -1. So can 0.5 for 0.5227. A net input of
+    0.091 cannot.
     """
     common = other_variants(calculation).share_within(found.accepted) > _GUESSABLE
-    return np.asarray(found.idle | common | dependencies(calculation).is_decision)
+    rough = found.shortened & ends_within(found.values, 1)
+    return np.asarray(found.idle | common | rough | dependencies(calculation).is_decision)
 
 
 def is_evidence(found: Findings, guessable: Mask) -> Mask:
@@ -46,7 +48,7 @@ def evidence_from_groups(calculation: Calculation, found: Findings, evidence: Ma
     A set that is right on under one sheet in a hundred counts as two.
     """
     others = other_variants(calculation).answers
-    counted = ~evidence & ~found.right_by_luck & ~other_variants(calculation).effortless[:, None]
+    counted = ~evidence & ~found.right_by_luck & ~found.shortened & ~other_variants(calculation).effortless[:, None]
     pieces = np.zeros(len(students))
     for rows in dependencies(calculation).groups:
         guessed = found.right[rows] & counted[rows]

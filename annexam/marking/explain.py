@@ -12,6 +12,7 @@ from annexam.calculation.expr import names_in
 from annexam.calculation.floats import TIE, Array, Floats, Mask, ends_within
 from annexam.marking.bounds import Bounds, middle, width
 from annexam.marking.chance import other_variants
+from annexam.marking.dependencies import dependencies
 from annexam.marking.edits import edits_of
 from annexam.marking.follow import OwnWork
 from annexam.marking.precision import grain_of
@@ -22,6 +23,7 @@ from annexam.marking.verdicts import NONE, Codes
 _ODDS_NEEDED = 7.0
 # Each other step at which the same habit shows multiplies the odds by this.
 _ODDS_OF_A_REPEAT = 5.0
+_ODDS_OVER_A_BLANK = 0.1
 # The share of wrong answers that are unrelated to the right one, from a student whose other work is their own.
 _UNRELATED = 0.1
 # The reach of a result that needs no rounding.
@@ -49,11 +51,18 @@ def explaining_edits(work: OwnWork, errors: Mask, has_evidence: Mask) -> tuple[C
         for row in np.flatnonzero(errors.any(axis=1)).tolist()
         for match in _matches(work, row, np.flatnonzero(errors[row]), has_evidence)
     ]
+    # An answer that rests on a blank may be wrong only because the step that was not written down was.
+    blank = np.isnan(list(work.written.values()))
+    trust = np.where(dependencies(work.calculation).upstream(blank) > 0, _ODDS_OVER_A_BLANK, 1)
     repeats, error_counts = _repeats(matches, errors), errors.sum(axis=0)
     edits = np.full((2, *errors.shape), NONE, dtype=np.int16)
     best, second, total = np.zeros((3, *errors.shape))
     for row, number, pattern, students, odds in matches:
-        odds = odds * _in_context(repeats[pattern][students] if pattern in repeats else 1, error_counts[students])
+        odds = (
+            odds
+            * trust[row, students]
+            * _in_context(repeats[pattern][students] if pattern in repeats else 1, error_counts[students])
+        )
         at = row, students
         leads = odds > best[at]
         edits[1][at] = np.select([leads, odds > second[at]], [edits[0][at], number], edits[1][at])

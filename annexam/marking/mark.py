@@ -133,8 +133,9 @@ def _mark_doubted(
     figures = asked.decimals
     by_figures = counts_figures(figures, answers, true_table, ~np.isnan(answers.values))
     give_benefit_of_doubt(asked.coarser(figures, figures), by_figures, Verdict.CORRECT)
+    shows_work = (~idle & ~np.isnan(answers.values)).any(axis=0)
     for decimals in range(asked.decimals - 1, FEWEST_FOLLOWED - 1, -1):
-        drifting = may_work_to(decimals, answers, true_table, marks.verdict == Verdict.WRONG)
+        drifting = may_work_to(decimals, answers, true_table, marks.verdict == Verdict.WRONG) & shows_work
         give_benefit_of_doubt(asked.coarser(decimals), drifting, Verdict.IMPRECISE)
     return marks
 

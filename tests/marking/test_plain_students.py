@@ -80,5 +80,5 @@ def test_zeros_everywhere_are_not_blamed_on_a_method(use):
 
 def test_a_slip_in_a_step_that_is_left_blank_is_not_blamed_on_a_method():
     lazy = trial(BACKPROP, 1000)
-    written = [{n: text for n, text in each.items() if "_new" in n} for each in lazy.work(slips=["z1"] * 1000)]
+    written = [{n: text for n, text in each.items() if "_new" in n} for each in lazy.work(slips=[["z1"]] * 1000)]
     assert students_given_a_method(lazy, written) <= 10
