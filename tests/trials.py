@@ -15,7 +15,6 @@ from annexam.marking.verdicts import NONE, SLIPS, Verdict, nameable
 from annexam.readers.answers import AnswerFile
 from annexam.workflows.mark_class import MarkedClass
 
-DEBUG = [0]
 # Dropping the 2 of 1/2 and the - of -x can each be said in more than one way.
 SORTS = {
     "term-left-out": ["term"],
@@ -95,6 +94,4 @@ class Trial:
             ]
             false = named != NONE and ids[named] in SORTS and all(sort not in SORTS[each.kind.id] for each in offered)
             counts.update(edits=1, named=int(named != NONE), hinted=int(named != NONE or hinted), false=int(false))
-            if DEBUG and (named == NONE or false):
-                DEBUG.append((made[student], ids[named] if false else hinted))
         return counts

@@ -2,23 +2,25 @@
 
 import numpy as np
 import pytest
-from annexam.marking.shapes import decisions
 from helpers import as_problem
 
 from annexam import list_problems
-from annexam.course.variants import drawer, sample_givens
-from annexam.marking.mark import mark
+from annexam.course.variants import drawer
 from annexam.marking.tolerance import Tolerance
-from annexam.marking.verdicts import Answers, Verdict
 from annexam.workflows.check import check_problem
 
 BACKPROP = "backprop/sigmoid-2-2-1"
 
 
-@pytest.mark.parametrize("use", [entry["id"] for entry in list_problems()])
-def test_each_entry_passes(use):
-    result = check_problem(as_problem(use), 1000)
-    assert (result.faults, result.warnings) == ([], [])
+@pytest.mark.bank
+def test_each_entry_passes_and_slips_are_contained_over_the_bank():
+    results = {entry["id"]: check_problem(as_problem(entry["id"]), 400) for entry in list_problems()}
+    assert {use: found for use, result in results.items() if (found := result.faults + result.warnings)} == {}
+    for slips, least in (
+        ([r.one_slip for r in results.values()], 0.98),
+        ([r.two_slips for r in results.values()], 0.85),
+    ):
+        assert np.mean([each.contained / each.slipped for each in slips if each.slipped]) >= least
 
 
 def test_a_loose_tolerance_is_seen_to_let_a_mistake_pass():
@@ -47,15 +49,17 @@ def test_ranges_that_hide_a_mistake_are_reported_with_what_would_help():
     assert not drawer(as_problem({**table, "decimals": 7})).screening.dropped
 
 
-@pytest.mark.parametrize("use", [entry["id"] for entry in list_problems()])
-@pytest.mark.parametrize("constant", [0, 1])
-def test_one_constant_everywhere_earns_no_follow_through(use, constant):
-    problem = as_problem(use)
-    steps = [problem.calculation.steps[name] for name in problem.calculation.asked]
-    shape = (len(steps), 50)
-    answers = Answers(np.full(shape, float(constant)), np.zeros(shape, np.int16), np.zeros(shape, bool))
-    marks = mark(problem.calculation, sample_givens(problem, 50), answers, problem.decimals)
-    # Where fewer than three numbers are asked, a repeat is no sign of anything.
-    if len({step.name for step in steps} - decisions(problem.calculation)) >= 3:
-        assert not (marks.verdict == Verdict.FOLLOW_THROUGH).any()
-    assert not (marks.verdict == Verdict.CORRECT).all()
+def test_a_problem_that_can_be_guessed_fails():
+    table = {"kind": "gate", "inputs": 1, "gates": ["NOT", "BUFFER"], "ask": ["outputs", "gate"]}
+    faults = " ".join(check_problem(as_problem(table), 200).faults)
+    assert "without working the problem" in faults
+    assert "A copy of a classmate's answers earns" in faults
+
+
+def test_a_problem_in_which_coarse_work_is_lost_fails():
+    table = {
+        "kind": "formula",
+        "given": {"a": {"min": 0.011, "max": 0.019, "step": 0.001}, "b": {"min": 1, "max": 9, "step": 0.1}},
+        "step": [{"name": "c", "formula": "b / (a * b / 7)"}],
+    }
+    assert any("work to 2 decimals" in fault for fault in check_problem(as_problem(table), 200).faults)

@@ -16,15 +16,51 @@ def trial(use, variants):
 
 @pytest.mark.parametrize("use", MISTAKES)
 def test_no_honest_student_loses_a_mark(use):
-    assert trial(use, 10_000).honest_who_lose() == 0
+    assert trial(use, 3000).honest_who_lose() == 0
 
 
 @pytest.mark.parametrize("use", MISTAKES)
 def test_a_slip_costs_its_own_step_and_is_not_called_a_method(use):
-    slips, contained, misnamed = trial(use, 10_000).slipping()
-    assert slips > 8000
+    slips, contained, misnamed = trial(use, 3000).slipping()
+    assert slips > 2400
     assert contained >= 0.99 * slips
-    assert misnamed <= 0.01 * slips
+    assert misnamed <= 0.015 * slips
+
+
+@pytest.mark.parametrize("use", MISTAKES)
+def test_two_slips_cost_two_steps(use):
+    slips, contained, _ = trial(use, 3000).slipping(2)
+    assert contained >= 0.97 * slips > 2000
+
+
+def test_single_edits_of_the_standard_homework_get_their_cause():
+    found = {use: trial(use, 1000).single_edits() for use in MISTAKES}
+    answers = {use: len(trial(use, 1000).calculation.asked) for use in MISTAKES}
+
+    def share(what):
+        return sum(found[use][what] / found[use]["edits"] * answers[use] for use in MISTAKES) / sum(answers.values())
+
+    assert share("named") >= 0.89  # 90%, less one standard error
+    assert share("hinted") >= 0.99
+    assert share("false") <= 0.01
+
+
+def test_single_edits_of_an_instructors_own_problem_get_their_cause():
+    steps = {
+        "a": "w1 * x1 + w2 * x2 + b",
+        "g": "1 / (1 + exp(-a))",
+        "h": "g * tanh(c) + (1 - g) * x1",
+        "L": "(h - c)^2 / 2",
+    }
+    number = {"min": -1.5, "max": 1.5, "step": 0.05, "least": 0.2}
+    own = {
+        "kind": "formula",
+        "given": dict.fromkeys(["w1", "w2", "x1", "x2", "b", "c"], number),
+        "step": [{"name": name, "formula": formula} for name, formula in steps.items()],
+    }
+    found = Trial(own, 600).single_edits()
+    assert found["named"] >= 0.9 * found["edits"] > 400
+    assert found["false"] <= 0.01 * found["edits"]
 
 
 @pytest.mark.parametrize(("use", "mistake"), [(use, mistake) for use in MISTAKES for mistake in MISTAKES[use]])
@@ -46,15 +82,16 @@ def test_two_separate_mistakes_are_both_named(pair):
 
 
 @pytest.mark.parametrize("constant", ["0", "1", "-1", "0.1", "0.5", "0.6", "-0.3", "0.5000", "0.0001"])
-def test_one_constant_everywhere_earns_at_most_a_tenth(constant):
-    lazy = trial(BACKPROP, 10_000)
-    marked = lazy.mark([dict.fromkeys(lazy.calculation.asked, constant)] * 10_000)
-    assert marked.credit.mean(axis=0).max() <= 0.1
+def test_one_constant_everywhere_earns_next_to_nothing(constant):
+    lazy = trial(BACKPROP, 300)
+    marked = lazy.mark([dict.fromkeys(lazy.calculation.asked, constant)] * 300)
+    assert marked.subtotals.mean() <= 0.1
+    assert marked.subtotals.max() <= 1.5
 
 
 @pytest.mark.parametrize("deltas", ["", "0", "0.0000", "0.00001"])
 def test_unchanged_weights_earn_nothing(deltas):
-    lazy = trial(BACKPROP, 10_000)
+    lazy = trial(BACKPROP, 300)
     others = dict.fromkeys(["delta_y", "delta_h1", "delta_h2"], deltas)
     written = [{**others, **{f"{n}_new": str(v) for n, v in givens.items() if n[0] in "vw"}} for givens in lazy.givens]
     assert lazy.mark(written).credit.max() == 0

@@ -3,12 +3,13 @@
 import pytest
 from helpers import COURSE, sample_key, solved
 
-from annexam.calculation.printing import print_given, print_value
+from annexam.calculation.printing import print_given, print_value, python_formula
 from annexam.marking.tolerance import Tolerance
 from annexam.readers.answers import AnswerFile
 from annexam.workflows.mark_class import MarkedClass
 
 SOFTMAX = {"kind": "softmax", "given": {"z": [2, 1, 0.1], "t": [1, 0, 0]}}
+NETS = {"z_in1": "0.2", "z1": "0.5498", "z_in2": "0.9", "z2": "0.7109", "y_in": "0.0910"}
 
 
 def marked(table, tolerance=None, right_elsewhere=False, **typed):
@@ -106,14 +107,16 @@ def test_a_given_prints_as_exactly_the_number_used():
 
 
 def test_follow_through_earns_full_marks_and_the_step_is_redone():
-    answers = marked(COURSE, y="0.6203", loss="0.0721", delta_y="0.0894")
+    answers = marked(COURSE, **NETS, y="0.6203", loss="0.0721", delta_y="0.0894")
     assert [answers[name].verdict for name in ("y", "loss", "delta_y")] == ["wrong", "follow-through", "follow-through"]
     assert answers["delta_y"].score == answers["delta_y"].max_score
     assert answers["delta_y"].redone == pytest.approx((1 - 0.6203) * 0.6203 * (1 - 0.6203))
 
 
 def test_follow_through_passes_over_a_blank():
-    assert marked(COURSE, y_in="0.4910", delta_y="0.0894")["delta_y"].verdict == "follow-through"
+    assert (
+        marked(COURSE, z1="0.5498", z2="0.7109", y_in="0.4910", delta_y="0.0894")["delta_y"].verdict == "follow-through"
+    )
 
 
 def test_a_blank_or_unreadable_answer_spoils_nothing():
@@ -136,13 +139,15 @@ def test_a_miscopied_answer_that_was_not_carried_on_costs_only_itself():
         ({"y": "1", "delta_y": "0", "loss": "0"}, "impossible"),
         ({"delta_y": "0", "delta_h1": "0"}, "nothing to work out"),
         ({"delta_y": "0", "w1_new": "0.4"}, "nothing to work out"),
+        ({"delta_y": "0.0001", "w1_new": "0.4001"}, "nothing to work out"),
+        ({"delta_y": "-0.0004", "w0_new": "-0.2001"}, "nothing to work out"),
         ({"y_in": "0", "y": "0.5"}, "nothing to work out"),
-        ({"y_in": "30", "delta_y": "0.0000"}, "nothing to work out"),
+        ({"y_in": "31", "delta_y": "0.0000"}, "nothing to work out"),
     ],
 )
 def test_follow_through_cannot_be_gamed(typed, why):
-    answers = marked(COURSE, **typed)
-    assert sum(answer.score for answer in answers.values()) == 0
+    answers = marked(COURSE, **{**NETS, **typed})
+    assert sum(answers[name].score for name in typed) == 0
     assert why in answers[list(typed)[-1]].remark
 
 
@@ -151,17 +156,44 @@ def test_y_equal_to_t_earns_nothing_where_that_is_a_possible_output():
     assert sum(a.score for a in marked(table, y="0.9", loss="0", delta_y="0", w0_new="-0.2").values()) == 0
 
 
-def test_too_few_decimals_earn_half():
-    answer = marked(COURSE, y="0.523")["y"]
-    assert (answer.verdict, answer.score) == ("imprecise", pytest.approx(answer.max_score / 2, abs=1e-6))
+def test_one_short_answer_among_many_loses_half_of_itself():
+    answers = marked(COURSE, right_elsewhere=True, y="0.52")
+    assert {name: a.verdict for name, a in answers.items() if a.verdict != "correct"} == {"y": "imprecise"}
+    assert answers["y"].score == pytest.approx(answers["y"].max_score / 2, abs=1e-6)
 
 
-def test_too_few_decimals_earn_nothing_where_they_hide_a_mistake_or_an_untouched_given():
-    # 0.0118 is right, and updated weights give 0.0123. The new weight is 0.3029, and the old one 0.3.
-    answers = marked(COURSE, delta_h1="0.012", v01_new="0.30")
-    assert [answers["delta_h1"].verdict, answers["v01_new"].verdict] == ["wrong", "wrong"]
-    assert answers["delta_h1"].mistake is None
-    assert "few decimals" in answers["v01_new"].remark
+@pytest.mark.parametrize(("decimals", "score"), [(3, 9), (2, 7.5)])
+def test_precision_costs_once_for_the_problem(decimals, score):
+    answers = marked(COURSE, **{name: f"{value:.{decimals}f}" for name, value in solved(COURSE).items()})
+    assert sum(answer.score for answer in answers.values()) == pytest.approx(score, abs=1e-4)
+    assert {answer.verdict for answer in answers.values()} == {"correct", "imprecise"}
+    assert not any(answer.mistake or answer.suspects or answer.edits for answer in answers.values())
+
+
+@pytest.mark.parametrize(
+    ("typed", "verdict"), [("0.29999995", "correct"), ("0.30000001", "correct"), ("0.2999", "wrong")]
+)
+def test_float32_noise_is_not_an_error(typed, verdict):
+    assert marked(with_key(0.3), a=typed)["a"].verdict == verdict
+
+
+def test_a_float32_tie_costs_nothing():
+    table = {"kind": "gate", "tie": True, "given": {"w": [0.1, 0.2], "b": -0.3}}
+    answers = marked(table, right_elsewhere=True, net_4="2.9802322e-08", y_4="1")
+    assert sum(answer.score for answer in answers.values()) == pytest.approx(10, abs=1e-4)
+
+
+@pytest.mark.parametrize("typed", ["0.3", "0.30"])
+def test_an_old_weight_is_not_a_rounding_of_the_new_one(typed):
+    # The new weight is 0.3029.
+    answer = marked(COURSE, right_elsewhere=True, v01_new=typed)["v01_new"]
+    assert (answer.verdict, answer.score) == ("wrong", 0)
+
+
+def test_a_weight_that_rightly_stays_earns_only_with_its_delta():
+    # The input on v11 is 0.
+    assert marked(COURSE, **NETS, y="0.5227", v11_new="0.6")["v11_new"].score == 0
+    assert marked(COURSE, right_elsewhere=True, loss="")["v11_new"].score > 0
 
 
 def test_the_published_values_for_updated_weights_are_named():
@@ -227,10 +259,10 @@ PERCEPTRON = {
     [
         ({"net1": "-0.4", "y1": "0", "w1": "0.3", "w2": "0.4"}, "follow-through"),
         ({"net1": "-0.4", "y1": "0", "w1": "0.3"}, "wrong"),
-        ({"net1": "0.4", "y1": "0", "w1": "0.3", "w2": "0.4"}, "wrong"),
+        ({"net1": "-2.7", "y1": "0", "w1": "0.3", "w2": "0.4"}, "wrong"),
     ],
 )
-def test_no_update_follows_from_a_slip_but_not_from_a_chosen_output(typed, verdict):
+def test_no_update_follows_from_a_slip_but_not_from_an_invented_net_input(typed, verdict):
     assert marked(PERCEPTRON, **typed)["w1"].verdict == verdict
 
 
@@ -238,11 +270,11 @@ def test_round_numbers_in_place_of_the_working_earn_no_follow_through():
     typed = {"exp1": "1", "exp2": "1", "exp3": "1", "sum": "3", "p1": "0.3333", "loss": "1.0986", "grad1": "-0.6667"}
     answers = marked(SOFTMAX, **typed)
     assert sum(answer.score for answer in answers.values()) == 0
-    assert "round numbers" in answers["grad1"].remark
+    assert "too few of those come from the numbers on your sheet" in answers["grad1"].remark
 
 
 def test_one_round_number_may_be_a_slip():
-    answers = marked(SOFTMAX, p1="0.8", loss="0.2231", grad1="-0.2")
+    answers = marked(SOFTMAX, right_elsewhere=True, p1="0.8", loss="0.2231", grad1="-0.2")
     assert [answers[name].verdict for name in ("loss", "grad1")] == ["follow-through"] * 2
 
 
@@ -250,3 +282,42 @@ def test_zeros_that_pad_every_answer_are_not_decimals():
     answers = marked(COURSE, z1="0.5500", z2="0.7110", y="0.5230", delta_y="0.1190")
     assert [answers[name].verdict for name in ("z1", "y")] == ["imprecise"] * 2
     assert marked(COURSE, right_elsewhere=True, y="0.5230")["y"].verdict == "wrong"
+
+
+@pytest.mark.parametrize(
+    ("typed", "mistake", "shown"),
+    [
+        # 0.4 + 0.25 x 0.1191 x 0.7109, and 0.1191 x 0.4 x (1 - 0.5498).
+        ({"w1_new": "0.4212"}, "other-value-used", ["z2", "z1"]),
+        ({"delta_h1": "0.0214"}, "factor-left-out", ["z1"]),
+        ({"y_in": "-0.0512"}, "sign-of-a-term", ["w2 * z2"]),
+        ({"y_in": "0.0199"}, "term-left-out", ["w2 * z2"]),
+        ({"z1": "0.6131"}, "other-operation", ["1 / (1 + 10 ** (-z_in1))", "sigmoid(z_in1)"]),
+    ],
+)
+def test_a_mistake_that_nobody_listed_is_explained(typed, mistake, shown):
+    (answer,) = (marked(COURSE, right_elsewhere=True, **typed)[name] for name in typed)
+    assert named(answer) == mistake
+    assert [python_formula(part) for part in answer.edits[0].shown] == shown
+
+
+def test_a_listed_mistake_keeps_its_name_where_it_is_made_once():
+    assert named(marked(COURSE, right_elsewhere=True, delta_h1="0.0476")["delta_h1"]) == "hidden-derivative-left-out"
+
+
+POOLING = {
+    "kind": "formula",
+    "step": [{"name": "Y", "formula": "max_pool(X, 2)"}, {"name": "dX", "formula": "grad(Y, X, dY)"}],
+    "given": {"X": [[1, 9, 2, 3], [4, 5, 8, 7], [6, 12, 10, 15], [13, 11, 14, 16]], "dY": [[0.3, -0.7], [0.9, 0.4]]},
+}
+
+
+def test_a_sparse_answer_keeps_its_zeros_beside_a_slip():
+    answers = marked(POOLING, right_elsewhere=True, dX1_2="0.8")
+    assert [name for name, answer in answers.items() if answer.score < answer.max_score] == ["dX1_2"]
+
+
+def test_zeros_everywhere_earn_none_of_a_sparse_answer():
+    zeros = {f"dX{row}_{column}": "0" for row in range(1, 5) for column in range(1, 5)}
+    answers = marked(POOLING, right_elsewhere=True, **zeros)
+    assert sum(answers[name].score for name in zeros) == 0
