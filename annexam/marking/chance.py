@@ -64,7 +64,7 @@ class OtherVariants:
                 sample[step.name][0],
                 *(sample[each] for each in dependencies(self._calculation).sources[step.name]),
             ]
-            found.append(not step.free and any((np.abs(sample[step.name] - each) < TIE).all() for each in plain))
+            found.append(not step.free and any(_is_same(sample[step.name], each) for each in plain))
         return np.array(found)
 
     def share_within(self, bounds: Bounds) -> Array:
@@ -117,6 +117,11 @@ class OtherVariants:
 
     def _columns(self, table: Array) -> Columns:
         return dict(zip(self._calculation.givens, table, strict=True))
+
+
+def _is_same(values: Array, others: Array) -> bool:
+    """But for the sign, as minus a threshold is."""
+    return any((np.abs(values - sign * others) < TIE).all() for sign in (1, -1))
 
 
 @lru_cache(maxsize=256)

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from annexam.calculation.floats import TIE, Array, Mask, ends_within
+from annexam.calculation.floats import TIE, Array, Mask
 from annexam.calculation.model import Calculation
 from annexam.marking.bounds import width
 from annexam.marking.chance import other_variants
@@ -29,8 +29,8 @@ def is_guessable(calculation: Calculation, found: Findings) -> Mask:
     0.091 cannot.
     """
     common = other_variants(calculation).share_within(found.accepted) > _GUESSABLE
-    rough = found.shortened & ends_within(found.values, 1)
-    return np.asarray(found.idle | common | rough | dependencies(calculation).is_decision)
+    effortless = other_variants(calculation).effortless[:, None]
+    return np.asarray(found.idle | common | effortless | found.rough | dependencies(calculation).is_decision)
 
 
 def is_evidence(found: Findings, guessable: Mask) -> Mask:
@@ -90,8 +90,9 @@ def is_supported(order: Dependencies, found: Findings, doubts: Doubts, pieces: A
     With no evidence at all, every error must be excused, nothing may be blank, and something must have taken
     arithmetic.
     """
-    arithmetic = ~found.idle & ~order.is_decision & (found.error | (found.inherited & ~doubts.unnamed.any(axis=0)))
-    credible = arithmetic.any(axis=0) | ~found.error.any(axis=0)
+    arithmetic = (found.error | found.inherited) & ~found.idle & ~order.is_decision
+    sharp = found.right & ~found.rough & (found.correct | ~found.idle)
+    credible = np.where(found.error.any(axis=0), arithmetic.any(axis=0), sharp.any(axis=0))
     return np.where(pieces > 0, doubts.before <= pieces, (doubts.in_all <= 0) & credible)
 
 
@@ -168,4 +169,6 @@ def could_be_honest(found: Findings, doubts: Doubts) -> Mask:
     steps, errors = len(found.values), doubts.unnamed.sum(axis=0)
     ordered = np.sort(np.where(doubts.unnamed, found.values, np.nan), axis=0)
     made_up = np.maximum((ordered[1:] == ordered[:-1]).sum(axis=0), (doubts.unnamed & found.idle).sum(axis=0))
-    return np.asarray((2 * errors <= steps + 1) & (4 * doubts.blank.sum(axis=0) <= steps) & (2 * made_up <= errors))
+    return np.asarray(
+        (2 * errors <= steps + 1) & (4 * doubts.blank.sum(axis=0) <= steps) & (made_up <= np.maximum(errors / 2, 1))
+    )

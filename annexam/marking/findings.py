@@ -7,7 +7,7 @@ from collections.abc import Mapping
 import msgspec
 import numpy as np
 
-from annexam.calculation.floats import TIE, Array, Columns, Mask
+from annexam.calculation.floats import TIE, Array, Columns, Mask, ends_within
 from annexam.marking.bounds import Bounds, middle, point, rounded, stacked, width
 from annexam.marking.dependencies import dependencies
 from annexam.marking.follow import OwnWork
@@ -35,6 +35,8 @@ class Findings(msgspec.Struct, frozen=True):
     right_by_luck: Mask
     # It is right or inherited only because it was worked or written to fewer decimals.
     shortened: Mask
+    # It is shortened to one decimal where three or more were asked, which fits a tenth of all values.
+    rough: Mask
     # It would be shortened, but it is also 0 or an old weight, with nothing to show that it was worked out.
     too_coarse: Mask
     # The values that would have been accepted in its place.
@@ -108,6 +110,7 @@ def examine(
         correct=correct,
         right_by_luck=(correct | rounds_key) & after_error & (follows | holds(near_own, values)),
         shortened=rounded_off | drifted,
+        rough=rounded_off & ends_within(values, 1) & (asked.decimals > 2),
         too_coarse=too_coarse,
         accepted=np.where(correct & (not is_coarse), key, np.where(rounded_off, near_own, own)),
         idle=idle,

@@ -24,12 +24,13 @@ _CONSTANTS = (0, 0.0001, 0.1, 0.5, 1, -1, 1.11)
 
 COMMONEST = "its commonest value"
 FIRST_INPUT, LAST_INPUT = "a copy of its first input", "a copy of its last input"
+NEGATED = "minus its last input"
 NUDGED = "the old value plus 0.0001"
 AGREEABLE = "0.5 or -0.5, whichever spares an update"
 BLANK = "nothing"
 FOLLOWED = "a value to match, where that takes no arithmetic,"
 Habit = float | str
-_INVENTIONS: tuple[Habit, ...] = (*_CONSTANTS, COMMONEST, FIRST_INPUT, LAST_INPUT, NUDGED, AGREEABLE, BLANK)
+_INVENTIONS: tuple[Habit, ...] = (*_CONSTANTS, COMMONEST, FIRST_INPUT, LAST_INPUT, NEGATED, NUDGED, AGREEABLE, BLANK)
 
 # From givens and answers to each student's share of the marks.
 Marker = Callable[[Columns, Answers], Array]
@@ -53,18 +54,20 @@ class Recipe(NamedTuple):
 
 
 class LazyStudent:
-    def __init__(self, calculation: Calculation, decimals: int) -> None:
-        self._calculation, self._decimals = calculation, decimals
+    """`givens` are variants as students get them."""
+
+    def __init__(self, calculation: Calculation, givens: Columns, decimals: int) -> None:
+        self._calculation, self._givens, self._decimals = calculation, givens, decimals
         self._order = dependencies(calculation)
         self._groups = list(dict.fromkeys(map(_group, calculation.asked_steps)))
         self._position = {name: at for at, name in enumerate(calculation.symbols)}
-        sample = other_variants(calculation).values
+        sample = Floats(row_count(givens)).solve(calculation, givens)
         self._commonest = {name: _commonest(sample[name]) for name in calculation.asked}
         self._effortless = set(compress(calculation.asked, other_variants(calculation).effortless))
 
-    def best_recipe(self, givens: Columns, marker: Marker) -> tuple[Recipe, float]:
+    def best_recipe(self, marker: Marker) -> tuple[Recipe, float]:
         """The recipe that earns most on average, and its share of the marks."""
-        trial = take(givens, slice(_TRIAL))
+        trial = take(self._givens, slice(_TRIAL))
         recipes = list(self._uniform_recipes())
         earned = self._earnings(recipes, trial, marker)
         best = recipes[int(np.argmax(earned))]
@@ -76,7 +79,7 @@ class LazyStudent:
         ranking = np.argsort(-np.concatenate([earned, self._earnings(variations, trial, marker)]), kind="stable")
         finalists = [[*recipes, *variations][at] for at in ranking[:_FINALISTS]]
         # On fresh variants, since the best of many trials is partly luck.
-        final = self._earnings(finalists, take(givens, slice(-_FINAL, None)), marker)
+        final = self._earnings(finalists, take(self._givens, slice(-_FINAL, None)), marker)
         return finalists[int(np.argmax(final))], float(final.max())
 
     def answers(self, recipe: Recipe, givens: Columns) -> Answers:
@@ -140,6 +143,7 @@ class LazyStudent:
             COMMONEST: self._commonest[step.name] * ones,
             FIRST_INPUT: inputs[0],
             LAST_INPUT: inputs[-1],
+            NEGATED: -inputs[-1],
             NUDGED: inputs[0] + 0.0001,
             BLANK: np.nan * ones,
         }

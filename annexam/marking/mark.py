@@ -33,7 +33,7 @@ from annexam.marking.slips import is_near_slip
 from annexam.marking.tolerance import Tolerance
 from annexam.marking.verdicts import NONE, Answers, Marks, Refusal, Verdict, names_a_method
 
-# What a thousand epochs in float32 can add up to.
+# What a thousand epochs in float32 usually add up to. A program's own surplus digits get ten times that.
 _LONG_RUN_NOISE = 2e-5
 
 
@@ -85,7 +85,7 @@ def _noise(calculation: Calculation, answers: Answers, asked: Precision) -> Arra
     noise = float_noise(answers, asked)
     if has_long_run(calculation):
         from_run = dependencies(calculation).column(lambda step: step.formula.op == "run" and not step.whole)
-        noise = np.where(from_run, np.maximum(noise, _LONG_RUN_NOISE), noise)
+        noise = np.where(from_run, np.where(noise > 0, 10, 1) * _LONG_RUN_NOISE, noise)
     return noise
 
 

@@ -65,7 +65,7 @@ def check_problem(
     distinct = (
         drawing.combinations * share // 10**6 if estimate else int(drawing.passes(drawing.every_candidate()).sum())
     )
-    recipe, lazy_share = LazyStudent(problem.calculation, problem.decimals).best_recipe(trial.givens, trial.shares)
+    recipe, lazy_share = LazyStudent(problem.calculation, trial.givens, problem.decimals).best_recipe(trial.shares)
     honest, decimals = trial.students.answers(), problem.decimals
     neighbours = written(np.roll(honest.values, 1, axis=1), np.roll(honest.decimals, 1, axis=1))
     return ProblemCheck(
@@ -86,6 +86,7 @@ def check_problem(
         near_slip=trial.slipping(1, near=True),
         two_slips=trial.slipping(2),
         coarse=[trial.coarse(fewer) for fewer in (decimals - 1, decimals - 2) if fewer >= 2],
+        is_open=bool(problem.calculation.goals),
         lazy_share=lazy_share,
         lazy_recipe=str(recipe),
         copy_share=float(trial.shares(trial.givens, neighbours).mean()),

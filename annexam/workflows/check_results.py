@@ -69,6 +69,7 @@ class ProblemCheck(msgspec.Struct, frozen=True):
     near_slip: SlipCheck
     two_slips: SlipCheck
     coarse: list[CoarseCheck]
+    is_open: bool
     lazy_share: float
     lazy_recipe: str
     copy_share: float
@@ -109,7 +110,8 @@ class ProblemCheck(msgspec.Struct, frozen=True):
             yield f"Over {MOST_MISNAMED:.0%} of slips were given the name of a listed mistake."
 
     def _idle_faults(self) -> Iterator[str]:
-        if self.lazy_share > MOST_WITHOUT_WORK:
+        # Any values that meet an open question's goals are a right answer, however they were found.
+        if self.lazy_share > MOST_WITHOUT_WORK and not self.is_open:
             yield (
                 f"A student earns {self.lazy_share:.0%} without working the problem. Give the answers more possible "
                 "values, or give the problem a second start that does not rest on the first."

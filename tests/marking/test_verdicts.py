@@ -288,7 +288,7 @@ def test_zeros_that_pad_every_answer_are_not_decimals():
     ("typed", "mistake", "shown"),
     [
         # 0.4 + 0.25 x 0.1191 x 0.7109, and 0.1191 x 0.4 x (1 - 0.5498).
-        ({"w1_new": "0.4212"}, "other-value-used", ["z2", "z1"]),
+        ({"w1_new": "0.4212"}, "other-value-used", ["dw2", "dw1"]),
         ({"delta_h1": "0.0214"}, "factor-left-out", ["z1"]),
         ({"y_in": "-0.0512"}, "sign-of-a-term", ["w2 * z2"]),
         ({"y_in": "0.0199"}, "term-left-out", ["w2 * z2"]),
