@@ -6,13 +6,13 @@ Values, ranges and derivatives come from calculation/operations. Only the bipola
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
 
 import msgspec
 
-from annexam.calculation.expr import HALF, Expr, Operand, either, exp, largest, lift, product, sigmoid, tanh, when
+from annexam.calculation.expr import HALF, Expr, either, exp, largest, lift, product, sigmoid, tanh, when
 from annexam.calculation.model import Mistake
 from annexam.calculation.operations import OPERATIONS, decisions, functions
+from annexam.kinds.settings import Rule
 
 
 def expected(mistake: Mistake) -> Mistake:
@@ -33,10 +33,10 @@ TANH_FOR_BIPOLAR = Mistake(
     "The bipolar sigmoid and $tanh$ were confused. They have the same range, "
     "but the bipolar sigmoid of $x$ is $tanh(x/2)$.",
 )
+_Confusions = Mapping[Mistake, Callable[[Expr], Expr]]
 
 
-@dataclass(frozen=True)
-class Activation:
+class Activation(msgspec.Struct, frozen=True):
     """`definition` is math in $u$. `derivative` takes the net input and the output."""
 
     words: str
@@ -44,16 +44,17 @@ class Activation:
     value: Callable[[Expr], Expr]
     derivative: Callable[[Expr, Expr], Expr]
     bounds: tuple[float, float] | None = None
-    confused_with: Mapping[Mistake, Callable[[Expr], Expr]] = field(default_factory=dict)
+    confused_with: _Confusions = {}
     symbol: str = "f"
 
-    def stated(self) -> str:
-        return f"${self.symbol}(u) = {self.definition}$"
+    def stated(self, *, differentiated: bool) -> str:
+        kink = " Its derivative at 0 is 0." if differentiated and self is ACTIVATIONS["relu"] else ""
+        return f"${self.symbol}(u) = {self.definition}$.{kink}"
 
-    def output(self, net: Expr) -> tuple[Expr, dict[Mistake, Operand]]:
+    def output(self, net: Expr) -> Rule:
         return self.value(net), {mistake: rule(net) for mistake, rule in self.confused_with.items()}
 
-    def times_derivative(self, factors: Sequence[Expr], net: Expr, output: Expr) -> tuple[Expr, dict[Mistake, Operand]]:
+    def times_derivative(self, net: Expr, output: Expr, *factors: Expr) -> Rule:
         """The product of `factors` and the derivative, by any of its routes, and its wrong rules."""
 
         def routes(y: Expr) -> list[Expr]:
@@ -70,9 +71,7 @@ def _factors(formula: Expr) -> Sequence[Expr]:
     return formula.args if formula.op == "product" else [formula]
 
 
-def _operation(
-    op: str, words: str, definition: str, confused_with: Mapping[Mistake, Callable[[Expr], Expr]], symbol: str = "f"
-) -> Activation:
+def _operation(op: str, words: str, definition: str, confused_with: _Confusions, symbol: str = "f") -> Activation:
     def derivative(net: Expr, output: Expr) -> Expr:
         return OPERATIONS[op].derivative(0, [net], output)
 

@@ -6,20 +6,20 @@ One tensor formula gives both the scalar steps, which are marked, and the matrix
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from itertools import groupby
+from itertools import chain, groupby
 from typing import Any, NamedTuple
 
 import msgspec
-import numpy as np
 
 from annexam.calculation.builder import Builder, Group
-from annexam.calculation.expr import Expr, Operand, name, printed_route
+from annexam.calculation.expr import Expr, name, printed_route
 from annexam.calculation.model import Mistake, Role
 from annexam.calculation.tensors.arranging import broadcast
 from annexam.calculation.tensors.core import Named, TensorExpr, entries_of, listed
 from annexam.calculation.tensors.elementwise import Elementwise, as_tensor
 from annexam.calculation.tensors.working import working
-from annexam.kinds.labels import Label, Tag
+from annexam.kinds.labels import Label, Tag, numbered
+from annexam.kinds.settings import Rule
 
 # A formula, and its wrong rules.
 Rules = tuple[TensorExpr, dict[Mistake, TensorExpr]]
@@ -28,30 +28,27 @@ HIDDEN_DECISIONS = Group("", Role.DECISION, asked=False, printed=False, whole=Tr
 
 
 class Array(Named):
-    """The labels of a vector or matrix: its own, and in nested lists its entries'. Calling it gives the tensor.
+    """The labels of a vector or matrix: its own, and in `nested` lists its entries'. Calling it gives the tensor.
 
     Arrays of one `layer` have a row for each of its units.
     """
 
-    def __init__(self, whole: Label, labels: Any, layer: int = 0) -> None:
-        self.whole, self.layer, self._grid = whole, layer, np.array(labels, dtype=object)
-        self.labels: list[Label] = list(self._grid.flat)
-        super().__init__(whole.name, entries_of(self._grid.shape, (name(label.name) for label in self.labels)))
-
-    @property
-    def pairs(self) -> list[Any]:
-        """The shape that Givens takes."""
-        return [[label.pair for label in row] if self._grid.ndim > 1 else row.pair for row in self._grid]
+    def __init__(self, whole: Label, nested: Any, layer: int = 0) -> None:
+        self.whole, self.nested, self.layer = whole, nested, layer
+        self.labels: list[Label] = list(chain(*nested)) if isinstance(nested[0], list) else nested
+        shape = (len(nested), len(nested[0])) if isinstance(nested[0], list) else (len(nested),)
+        super().__init__(whole.name, entries_of(shape, (name(label.name) for label in self.labels)))
 
     def relabelled(self, relabel: Callable[[Label], Label]) -> Array:
-        return Array(relabel(self.whole), np.frompyfunc(relabel, 1, 1)(self._grid), self.layer)
+        nested = [list(map(relabel, row)) if isinstance(row, list) else relabel(row) for row in self.nested]
+        return Array(relabel(self.whole), nested, self.layer)
 
-    def __add__(self, tag: Tag) -> Array:
-        return self.relabelled(lambda label: label + tag)
+    def tagged(self, tag: Tag) -> Array:
+        return self.relabelled(lambda label: label.tagged(tag))
 
 
-def vector(stem: str, letter: str, length: int) -> Array:
-    return Array(Label(stem, letter), [Label(f"{stem}{k}", letter, str(k)) for k in range(1, length + 1)])
+def vector(stem: str, length: int, symbol: str = "") -> Array:
+    return Array(Label(stem, symbol or stem), numbered(stem, length, symbol))
 
 
 def applied(function: str, prefix: str, tensor: TensorExpr, ending: str = "") -> Array:
@@ -70,7 +67,7 @@ def unprinted(tensor: TensorExpr) -> TensorExpr:
     return listed(tensor.shape, tensor.flat)
 
 
-def entrywise(rule: Callable[..., tuple[Expr, Mapping[Mistake, Operand]]], *tensors: TensorExpr) -> Rules:
+def entrywise(rule: Callable[..., Rule], *tensors: TensorExpr) -> Rules:
     """A formula and wrong rules that are written for single numbers, applied to each entry."""
     bound = {name(f"#{place}"): tensor for place, tensor in enumerate(tensors)}
     formula, wrong = rule(*bound)
@@ -78,14 +75,14 @@ def entrywise(rule: Callable[..., tuple[Expr, Mapping[Mistake, Operand]]], *tens
 
 
 class Definition(NamedTuple):
-    """What `Builder.step` takes, for each entry of an array. `labels` has each entry's prose."""
+    """What `Builder.step` takes, for each entry of an array. `words` has each entry's prose."""
 
     array: Array
     group: Group
     formula: TensorExpr
     wrong: Mapping[Mistake, TensorExpr] = {}
     old: TensorExpr | None = None
-    labels: Sequence[str] = ()
+    words: Sequence[str] = ()
 
 
 class ArrayBuilder:
@@ -121,7 +118,7 @@ class ArrayBuilder:
                 self.builder.show(*working(self.builder.calculation, step, formula, columns=True))
 
     def _add_row(self, definition: Definition, row: int) -> None:
-        array, group, formula, wrong, old, labels = definition
+        array, group, formula, wrong, old, words = definition
         group = msgspec.structs.replace(group, printed=group.printed and not self.as_matrices)
         entries, starts = formula.flat, [] if old is None else old.flat
         rules = {mistake: broadcast(rule, formula.shape).flat for mistake, rule in wrong.items()}
@@ -129,14 +126,9 @@ class ArrayBuilder:
         for at in range(row * width, (row + 1) * width):
             right = self._flattened(entries[at])
             others = {mistake: self._flattened(rule[at]) for mistake, rule in rules.items()}
-            self.builder.step(
-                *array.labels[at].pair,
-                right,
-                group,
-                {mistake: other for mistake, other in others.items() if other is not printed_route(right)},
-                label=labels[at] if labels else "",
-                old=starts[at : at + 1],
-            )
+            others = {mistake: other for mistake, other in others.items() if other is not printed_route(right)}
+            label = words[at] if words else ""
+            self.builder.step(*array.labels[at], right, group, others, label=label, old=starts[at : at + 1])
 
     def _flattened(self, formula: Expr) -> Expr:
         """With a product of products as one, which is how a textbook writes a weight's change."""

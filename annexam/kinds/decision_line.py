@@ -7,17 +7,13 @@ from typing import Annotated
 import msgspec
 
 from annexam.calculation.builder import Builder
-from annexam.calculation.expr import (
-    Expr,
-    lift,
-    unequal,
-    varies,
-)
+from annexam.calculation.expr import Expr, lift, unequal, varies
 from annexam.calculation.model import Mistake
-from annexam.calculation.outline import Equation, Table, Text, Values
+from annexam.calculation.outline import Equation, Text
 from annexam.kinds.givens import Givens, span
-from annexam.kinds.labels import cell, indexed, names
-from annexam.kinds.threshold_units import ThresholdUnits, Weights
+from annexam.kinds.labels import listing, numbered, numbered_table
+from annexam.kinds.net_input import Weights
+from annexam.kinds.threshold_units import ThresholdUnits, pattern_labels
 
 AXES_EXCHANGED = Mistake(
     "axes-exchanged", "The line was solved for $x_1$. With $x_2$ on the upright axis, solve for $x_2$: divide by $w_2$."
@@ -34,44 +30,39 @@ class DecisionLine(ThresholdUnits, kw_only=True):
 
     def build(self, builder: Builder, givens: Givens) -> None:
         unit = self.draw_unit(givens, 2, _WEIGHT, _WEIGHT)
-        shape = [[(f"x{i}_{k}", f"x_{{{i},{k}}}") for i in (1, 2)] for k in range(1, self.points + 1)]
-        points = givens.nested("X", shape, span(-3, 3, 1, least=1)) if shape else []
+        points = givens.nested("X", pattern_labels(2, self.points), span(-3, 3, 1, least=1)) if self.points else []
         self._line(builder, unit)
         classes = self._classify(builder, unit, points) if points else []
         builder.state(
             Text("The decision line of a threshold unit is where its net input is 0."),
             self.network(builder, [], unit),
-            Values(self.weights_in_words.capitalize(), names(unit.all)),
+            listing(self.weights_in_words.capitalize(), unit),
             Text("Write the line as $x_2 = m x_1 + c$, and find its slope $m$ and its intercept $c$."),
         )
         if points:
-            builder.state(
-                Text("Then find the net input and the output at each point."),
-                Table(["Point", "$x_1$", "$x_2$"], [[str(k), *map(cell, x)] for k, x in enumerate(points, 1)]),
-            )
+            builder.state(Text("Then find the net input and the output at each point."))
+            builder.state(numbered_table("Point", numbered("x", 2), points))
         self.state_conventions(builder, self.step_function)
-        builder.show(self.plane(builder, [(*x, y) for x, y in zip(points, classes, strict=True)], [unit]))
+        builder.show(self.plane(builder, points, classes, [unit]))
 
     def _line(self, builder: Builder, unit: Weights) -> None:
-        w1, w2 = unit.w
+        w1, w2, *offset = unit
         builder.require(unequal(w2, 0), "w2 is not 0, so that the line has a slope")
         builder.phase("The line", "Set the net input to 0, and solve for $x_2$.")
         moved = {"bias": " - b", "none": ""}.get(self.offset, r" + \theta")
         builder.show(Equation([["w_2 x_2"], [f"-w_1 x_1{moved}"]]))
         wrong = {AXES_EXCHANGED: -w2 / w1, SIGN_KEPT: w1 / w2, NOT_DIVIDED: -w1}
         builder.step("slope", "m", -w1 / w2, "line", wrong, label="slope")
-        top = lift(0) if unit.offset is None else -unit.offset if self.offset == "bias" else unit.offset
-        wrong = {} if unit.offset is None else {AXES_EXCHANGED: top / w1, SIGN_KEPT: -top / w2, NOT_DIVIDED: top}
+        top = lift(0) if not offset else -offset[0] if self.offset == "bias" else offset[0]
+        wrong = {AXES_EXCHANGED: top / w1, SIGN_KEPT: -top / w2, NOT_DIVIDED: top} if offset else {}
         builder.step("intercept", "c", top / w2, "line", wrong, label="intercept")
 
     def _classify(self, builder: Builder, unit: Weights, points: list[list[Expr]]) -> list[Expr]:
         builder.phase("The points", "The sign of the net input says on which side of the line a point lies.")
         classes = []
         for k, x in enumerate(points, 1):
-            formula, wrong = self.net(unit, x)
-            label = f"point {k}"
-            net = builder.step(f"net_{k}", indexed(self.net_symbol, k), formula, "nets", wrong, label=label)
-            classes.append(self.decide(builder, self.step_function, net, k, label))
-        builder.show(Values("Outputs", names(classes)))
+            net = self.add_net(builder, unit, x, k, f"point {k}")
+            classes.append(self.add_output(builder, self.step_function, net, k, f"point {k}"))
+        builder.show(listing("Outputs", classes))
         builder.prefer(varies(classes), "points lie on both sides of the line")
         return classes

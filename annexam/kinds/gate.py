@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from annexam.calculation.builder import Builder, Group
 from annexam.calculation.expr import Expr, equal, largest, lift, smallest, unequal, varies, when
-from annexam.calculation.outline import Text, Values
+from annexam.calculation.outline import Text
 from annexam.errors import AnnexamError
 from annexam.kinds.gate_network import GateNetwork
 from annexam.kinds.givens import Givens, span
-from annexam.kinds.labels import names
-from annexam.kinds.threshold_units import Weights, gate_outputs, truth_table
+from annexam.kinds.labels import listing
+from annexam.kinds.net_input import Weights
+from annexam.kinds.threshold_units import gate_outputs, truth_table
 
 _WEIGHT = span(-3, 3, 0.1, least=0.1)
 
@@ -32,21 +33,21 @@ class Gate(GateNetwork, kw_only=True):
             self._name_gate(builder, units[-1][1])
 
     def _draw_hidden(self, givens: Givens) -> list[Weights]:
-        rows = givens.nested("V", self.hidden_weight_leaves, _WEIGHT)
+        rows: list[Weights] = givens.nested("V", self.hidden_weights, _WEIGHT)
         if self.offset == "none":
-            return [Weights(row, None) for row in rows]
-        return list(map(Weights, rows, givens.nested("c", self.hidden_offset_leaves, _WEIGHT)))
+            return rows
+        return [[*row, c] for row, c in zip(rows, givens.nested("c", self.hidden_offsets, _WEIGHT), strict=True)]
 
     def _state(self, builder: Builder, hidden: list[Weights], output: Weights) -> None:
         subject = "Each threshold unit of this network" if hidden else "A threshold unit"
         wanted = "each unit's net input and output" if hidden else "the net input and the output"
         then = " Then say which gate it is." if self.gates else ""
-        label = f"Into ${self.output_symbol}$" if hidden else self.weights_in_words.capitalize()
+        label = f"Into ${self.output_label.symbol}$" if hidden else self.weights_in_words.capitalize()
         builder.state(
             Text(f"{subject} has the {self.weights_in_words} shown."),
             self.network(builder, hidden, output),
-            *(Values(f"Into $h_{{{j}}}$", names(unit.all)) for j, unit in enumerate(hidden, 1)),
-            Values(label, names(output.all)),
+            *(listing(f"Into $h_{{{j}}}$", unit) for j, unit in enumerate(hidden, 1)),
+            listing(label, output),
             Text(f"Find {wanted} for each row of the table.{then}"),
             truth_table(self.inputs, self.coding),
         )

@@ -3,21 +3,21 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Sequence
 from functools import cache
 from typing import NamedTuple
 
 from annexam.calculation.builder import Builder, Group
-from annexam.calculation.expr import Expr, Operand, equal, lift, smallest, total
+from annexam.calculation.expr import Expr, equal, product, smallest, total
 from annexam.calculation.model import Role
-from annexam.calculation.outline import Text, Values
+from annexam.calculation.outline import Text
+from annexam.calculation.settings import Coding
 from annexam.errors import AnnexamError
 from annexam.kinds.gate_network import GateNetwork
 from annexam.kinds.givens import Givens, one_of
-from annexam.kinds.labels import leaves, names
-from annexam.kinds.settings import Coding
+from annexam.kinds.labels import Label, listing, numbered
+from annexam.kinds.net_input import Weights
 from annexam.kinds.threshold import low_value
-from annexam.kinds.threshold_units import Weights, gate_outputs, table_rows, truth_table
+from annexam.kinds.threshold_units import gate_outputs, table_rows, truth_table
 
 # Weights that work scale with the bias, so sizes spread over powers of ten make a copied answer seldom work.
 _SIZES = [k / scale for scale in (100, 10, 1) for k in range(10, 100)]
@@ -59,10 +59,6 @@ def _uses_every_input(outputs: Outputs, inputs: int) -> bool:
     return all(any(y != outputs[k ^ 1 << i] for k, y in enumerate(outputs)) for i in range(inputs))
 
 
-def _bits(flags: Sequence[Operand]) -> Expr:
-    return total(2**k * lift(flag) for k, flag in enumerate(flags))
-
-
 class GateDesign(GateNetwork, kw_only=True):
     # Whether the sheet fixes each bias or threshold. If not, the student chooses them too.
     offset_given: bool = True
@@ -70,11 +66,11 @@ class GateDesign(GateNetwork, kw_only=True):
     def build(self, builder: Builder, givens: Givens) -> None:
         possible = self._designs()
         tables = dict.fromkeys(design.outputs for design in possible)
-        t = givens.nested("t", leaves("t", 2**self.inputs), one_of(*map(list, tables)))
+        t = givens.nested("t", numbered("t", 2**self.inputs), one_of(*map(list, tables)))
         offsets: list[Expr] = []
         if self.offset_given:
-            offsets = givens.nested("c", self.hidden_offset_leaves, _OFFSETS) if self.hidden else []
-            offsets.append(givens.nested("b", self.offset_leaf, _OFFSETS))
+            offsets = givens.nested("c", self.hidden_offsets, _OFFSETS) if self.hidden else []
+            offsets.append(givens.nested("b", self.offset_label, _OFFSETS))
         *hidden, output = self._model_answer(builder, possible, t, offsets)
         self._state(builder, hidden, output, t, offsets)
         *units, (nets, y) = self.work(builder, hidden, output, asked=False)
@@ -122,27 +118,25 @@ class GateDesign(GateNetwork, kw_only=True):
             + "Any values that meet them all are right. Here is one choice, and then its check.",
         )
         flags = [*(equal(target, 1) for target in t), *(sign * offset > 0 for offset in offsets)]
-        case = builder.scaffold("case_number", "case", _bits(flags), Role.DECISION)
+        case = builder.scaffold(
+            "case_number", "case", total(2**k * flag for k, flag in enumerate(flags)), Role.DECISION
+        )
         cases: dict[int, Design] = {}
         for design in possible:
             values = (*design.outputs, *(design.biases if offsets else ()))
             cases.setdefault(sum(2**k for k, value in enumerate(values) if value == 1), design)
 
-        def choose(leaf: tuple[str, str], values: list[float], scale: Expr | None) -> Expr:
+        def choose(label: Label, values: list[float], scale: list[Expr]) -> Expr:
             found = total(value * equal(case, number) for number, value in zip(cases, values, strict=True) if value)
-            formula = found if scale is None else found * abs(scale)
-            return builder.step(*leaf, formula, Group("weights", free=True, printed=False))
+            return builder.step(*label, product([found, *map(abs, scale)]), Group("weights", free=True, printed=False))
 
         units = []
-        shapes = [*self.hidden_weight_leaves, leaves("w", self.hidden or self.inputs)]
-        for j, (shape, leaf) in enumerate(zip(shapes, [*self.hidden_offset_leaves, self.offset_leaf], strict=True)):
-            given = offsets[j] if offsets else None
-            w = [choose(part, [d.weights[j][i] for d in cases.values()], given) for i, part in enumerate(shape)]
-            units.append(
-                Weights(w, choose(leaf, [sign * d.biases[j] for d in cases.values()], None) if given is None else given)
-            )
-            into = f"h_{{{j + 1}}}" if j < self.hidden else self.output_symbol
-            builder.show(Values(f"Into ${into}$", names(units[-1].all)))
+        weights = [*self.hidden_weights, numbered("w", self.hidden or self.inputs)]
+        for j, into in enumerate([*numbered("h", self.hidden), self.output_label]):
+            given, offset = offsets[j : j + 1], [*self.hidden_offsets, self.offset_label][j]
+            w = [choose(label, [d.weights[j][i] for d in cases.values()], given) for i, label in enumerate(weights[j])]
+            units.append(w + (given or [choose(offset, [sign * d.biases[j] for d in cases.values()], [])]))
+            builder.show(listing(f"Into ${into.symbol}$", units[-1]))
         return units
 
     def _state(
@@ -154,19 +148,13 @@ class GateDesign(GateNetwork, kw_only=True):
         wanted = "weights" if offsets else f"weights and {plural if hidden else f'a {self.offset_word}'}"
         builder.state(
             Text(f"Find {wanted} with which {subject} computes {gate}. Any values that work earn full marks."),
-            truth_table(self.inputs, self.coding, (self.output_symbol, t)),
+            truth_table(self.inputs, self.coding, {self.output_label: t}),
             self.network(builder, hidden, output),
         )
         if hidden:
-            symbol, (a, b) = self.offset_leaf[1], self.link_indices("i", "j")
-            builder.state(
-                Text(
-                    f"$v_{{{a} {b}}}$ is the weight from $x_i$ to $h_j$, "
-                    f"and $w_j$ from $h_j$ to ${self.output_symbol}$. "
-                    f"The {self.offset_word} of $h_j$ is ${symbol}_j$, "
-                    f"and that of ${self.output_symbol}$ is ${symbol}$."
-                )
-            )
+            v, b, y = self.hidden_weight("i ", "j ").symbol, self.offset_label.symbol, self.output_label.symbol
+            weights = f"${v}$ is the weight from $x_i$ to $h_j$, and $w_j$ from $h_j$ to ${y}$."
+            builder.state(Text(f"{weights} The {self.offset_word} of $h_j$ is ${b}_j$, and that of ${y}$ is ${b}$."))
         if offsets:
-            builder.state(Values(f"Use {f'these {plural}' if hidden else f'this {self.offset_word}'}", names(offsets)))
+            builder.state(listing(f"Use these {plural}" if hidden else f"Use this {self.offset_word}", offsets))
         self.state_conventions(builder, self.step_function)

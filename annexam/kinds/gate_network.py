@@ -9,11 +9,16 @@ import msgspec
 
 from annexam.calculation.builder import Builder, Group
 from annexam.calculation.expr import Expr, Operand
-from annexam.calculation.model import Role
+from annexam.calculation.model import Mistake, Role
 from annexam.calculation.outline import Text
-from annexam.kinds.labels import indexed, leaves
-from annexam.kinds.net_input import BIAS_AFTER_ACTIVATION, offset_afterwards
-from annexam.kinds.threshold_units import INPUT_CODING, GateName, ThresholdUnits, Weights, table_rows, truth_table
+from annexam.kinds.labels import Label, numbered
+from annexam.kinds.net_input import BIAS_AFTER_ACTIVATION, Weights
+from annexam.kinds.settings import Rule
+from annexam.kinds.threshold_units import GateName, ThresholdUnits, table_rows, truth_table
+
+INPUT_CODING = Mistake(
+    "input-coding", "The inputs are in the other coding. Check on the sheet whether false is $0$ or $-1$."
+)
 
 # A unit's net inputs and its outputs, each with an entry for every row.
 Worked = tuple[list[Expr], list[Expr]]
@@ -25,86 +30,57 @@ class GateNetwork(ThresholdUnits, kw_only=True):
     # Every variant is one of these.
     gates: tuple[GateName, ...] = ()
 
-    @property
-    def hidden_weight_leaves(self) -> list[list[tuple[str, str]]]:
-        rows = [[self.link_indices(i, j) for i in range(1, self.inputs + 1)] for j in range(1, self.hidden + 1)]
-        return [[(f"v{a}{b}", f"v_{{{a}{b}}}") for a, b in row] for row in rows]
-
-    def link_indices(self, source: object, target: object) -> tuple[object, object]:
-        """In the order that backpropagation uses under the same symbols."""
-        return (source, target) if self.symbols == "fausett" else (target, source)
+    def hidden_weight(self, source: object, target: object) -> Label:
+        """Its indices are in the order that backpropagation uses under the same symbols."""
+        return Label("v", "v").indexed(f"{source}{target}" if self.symbols == "fausett" else f"{target}{source}", "")
 
     @property
-    def hidden_offset_leaves(self) -> list[tuple[str, str]]:
-        return leaves(self.offset_leaf[0], self.hidden, self.offset_leaf[1])
+    def hidden_weights(self) -> list[list[Label]]:
+        return [[self.hidden_weight(i, j) for i in range(1, self.inputs + 1)] for j in range(1, self.hidden + 1)]
+
+    @property
+    def hidden_offsets(self) -> list[Label]:
+        return numbered(self.offset_label.name, self.hidden, self.offset_label.symbol)
 
     def work(self, builder: Builder, hidden: list[Weights], output: Weights, *, asked: bool) -> list[Worked]:
         """Add the steps of each unit, the output unit last."""
-        rows = table_rows(self.inputs, self.coding)
-        units: list[Worked] = []
-        columns: list[tuple[str, Sequence[Operand]]] = []
-        for j, unit in enumerate(hidden, 1):
-            builder.phase(f"Hidden unit {j}", f"Unit $h_{{{j}}}$ weighs the inputs of each row.")
-            symbols = (f"net_{{h{j}}}", f"h_{{{j}}}")
-            units.append(self._work_unit(builder, unit, rows, f"h{j}", symbols, asked))
-            builder.show(truth_table(self.inputs, self.coding, *zip(symbols, units[-1], strict=True)))
-            columns.append((symbols[1], units[-1][1]))
+        rows, step = table_rows(self.inputs, self.coding), self.step_function
+
+        def add_column(label: Label, group: Group, rules: list[Rule]) -> list[Expr]:
+            group = group if asked else msgspec.structs.replace(group, name="", asked=False)
+            return [
+                builder.step(*label.indexed(k), formula, group, wrong if asked else {}, label=f"row {k}")
+                for k, (formula, wrong) in enumerate(rules, 1)
+            ]
+
+        def add_unit(unit: Weights, seen: Sequence[Sequence[Operand]], net: Label, y: Label, prefix: str) -> Worked:
+            rules = [self.net(unit, row) for row in seen]
+            for (_, wrong), row in zip(rules, rows if seen is rows else (), strict=False):
+                wrong[INPUT_CODING], _ = self.net(unit, [1 if x == 1 else -1 - step.low for x in row])
+            nets = add_column(net, Group(f"{prefix}nets"), rules)
+            rules = list(map(step.output, nets))
+            for (_, wrong), row in zip(rules, () if hidden or self.offset == "none" else rows, strict=False):
+                wrong[BIAS_AFTER_ACTIVATION] = self.offset_afterwards(step, unit, row)
+            return nets, add_column(y, Group(f"{prefix}outputs", Role.DECISION, whole=True, printed=False), rules)
+
+        units, columns = [], {}
+        for j, (unit, h) in enumerate(zip(hidden, numbered("h", self.hidden), strict=True), 1):
+            builder.phase(f"Hidden unit {j}", f"Unit ${h.symbol}$ weighs the inputs of each row.")
+            net = Label("net", "net").indexed(h.name, "")
+            nets, columns[h] = add_unit(unit, rows, net, h, "hidden-")
+            units.append((nets, columns[h]))
+            builder.show(truth_table(self.inputs, self.coding, {net: nets, h: columns[h]}))
         if hidden:
             builder.phase("Output unit", "The output unit weighs the outputs of the hidden units.")
         else:
             builder.phase("Truth table", "Put the inputs of each row into the weighted sum.")
-        seen = list(zip(*(outputs for _, outputs in columns), strict=True)) or rows
-        symbols = (self.net_symbol, self.output_symbol)
-        units.append(self._work_unit(builder, output, seen, "", symbols, asked))
-        tie = " A net input of exactly 0 follows the stated rule." * builder.calculation.allow_ties
+        seen = list(zip(*columns.values(), strict=True)) or rows
+        nets, y = add_unit(output, seen, self.net_label, self.output_label, "")
+        tie = " A net input of exactly 0 follows the stated rule." if builder.calculation.allow_ties else ""
         builder.show(Text(f"The sign of each net input decides the output.{tie}"))
-        builder.show(truth_table(self.inputs, self.coding, *columns, *zip(symbols, units[-1], strict=True)))
+        builder.show(truth_table(self.inputs, self.coding, {**columns, self.net_label: nets, self.output_label: y}))
         if self.inputs == 2:
             lines = "each line, a hidden unit's" if hidden else "the line, the"
             builder.show(Text(f"Along {lines} net input is 0. The filled points give an output of 1."))
-            points: list[Sequence[Operand]] = [(*row, y) for row, y in zip(rows, units[-1][1], strict=True)]
-            builder.show(self.plane(builder, points, hidden or [output]))
-        return units
-
-    def _work_unit(
-        self,
-        builder: Builder,
-        unit: Weights,
-        rows: Sequence[Sequence[Operand]],
-        hidden_name: str,
-        symbols: tuple[str, str],
-        asked: bool,
-    ) -> Worked:
-        step = self.step_function
-        prefix = "hidden-" if hidden_name else ""
-        nets, outputs = [], []
-        for k, row in enumerate(rows, 1):
-            formula, wrong = self.net(unit, row)
-            if hidden_name or not self.hidden:
-                wrong[INPUT_CODING] = self.net(unit, [1 if x == 1 else -1 - step.low for x in row])[0]
-            nets.append(
-                builder.step(
-                    f"net{hidden_name}_{k}",
-                    indexed(symbols[0], k),
-                    formula,
-                    Group(f"{prefix}nets" if asked else "", asked=asked),
-                    wrong if asked else {},
-                    label=f"row {k}",
-                )
-            )
-        for k, (net, row) in enumerate(zip(nets, rows, strict=True), 1):
-            wrong = step.wrong(net)
-            if unit.offset is not None and not self.hidden:
-                weighted, _ = self.net(Weights(unit.w, None), row)
-                wrong[BIAS_AFTER_ACTIVATION] = offset_afterwards(step(weighted), self.offset, unit.offset)
-            outputs.append(
-                builder.step(
-                    f"{hidden_name or 'y'}_{k}",
-                    indexed(symbols[1], k),
-                    step(net),
-                    Group(f"{prefix}outputs" if asked else "", Role.DECISION, asked=asked, whole=True, printed=False),
-                    wrong if asked else {},
-                    label=f"row {k}",
-                )
-            )
-        return nets, outputs
+            builder.show(self.plane(builder, rows, y, hidden or [output]))
+        return [*units, (nets, y)]

@@ -4,11 +4,10 @@ from __future__ import annotations
 
 from annexam.calculation.builder import Builder
 from annexam.calculation.outline import Text, Values
+from annexam.calculation.settings import Coding
 from annexam.kinds import net_input
 from annexam.kinds.givens import Givens, one_of
-from annexam.kinds.labels import indexed
 from annexam.kinds.learner import Learner
-from annexam.kinds.settings import Coding
 from annexam.kinds.threshold import low_value
 
 
@@ -17,10 +16,8 @@ class Hebb(Learner, kw_only=True):
 
     def build(self, builder: Builder, givens: Givens) -> None:
         patterns = self.draw_patterns(builder, givens, one_of(low_value(self.coding), 1), "bipolar")
-        unit = self.draw_unit(givens, self.inputs, 0, 0 if self.offset_learns else one_of(-1.5, -0.5, 0.5, 1.5))
-        start = unit
+        start = unit = self.draw_unit(givens, self.inputs, 0, 0 if self.offset_learns else one_of(-1.5, -0.5, 0.5, 1.5))
         rate = givens.scalar("rate", r"\eta", 1) if "rate" in self.given else None
-        self.state_start(builder, "Hebb's rule", patterns, unit)
         if rate is not None:
             builder.state(Values("Learning rate", [rate.value]))
         builder.state(
@@ -30,16 +27,13 @@ class Hebb(Learner, kw_only=True):
             )
         )
         update = self.stated_update("t" if rate is None else r"\eta t")
-        builder.convention(f"For every pattern, {update}", net_input.stated(self.offset, self.net_symbol))
+        builder.convention(f"For every pattern, {update}", net_input.stated(self.offset, self.net_label.symbol))
         scaled = "" if rate is None else ", times the learning rate"
         for k, (x, t) in enumerate(patterns, 1):
             first = f"Hebb's rule never looks at the output. Each weight gains its input times the target{scaled}."
             builder.phase(f"Pattern {k}", first if k == 1 else "")
-            unit = self.update(builder, unit, x, rate, t, k, in_full=True)
+            unit = self.update(builder, unit, x, rate, t, k, asked=True)
         builder.phase("Test", "The unit has learned a pattern if the net input has the sign of the target.")
         for k, (x, _) in enumerate(patterns, 1):
-            formula, wrong = self.net(unit, x)
-            symbol = indexed(self.net_symbol, k)
-            builder.step(f"net_{k}", symbol, formula, "nets", wrong, label=f"pattern {k}")
-        self.show_line(builder, patterns, unit)
-        self.add_figure(builder, start)
+            self.add_net(builder, unit, x, k, f"pattern {k}")
+        self.finish(builder, "Hebb's rule", patterns, start, unit)

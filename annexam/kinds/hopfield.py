@@ -3,20 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from itertools import combinations
+from itertools import chain, combinations
 from typing import Annotated
 
 import msgspec
 
 from annexam.calculation.builder import Builder, Group
-from annexam.calculation.expr import Expr, Operand, all_different, equal, largest, smallest, total, unequal, when
+from annexam.calculation.expr import Expr, all_different, equal, largest, smallest, total, unequal, when
 from annexam.calculation.model import Mistake, Role
 from annexam.calculation.outline import Equation, Matrix, Table, Text
+from annexam.calculation.settings import Coding
 from annexam.errors import AnnexamError
-from annexam.kinds.givens import Givens, one_of, values_of
-from annexam.kinds.labels import cell, leaves, names
-from annexam.kinds.settings import Coding, Settings
-from annexam.kinds.threshold import low_value
+from annexam.kinds.givens import Givens, one_of
+from annexam.kinds.labels import Label, Tag, cell, names, numbered
+from annexam.kinds.settings import Settings
+from annexam.kinds.threshold import low_value, refuse_uncoded
 
 NOT_CONVERTED = Mistake(
     "patterns-not-converted", "The 0s were multiplied as they are. For the weights, first turn each 0 into $-1$."
@@ -39,6 +40,7 @@ ENERGY_SIGN = Mistake(
     "energy-sign", "The minus sign is missing. States that agree with their weights have low energy, not high."
 )
 
+_STATES = Group("states", Role.DECISION, whole=True, printed=False)
 Links = Mapping[tuple[int, int], Expr]
 
 
@@ -58,12 +60,9 @@ class Hopfield(Settings, kw_only=True):
         low = low_value(self.coding)
         shape = [[(f"s{p}_{i}", f"s_{{{i}}}^{{({p})}}") for i in units] for p in range(1, self.patterns + 1)]
         stored = givens.nested("S", shape, one_of(low, 1))
-        start = givens.nested("x", leaves("x", self.units), one_of(low, 1))
-        for key, rows in (("S", stored), ("x", [start])):
-            if any(values_of(builder, state) - {low, 1} for row in rows for state in row):
-                raise AnnexamError(
-                    f"given.{key} has a state that is neither {low} nor 1.", "Correct it, or change coding."
-                )
+        start = givens.nested("x", numbered("x", self.units), one_of(low, 1))
+        refuse_uncoded(builder, chain(*stored), self.coding, "S", "a state")
+        refuse_uncoded(builder, start, self.coding, "x", "a state")
         builder.calculation.allow_ties = self.allow_ties
         self._state(builder, stored, start, order)
         w = self._store(builder, stored)
@@ -103,10 +102,8 @@ class Hopfield(Settings, kw_only=True):
         w = {}
         for i, j in combinations(range(self.units), 2):
             formula = total(pattern[i] * pattern[j] for pattern in signed)
-            wrong = {
-                NOT_CONVERTED: total(pattern[i] * pattern[j] for pattern in stored),
-                WEIGHTS_AVERAGED: formula / self.units,
-            }
+            as_given = total(pattern[i] * pattern[j] for pattern in stored)
+            wrong = {NOT_CONVERTED: as_given, WEIGHTS_AVERAGED: formula / self.units}
             pair = f"{i + 1}{j + 1}"
             w[i, j] = w[j, i] = builder.step(f"w{pair}", f"w_{{{pair}}}", formula, Group("weights", whole=True), wrong)
         zero = builder.scaffold("diagonal", "w_{i i}", 0)
@@ -132,23 +129,13 @@ class Hopfield(Settings, kw_only=True):
         state = list(start)
         rows = [["Start", "", "", *map(cell, state)]]
         for number, unit in enumerate(order, 1):
-            i, label = unit - 1, f"update {number}, of unit {unit}"
+            i, words, tag = unit - 1, f"update {number}, of unit {unit}", Tag(f"_{number}", f"({number})")
             formula = weighted(i, state)
-            wrong: dict[Mistake, Operand] = {
-                ALL_AT_ONCE: weighted(i, start),
-                SELF_CONNECTION: formula + self.patterns * state[i],
-            }
-            net = builder.step(
-                f"net_{number}", f"net^{{({number})}}", formula, Group("nets", whole=True), wrong, label=label
-            )
-            state[i] = builder.step(
-                f"y_{number}",
-                f"y_{{{unit}}}^{{({number})}}",
-                when(net > 0, 1, when(net < 0, low_value(self.coding), state[i])),
-                Group("states", Role.DECISION, whole=True, printed=False),
-                label=label,
-                old=[state[i]],
-            )
+            wrong = {ALL_AT_ONCE: weighted(i, start), SELF_CONNECTION: formula + self.patterns * state[i]}
+            net = builder.step(*Label("net", "net").tagged(tag), formula, Group("nets", whole=True), wrong, label=words)
+            formula = when(net > 0, 1, when(net < 0, low_value(self.coding), state[i]))
+            label = Label("y", f"y_{{{unit}}}").tagged(tag)
+            state[i] = builder.step(*label, formula, _STATES, label=words, old=[state[i]])
             rows.append([str(number), str(unit), cell(net), *map(cell, state)])
-        builder.show(Table(["Update", "Unit", "$net$", *(f"${s}$" for _, s in leaves("y", self.units))], rows))
+        builder.show(Table(["Update", "Unit", "$net$", *(f"${y.symbol}$" for y in numbered("y", self.units))], rows))
         return state

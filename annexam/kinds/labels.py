@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+from msgspec import Struct
 
 from annexam.calculation.expr import Expr, Operand, lift
-from annexam.calculation.outline import Table
+from annexam.calculation.outline import Table, Values
 
 
-@dataclass(frozen=True)
-class Tag:
+class Tag(Struct, frozen=True):
     """Says which pattern or which update a value belongs to: an ending for its name, and a superscript."""
 
     ending: str = ""
@@ -29,58 +30,51 @@ UPDATE_NOTE = (
 PATTERN_NOTE = "A superscript $(p)$ marks pattern $p$."
 
 
-def update_tag(number: int) -> Tag:
-    return Tag(f"_step{number}", f"({number})")
+def counted_tags(ending: str, count: int) -> list[Tag]:
+    """A tag for each of several patterns or updates. One alone needs none."""
+    return [Tag(f"{ending}{n}", f"({n})") for n in range(1, count + 1)] if count > 1 else [UNTAGGED]
 
 
-def pattern_tag(number: int) -> Tag:
-    return Tag(f"_p{number}", f"({number})")
+class Label(NamedTuple):
+    """The pair that `Builder.step` starts with, and that `Givens.nested` takes in lists."""
 
-
-@dataclass(frozen=True)
-class Label:
     name: str
-    letter: str
-    subscript: str = ""
-    superscript: str = ""
+    symbol: str
 
-    @property
-    def symbol(self) -> str:
-        below = f"_{{{self.subscript}}}" if self.subscript else ""
-        return self.letter + below + (f"^{{{self.superscript}}}" if self.superscript else "")
+    def tagged(self, tag: Tag) -> Label:
+        if not tag.superscript:
+            return Label(self.name + tag.ending, self.symbol)
+        # The tag belongs to a whole derivative, not to the weight below the line.
+        base, _, above = (f"({self.symbol})", "", "") if "/" in self.symbol else self.symbol.partition("^{")
+        return Label(self.name + tag.ending, f"{base}^{{{above[:-1]}{tag.superscript}}}")
 
-    @property
-    def pair(self) -> tuple[str, str]:
-        return self.name, self.symbol
-
-    def __add__(self, tag: Tag) -> Label:
-        if "/" in self.letter and tag.superscript:
-            # The tag belongs to the whole derivative, not to the weight below the line.
-            return Label(self.name + tag.ending, f"({self.symbol})", "", tag.superscript)
-        return replace(self, name=self.name + tag.ending, superscript=self.superscript + tag.superscript)
+    def indexed(self, index: object, joint: str = "_") -> Label:
+        """With a subscript, or with one more."""
+        start = f"{self.symbol[:-1]}," if self.symbol.endswith("}") else f"{self.symbol}_{{"
+        return Label(f"{self.name}{joint}{index}", f"{start}{index}}}")
 
     def change(self) -> Label:
-        return replace(self, name=f"d{self.name}", letter=rf"\Delta {self.letter}")
+        return Label(f"d{self.name}", rf"\Delta {self.symbol}")
 
     def gradient(self, of: str = "E") -> Label:
-        return replace(self, name=f"grad_{self.name}", letter=rf"\partial {of}/\partial {self.letter}")
+        return Label(f"grad_{self.name}", rf"\partial {of}/\partial {self.symbol}")
 
 
 LOSS = Label("loss", "E")
+OUTPUT_LETTERS = {"fausett": "y", "mitchell": "o", "matrix": "a"}
 
 
-def indexed(symbol: str, index: object) -> str:
-    """The symbol with a subscript, or with one more."""
-    return f"{symbol[:-1]},{index}}}" if symbol.endswith("}") else f"{symbol}_{{{index}}}"
+def numbered(stem: str, count: int, symbol: str = "") -> list[Label]:
+    """`w1`, `w2` and so on."""
+    return [Label(stem, symbol or stem).indexed(k, "") for k in range(1, count + 1)]
 
 
-def leaves(stem: str, count: int, symbol: str = "") -> list[tuple[str, str]]:
-    """Names and symbols, numbered from 1."""
-    return [(f"{stem}{k}", indexed(symbol or stem, k)) for k in range(1, count + 1)]
-
-
-def names(values: Sequence[Expr]) -> list[str]:
+def names(values: Iterable[Expr]) -> list[str]:
     return [value.value for value in values]
+
+
+def listing(words: str, values: Iterable[Expr]) -> Values:
+    return Values(words, names(values))
 
 
 def cell(value: Operand) -> str:
@@ -89,7 +83,7 @@ def cell(value: Operand) -> str:
     return f"$[[{node.value}]]$" if node.op == "name" else f"${node.value}$"
 
 
-def pattern_table(symbols: Sequence[str], rows: Iterable[Iterable[Operand]]) -> Table:
-    """A numbered row of values for each pattern, under their symbols."""
+def numbered_table(title: str, columns: Sequence[Label], rows: Iterable[Iterable[Operand]]) -> Table:
+    """Rows of values under their symbols. The first column counts the rows, which `title` names."""
     cells = [[str(number), *map(cell, row)] for number, row in enumerate(rows, 1)]
-    return Table(["Pattern", *(f"${symbol}$" for symbol in symbols)], cells)
+    return Table([title, *(f"${column.symbol}$" for column in columns)], cells)

@@ -2,26 +2,25 @@
 
 from __future__ import annotations
 
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, Any
 
 import msgspec
 
 from annexam.calculation.builder import Builder, Group
-from annexam.calculation.expr import Expr, all_different, product, varies
+from annexam.calculation.expr import Expr, all_different, varies
 from annexam.calculation.model import Role
-from annexam.calculation.outline import Table, Text, Values
+from annexam.calculation.outline import Text
+from annexam.calculation.settings import Biases, Coding
 from annexam.errors import AnnexamError
 from annexam.kinds.givens import Givens, one_of, values_of
-from annexam.kinds.labels import leaves, names, pattern_table
-from annexam.kinds.settings import Biases, Coding
-from annexam.kinds.threshold import low_value
-from annexam.kinds.threshold_units import GateName, ThresholdUnits, Weights, gate_outputs, table_rows
+from annexam.kinds.labels import Label, Tag, listing, numbered, numbered_table
+from annexam.kinds.net_input import Weights
+from annexam.kinds.threshold import low_value, refuse_uncoded
+from annexam.kinds.threshold_units import GateName, ThresholdUnits, gate_outputs, pattern_labels, table_rows
 from annexam.kinds.update_rules import RATE_LEFT_OUT, input_rules, new_weight
 
-
-class Pattern(NamedTuple):
-    x: list[Expr]
-    t: Expr
+# Its inputs, and its target.
+Pattern = tuple[list[Expr], Expr]
 
 
 class Learner(ThresholdUnits, kw_only=True):
@@ -35,11 +34,10 @@ class Learner(ThresholdUnits, kw_only=True):
     def offset_learns(self) -> bool:
         return self.biases == "learn" and self.offset in ("bias", "threshold")
 
-    def learned(self, unit: Weights) -> list[Expr]:
-        return unit.all if self.offset_learns else list(unit.w)
-
-    def replaced(self, unit: Weights, learned: list[Expr]) -> Weights:
-        return Weights(learned[: self.inputs], learned[-1] if self.offset_learns else unit.offset)
+    @property
+    def learned(self) -> list[Label]:
+        """What learns, in the order of a unit's Weights."""
+        return [*numbered("w", self.inputs), *([self.offset_label] if self.offset_learns else [])]
 
     def draw_patterns(self, builder: Builder, givens: Givens, x: Any, targets: Coding) -> list[Pattern]:
         """`x` is the default for each input, where the patterns are not a gate's."""
@@ -51,78 +49,48 @@ class Learner(ThresholdUnits, kw_only=True):
                 )
             x = [list(row) for row in table_rows(self.inputs, self.coding)]
             count, t = len(x), one_of(*(list(gate_outputs(gate, self.inputs, targets)) for gate in self.gates))
-        shape = [[(f"x{i}_{k}", f"x_{{{i},{k}}}") for i in range(1, self.inputs + 1)] for k in range(1, count + 1)]
-        rows, t_values = givens.nested("X", shape, x), givens.nested("T", leaves("t", count), t)
-        if any(values_of(builder, target) - {low_value(targets), 1} for target in t_values):
-            raise AnnexamError(
-                f"given.T has a target that is neither {low_value(targets)} nor 1.", "Correct it, or change coding."
-            )
+        rows = givens.nested("X", pattern_labels(self.inputs, count), x)
+        t_values = givens.nested("T", numbered("t", count), t)
+        refuse_uncoded(builder, t_values, targets, "T", "a target")
         builder.prefer(varies(t_values), "both classes occur")
         builder.prefer(all_different(rows), "no two patterns have the same inputs")
-        return list(map(Pattern, rows, t_values))
+        return list(zip(rows, t_values, strict=True))
 
-    def state_start(self, builder: Builder, rule: str, patterns: list[Pattern], unit: Weights) -> None:
-        builder.state(
+    def finish(self, builder: Builder, rule: str, patterns: list[Pattern], start: Weights, end: Weights) -> None:
+        """Open the statement, and close the working. The figure lists the steps of each link, so it is made last."""
+        builder.outline.statement[:0] = [
             Text(f"A threshold unit learns these patterns by {rule}. It takes them in order, and updates after each."),
-            pattern_table([*(symbol for _, symbol in leaves("x", self.inputs)), "t"], [(*x, t) for x, t in patterns]),
-            Values(f"Starting {self.weights_in_words}", names(unit.all)),
-        )
-
-    def add_figure(self, builder: Builder, start: Weights) -> None:
-        """Put the unit after its patterns. The figure lists the steps of each link, so it is made last."""
-        table = next(k for k, block in enumerate(builder.outline.statement) if isinstance(block, Table))
-        builder.outline.statement.insert(table + 1, self.network(builder, [], start))
+            numbered_table("Pattern", [*numbered("x", self.inputs), Label("t", "t")], [(*x, t) for x, t in patterns]),
+            self.network(builder, [], start),
+            listing(f"Starting {self.weights_in_words}", start),
+        ]
+        if self.inputs == 2:
+            builder.show(Text("This is the decision line at the end. The filled points have a target of 1."))
+            builder.show(self.plane(builder, [x for x, _ in patterns], [t for _, t in patterns], [end]))
 
     def stated_update(self, factor: str) -> str:
         """`factor` is the math that multiplies the input."""
         rule = rf"$\Delta w_i = {factor} x_i$"
         if self.offset_learns:
-            return rf"{rule} and $\Delta {self.offset_leaf[1]} = {'' if self.offset == 'bias' else '-'}{factor}$."
+            return rf"{rule} and $\Delta {self.offset_label.symbol} = {'' if self.offset == 'bias' else '-'}{factor}$."
         return f"{rule}." if self.offset == "none" else f"{rule}. The {self.offset_word} does not change."
 
-    def weight_leaves(self) -> list[tuple[str, str]]:
-        return [*leaves("w", self.inputs), *([self.offset_leaf] if self.offset_learns else [])]
-
     def update(
-        self,
-        builder: Builder,
-        unit: Weights,
-        x: list[Expr],
-        rate: Expr | None,
-        signal: Expr,
-        number: int,
-        *,
-        in_full: bool,
+        self, builder: Builder, unit: Weights, x: list[Expr], rate: Expr | None, signal: Expr, n: int, *, asked: bool
     ) -> Weights:
-        """Add the weights after presentation `number`. Steps that are not `in_full` are neither asked nor printed."""
+        """Add the weights after presentation `n`. Unless they are `asked`, they get no line in the working."""
         if rate is not None and values_of(builder, rate) == {1}:
             rate = None
         scaled = signal if rate is None else rate * signal
-        new = []
-        for i, (old, (stem, symbol)) in enumerate(zip(self.learned(unit), self.weight_leaves(), strict=True)):
+        group, new = Group("weights", Role.UPDATE, asked=asked, printed=asked), list(unit)
+        for i, (label, old) in enumerate(zip(self.learned, unit, strict=False)):
             is_bias = i == len(x)
-            factors = [signal] if is_bias else [signal, x[i]]
-            plain, change = product(factors), product(factors if rate is None else [rate, *factors])
+            plain, change = (signal, scaled) if is_bias else (signal * x[i], scaled * x[i])
             if is_bias and self.offset == "threshold":
                 plain, change = -plain, -change
             formula, wrong = new_weight(old, change, rate, is_bias=is_bias)
-            if rate is not None:
-                wrong[RATE_LEFT_OUT] = old + plain
+            wrong[RATE_LEFT_OUT] = old + plain
             if not is_bias:
                 wrong |= input_rules(formula, old + scaled, x[i], values_of(builder, x[i]))
-            new.append(
-                builder.step(
-                    f"{stem}_{number}",
-                    f"{symbol}^{{({number})}}",
-                    formula,
-                    Group("weights", Role.UPDATE, asked=in_full, printed=in_full),
-                    wrong,
-                    old=[old],
-                )
-            )
-        return self.replaced(unit, new)
-
-    def show_line(self, builder: Builder, patterns: list[Pattern], unit: Weights) -> None:
-        if self.inputs == 2:
-            builder.show(Text("This is the decision line at the end. The filled points have a target of 1."))
-            builder.show(self.plane(builder, [(*x, t) for x, t in patterns], [unit]))
+            new[i] = builder.step(*label.tagged(Tag(f"_{n}", f"({n})")), formula, group, wrong, old=[old])
+        return new

@@ -5,11 +5,12 @@ from __future__ import annotations
 from collections.abc import Sequence
 from fractions import Fraction
 
-from annexam.calculation.expr import HALF, Expr, Operand, either, lift, log, product, total
+from annexam.calculation.expr import HALF, Expr, either, lift, log, product, total
 from annexam.calculation.model import Mistake
+from annexam.calculation.settings import Loss
 from annexam.calculation.tensors.core import TensorExpr
 from annexam.calculation.tensors.elementwise import as_tensor
-from annexam.kinds.settings import Loss
+from annexam.kinds.settings import Rule
 
 LOSS_FACTOR = Mistake(
     "loss-factor",
@@ -37,26 +38,18 @@ def stated(loss: Loss, terms: int, y: str, t: str, over: str, *, binary: bool = 
     return " ".join(filter(None, [factor, over, f"({t} - {y})^2"]))
 
 
-def loss_of(
-    loss: Loss, outputs: Sequence[Expr], targets: Sequence[Expr], *, binary: bool = False
-) -> tuple[Expr, dict[Mistake, Operand]]:
+def loss_of(loss: Loss, outputs: Sequence[Expr], targets: Sequence[Expr], *, binary: bool = False) -> Rule:
     """The loss, and its wrong rules. `binary` outputs are separate sigmoids, not probabilities that add up to 1."""
-    if loss != "cross-entropy":
-        return _squared_error(loss, outputs, targets)
-    pairs = zip(outputs, targets, strict=True)
-    summed = total(term for y, t in pairs for term in (t * log(y), (1 - t) * log(1 - y))[: 2 if binary else 1])
-    return -summed, {LOG_BASE_10: -summed / log(10), LOG_BASE_2: -summed / log(2), MINUS_DROPPED: summed}
-
-
-def _squared_error(loss: Loss, outputs: Sequence[Expr], targets: Sequence[Expr]) -> tuple[Expr, dict[Mistake, Operand]]:
-    squares = [(t - y) ** 2 for y, t in zip(outputs, targets, strict=True)]
-    summed = total(squares)
+    pairs = list(zip(outputs, targets, strict=True))
+    if loss == "cross-entropy":
+        summed = total(term for y, t in pairs for term in (t * log(y), (1 - t) * log(1 - y))[: 2 if binary else 1])
+        return -summed, {LOG_BASE_10: -summed / log(10), LOG_BASE_2: -summed / log(2), MINUS_DROPPED: summed}
+    summed, count = total((t - y) ** 2 for y, t in pairs), len(pairs)
     if loss == "half-sse":
-        halves = (product([HALF, t - y, t - y]) for y, t in zip(outputs, targets, strict=True))
-        return either(HALF * summed, total(halves)), {LOSS_FACTOR: summed}
-    if loss == "sse" or len(squares) == 1:
+        return either(HALF * summed, total(product([HALF, t - y, t - y]) for y, t in pairs)), {LOSS_FACTOR: summed}
+    if loss == "sse" or count == 1:
         return summed, {LOSS_FACTOR: HALF * summed}
-    return either(summed / len(squares), total(square / len(squares) for square in squares)), {LOSS_FACTOR: summed}
+    return either(summed / count, total((t - y) ** 2 / count for y, t in pairs)), {LOSS_FACTOR: summed}
 
 
 def derivative_factor(loss: Loss, squares: int) -> Fraction:

@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import Any
 
 from annexam.calculation.expr import Expr, Operand, total
 from annexam.calculation.model import Mistake
-from annexam.kinds.settings import Offset
+from annexam.calculation.settings import Offset, StepAtZero
+from annexam.kinds.givens import Givens
+from annexam.kinds.labels import Label, numbered
+from annexam.kinds.settings import Rule, Settings
 
 BIAS_LEFT_OUT = Mistake(
     "bias-left-out", "The bias or threshold was left out. It is part of the net input, beside the weighted inputs."
@@ -15,29 +19,9 @@ BIAS_AFTER_ACTIVATION = Mistake(
     "bias-after-activation",
     "The bias or threshold was applied after the activation function. It goes into the net input first.",
 )
-TRANSPOSED = Mistake(
-    "weights-transposed",
-    "The rows and columns of the weights were exchanged. A unit sums the weights on the links that come into it.",
-)
 
-
-def _with_offset(terms: Sequence[Expr], offset: Offset, bias: Expr | None) -> Expr:
-    if bias is None:
-        return total(terms)
-    return total([bias, *terms] if offset == "bias" else [*terms, -bias])
-
-
-def net_input(
-    weights: Sequence[Expr], inputs: Sequence[Expr], offset: Offset, bias: Expr | None
-) -> tuple[Expr, dict[Mistake, Operand]]:
-    """The net input, and its wrong rules. `bias` is added, or subtracted if it is a threshold."""
-    terms = [w * x for w, x in zip(weights, inputs, strict=True)]
-    return _with_offset(terms, offset, bias), {} if bias is None else {BIAS_LEFT_OUT: total(terms)}
-
-
-def offset_afterwards(output: Expr, offset: Offset, bias: Expr) -> Expr:
-    """The rule of BIAS_AFTER_ACTIVATION. `output` is the activation of the weighted inputs alone."""
-    return _with_offset([output], offset, bias)
+# A unit: the weights into it, and then its bias or threshold, if it has one.
+Weights = list[Expr]
 
 
 def stated(offset: Offset, symbol: str = "") -> str:
@@ -48,3 +32,40 @@ def stated(offset: Offset, symbol: str = "") -> str:
     if offset == "bias":
         return f"{subject} is its bias plus the weighted sum of its inputs."
     return f"{subject} is the weighted sum of its inputs minus its threshold."
+
+
+class UnitSettings(Settings, kw_only=True):
+    """The settings of every kind that works its units one by one."""
+
+    offset: Offset = "bias"
+    step_at_zero: StepAtZero = "low"
+
+    @property
+    def offset_label(self) -> Label:
+        return Label("b", "b") if self.offset == "bias" else Label("theta", r"\theta")
+
+    @property
+    def offset_word(self) -> str:
+        return "bias" if self.offset == "bias" else "threshold"
+
+    def draw_unit(self, givens: Givens, inputs: int, weight: Any, offset: Any) -> Weights:
+        """The givens `w` and `b`, with these defaults. `b` holds the threshold too."""
+        w: Weights = givens.nested("w", numbered("w", inputs), weight)
+        if self.offset == "none":
+            givens.do_without("b")
+            return w
+        return [*w, givens.nested("b", self.offset_label, offset)]
+
+    def with_offset(self, terms: Sequence[Expr], unit: Weights) -> Expr:
+        """The sum of `terms`, plus the unit's bias or minus its threshold."""
+        if self.offset == "none":
+            return total(terms)
+        return total([unit[-1], *terms] if self.offset == "bias" else [*terms, -unit[-1]])
+
+    def net(self, unit: Weights, inputs: Sequence[Operand]) -> Rule:
+        terms = [w * x for w, x in zip(unit, inputs, strict=False)]
+        return self.with_offset(terms, unit), {BIAS_LEFT_OUT: total(terms)}
+
+    def offset_afterwards(self, function: Callable[[Expr], Expr], unit: Weights, inputs: Sequence[Operand]) -> Expr:
+        """The rule of BIAS_AFTER_ACTIVATION."""
+        return self.with_offset([function(total(w * x for w, x in zip(unit, inputs, strict=False)))], unit)

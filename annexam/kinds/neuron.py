@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from typing import Annotated, Literal
 
 from msgspec import Meta, field
@@ -10,13 +9,14 @@ from msgspec import Meta, field
 from annexam.calculation.builder import Builder, Group
 from annexam.calculation.expr import Expr, all_different, product
 from annexam.calculation.model import Mistake, Role
-from annexam.calculation.outline import Link, Network, Text, Unit, Values
+from annexam.calculation.outline import Link, Network, Text, Unit
 from annexam.errors import AnnexamError
 from annexam.kinds import net_input
-from annexam.kinds.activations import ACTIVATIONS
+from annexam.kinds.activations import ACTIVATIONS, LINEAR, Activation
 from annexam.kinds.givens import Givens, one_of, span
-from annexam.kinds.labels import PATTERN_NOTE, UNTAGGED, Label, Tag, names, pattern_table, pattern_tag
-from annexam.kinds.settings import Offset, Settings, StepAtZero
+from annexam.kinds.labels import PATTERN_NOTE, UNTAGGED, Label, Tag, counted_tags, listing, numbered, numbered_table
+from annexam.kinds.net_input import BIAS_AFTER_ACTIVATION, UnitSettings, Weights
+from annexam.kinds.settings import Rule
 from annexam.kinds.threshold import StepFunction
 
 STEEPNESS_LEFT_OUT = Mistake(
@@ -34,7 +34,7 @@ _SIGMOIDS = ("sigmoid", "bipolar-sigmoid")
 _VALUES = span(-1, 1, 0.1, least=0.2)
 
 
-class Neuron(Settings, kw_only=True):
+class Neuron(UnitSettings, kw_only=True):
     activations: Annotated[list[Function], Meta(min_length=1)] = field(default_factory=lambda: ["sigmoid"])
     # Where x is not listed in full.
     inputs: Annotated[int, Meta(ge=1, le=MOST_INPUTS)] = 3
@@ -44,42 +44,31 @@ class Neuron(Settings, kw_only=True):
     steepness: bool = False
     # "output" is the slope at the net input. "all" goes on to every weight and input.
     derivatives: Literal["none", "output", "all"] = "none"
-    offset: Offset = "bias"
-    step_at_zero: StepAtZero = "low"
 
     def build(self, builder: Builder, givens: Givens) -> None:
         self._refuse_conflicts()
         several = self.patterns > 1
         count = givens.length(["w"] if several else ["x", "w"], range(1, MOST_INPUTS + 1), self.inputs)
-        x_labels, w_labels = ([Label(f"{letter}{k}", letter, str(k)) for k in range(1, count + 1)] for letter in "xw")
-        tags = [pattern_tag(number) for number in range(1, self.patterns + 1)] if several else [UNTAGGED]
-        shape = [[(label + tag).pair for label in x_labels] for tag in tags]
+        inputs, tags = numbered("x", count), counted_tags("_p", self.patterns)
+        shape = [[x.tagged(tag) for x in inputs] for tag in tags]
         rows = givens.nested("x", shape, _VALUES) if several else [givens.nested("x", shape[0], _VALUES)]
-        w = givens.nested("w", [label.pair for label in w_labels], _VALUES)
-        b_label = Label("b", "b") if self.offset == "bias" else Label("theta", r"\theta")
-        b = None if self.offset == "none" else givens.nested("b", b_label.pair, span(-0.9, 0.9, 0.05, least=0.1))
-        steepness = givens.scalar("steepness", r"\lambda", one_of(0.5, 1.5, 2, 2.5)) if self.steepness else None
-
+        unit = self.draw_unit(givens, count, _VALUES, span(-0.9, 0.9, 0.05, least=0.1))
+        steepness = [givens.scalar("steepness", r"\lambda", one_of(0.5, 1.5, 2, 2.5))] if self.steepness else []
         for number, (tag, x) in enumerate(zip(tags, rows, strict=True), 1):
             if several:
                 builder.phase(f"Pattern {number}")
-            working = _Working(builder, self, tag, steepness, first=number == 1)
-            derivatives = working.through_neuron(w, x, b)
-            if self.derivatives == "all":
-                pairs = [*zip(w_labels, x, w, strict=True), *zip(x_labels, w, x, strict=True)]
-                working.chain_rule(derivatives[0], pairs, None if b is None else b_label)
+            self._work(builder, unit, x, steepness, tag)
 
-        unit = Unit("y", list(builder.calculation.steps), None if b is None else b.value)
-        links = [Link((0, k), (1, 0), label.name) for k, label in enumerate(w_labels)]
+        w, offset = unit[:count], unit[count:]
+        circle = Unit("y", list(builder.calculation.steps), offset[0].value if offset else None)
+        links = [Link((0, k), (1, 0), weight.value) for k, weight in enumerate(w)]
         builder.state(
             Text("A neuron has these inputs and weights."),
-            Network([[Unit(label.symbol) for label in x_labels], [unit]], links),
-            pattern_table([label.symbol for label in x_labels], rows) if several else Values("Inputs", names(rows[0])),
-            Values("Weights", names(w)),
+            Network([[Unit(x.symbol) for x in inputs], [circle]], links),
+            numbered_table("Pattern", inputs, rows) if several else listing("Inputs", rows[0]),
         )
-        for words, given in (("Bias" if self.offset == "bias" else "Threshold", b), ("Steepness", steepness)):
-            if given is not None:
-                builder.state(Values(words, [given.value]))
+        listed = {"Weights": w, self.offset_word.capitalize(): offset, "Steepness": steepness}
+        builder.state(*(listing(words, values) for words, values in listed.items() if values))
         builder.state(Text(self._task()))
         builder.convention(net_input.stated(self.offset), *map(self._stated, self.functions))
         if several:
@@ -114,10 +103,8 @@ class Neuron(Settings, kw_only=True):
             return f"The {function.replace('-', ' ')} gives {self.step_function(function).stated(output=output)}"
         activation = ACTIVATIONS[function]
         argument = r"\lambda \cdot net" if self.steepness and function in _SIGMOIDS else "net"
-        kink = " Its derivative at 0 is 0." if function == "relu" and self.derivatives != "none" else ""
-        return (
-            f"With {activation.words}, ${output} = {activation.symbol}({argument})$, where {activation.stated()}.{kink}"
-        )
+        definition = activation.stated(differentiated=self.derivatives != "none")
+        return f"With {activation.words}, ${output} = {activation.symbol}({argument})$, where {definition}"
 
     def step_function(self, function: Function) -> StepFunction:
         return StepFunction("binary" if function == "binary-step" else "bipolar", self.step_at_zero)
@@ -125,71 +112,55 @@ class Neuron(Settings, kw_only=True):
     def label(self, function: Function) -> Label:
         if len(self.functions) == 1:
             return Label("y", "y")
-        return Label(f"y_{function.replace('-', '_')}", "y", str(self.functions.index(function) + 1))
+        return Label(f"y_{function.replace('-', '_')}", f"y_{{{self.functions.index(function) + 1}}}")
 
+    def _work(self, builder: Builder, unit: Weights, x: list[Expr], steepness: list[Expr], tag: Tag) -> None:
+        """Add the steps of one pattern. Only the first pattern's are explained."""
+        is_first = not builder.calculation.steps
 
-@dataclass(frozen=True)
-class _Working:
-    """The steps of one pattern. Only the `first` pattern's are explained."""
+        def stage(title: str, sentence: str) -> None:
+            if tag == UNTAGGED:
+                builder.phase(title)
+            if is_first:
+                builder.show(Text(sentence))
 
-    builder: Builder
-    neuron: Neuron
-    tag: Tag
-    steepness: Expr | None
-    first: bool
+        def add(label: Label, group: Group | str, rule: Rule, words: str = "") -> Expr:
+            return builder.step(*label.tagged(tag), rule[0], group, rule[1], label=words)
 
-    def through_neuron(self, w: list[Expr], x: list[Expr], b: Expr | None) -> list[Expr]:
-        """Add the net input, the outputs and their derivatives, and return the derivatives."""
-        self._stage("Net input", "The net input, or pre-activation, gathers the weighted inputs.")
-        formula, wrong = net_input.net_input(w, x, self.neuron.offset, b)
-        net = self.builder.step(*(Label("net", "net") + self.tag).pair, formula, "net", wrong)
-        self._stage("Output", "The output, or post-activation, is the activation function of the net input.")
-        unbiased = None if b is None else (net_input.net_input(w, x, "none", None)[0], b)
-        outputs = {function: self._output(function, net, unbiased) for function in self.neuron.functions}
-        if self.neuron.derivatives == "none":
-            return []
-        self._stage("Derivative", "The derivative needs no new exponential: it follows from what is known.")
-        return [self._derivative(function, net, y) for function, y in outputs.items() if function in ACTIVATIONS]
+        stage("Net input", "The net input, or pre-activation, gathers the weighted inputs.")
+        net = add(Label("net", "net"), "net", self.net(unit, x))
+        stage("Output", "The output, or post-activation, is the activation function of the net input.")
+        slopes = []
+        for function in self.functions:
+            label, factors = self.label(function), steepness if function in _SIGMOIDS else []
+            if function not in ACTIVATIONS:
+                rule = self.step_function(function).output(net)
+                add(label, Group("output", Role.DECISION, whole=True), rule, function.replace("-", " "))
+                continue
+            activation = ACTIVATIONS[function]
+            rule = self._output(activation, factors, net, unit, x)
+            y = add(label, Group("output", possible=activation.bounds), rule, activation.words.removeprefix("the "))
+            formula, wrong = activation.times_derivative(net, y, *factors)
+            wrong[STEEPNESS_LEFT_OUT], _ = activation.times_derivative(net, y)
+            label = Label(label.name.replace("y", "slope", 1), rf"\partial {label.symbol}/\partial net")
+            group = Group("derivative", Role.DECISION if function in ("relu", "linear") else Role.VALUE)
+            slopes.append((label, group, (formula, wrong)))
+        if self.derivatives == "none":
+            return
+        stage("Derivative", "The derivative needs no new exponential: it follows from what is known.")
+        slope, *_ = [add(*definition) for definition in slopes]
+        if self.derivatives == "all":
+            stage("Chain rule", "Each derivative is that slope times the derivative of the net input.")
+            for stem, own, partners in (("w", unit, x), ("x", x, unit)):
+                for label, itself, partner in zip(numbered(stem, len(x)), own, partners, strict=False):
+                    add(label.gradient("y"), "gradient", (slope * partner, {WEIGHT_FOR_INPUT: slope * itself}))
+            if self.offset != "none":
+                add(self.offset_label.gradient("y"), "gradient", (slope if self.offset == "bias" else -slope, {}))
 
-    def chain_rule(self, derivative: Expr, pairs: list[tuple[Label, Expr, Expr]], offset: Label | None) -> None:
-        """`pairs` has each weight's or input's label, the factor that it meets in the net input, and itself."""
-        self._stage("Chain rule", "Each derivative is that slope times the derivative of the net input.")
-        for label, partner, itself in pairs:
-            wrong = {WEIGHT_FOR_INPUT: derivative * itself}
-            self.builder.step(*(label.gradient("y") + self.tag).pair, derivative * partner, "gradient", wrong)
-        if offset:
-            signed = derivative if self.neuron.offset == "bias" else -derivative
-            self.builder.step(*(offset.gradient("y") + self.tag).pair, signed, "gradient")
-
-    def _stage(self, title: str, sentence: str) -> None:
-        if self.tag == UNTAGGED:
-            self.builder.phase(title)
-        if self.first:
-            self.builder.show(Text(sentence))
-
-    def _steepness(self, function: Function) -> list[Expr]:
-        """The factor, if any, by which this function scales its net input."""
-        return [self.steepness] if self.steepness is not None and function in _SIGMOIDS else []
-
-    def _output(self, function: Function, net: Expr, unbiased: tuple[Expr, Expr] | None) -> Expr:
-        label = self.neuron.label(function) + self.tag
-        if function not in ACTIVATIONS:
-            step, group = self.neuron.step_function(function), Group("output", Role.DECISION, whole=True)
-            return self.builder.step(*label.pair, step(net), group, step.wrong(net), label=function.replace("-", " "))
-        activation, steepness = ACTIVATIONS[function], self._steepness(function)
+    def _output(self, activation: Activation, steepness: list[Expr], net: Expr, unit: Weights, x: list[Expr]) -> Rule:
         formula, wrong = activation.output(product([*steepness, net]))
         wrong[STEEPNESS_LEFT_OUT] = activation.value(net)
-        if unbiased and function != "linear":
-            wrong[net_input.BIAS_AFTER_ACTIVATION] = net_input.offset_afterwards(
-                activation.value(product([*steepness, unbiased[0]])), self.neuron.offset, unbiased[1]
-            )
-        group, words = Group("output", possible=activation.bounds), activation.words.removeprefix("the ")
-        return self.builder.step(*label.pair, formula, group, wrong, label=words)
-
-    def _derivative(self, function: Function, net: Expr, y: Expr) -> Expr:
-        activation, output, steepness = ACTIVATIONS[function], self.neuron.label(function), self._steepness(function)
-        formula, wrong = activation.times_derivative(steepness, net, y)
-        wrong[STEEPNESS_LEFT_OUT], _ = activation.times_derivative([], net, y)
-        label = Label(output.name.replace("y", "slope", 1), rf"\partial {output.symbol}/\partial net") + self.tag
-        group = Group("derivative", Role.DECISION if function in ("relu", "linear") else Role.VALUE)
-        return self.builder.step(*label.pair, formula, group, wrong)
+        if self.offset != "none" and activation is not LINEAR:
+            late = self.offset_afterwards(lambda weighted: activation.value(product([*steepness, weighted])), unit, x)
+            wrong[BIAS_AFTER_ACTIVATION] = late
+        return formula, wrong

@@ -3,22 +3,24 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
+from msgspec import Struct
+
 from annexam.calculation.builder import Builder, Group
-from annexam.calculation.expr import Expr, product
+from annexam.calculation.expr import product
 from annexam.calculation.model import Mistake, Role
 from annexam.calculation.outline import Values
+from annexam.calculation.settings import L2Term, MomentumForm
 from annexam.calculation.tensors.core import TensorExpr
 from annexam.calculation.tensors.elementwise import Either, as_tensor, op_of
 from annexam.kinds import update_rules
 from annexam.kinds.arrays import Array, ArrayBuilder, Definition, Rules, entrywise, summed, unprinted
 from annexam.kinds.givens import Givens, one_of, values_of
-from annexam.kinds.labels import Label, Tag
+from annexam.kinds.labels import NEW, UNTAGGED, Label, Tag
 from annexam.kinds.penalties import Penalty, PenaltyName
-from annexam.kinds.settings import L2Term, MomentumForm, Settings
+from annexam.kinds.settings import Settings
 
 MOMENTUM_LEFT_OUT = Mistake(
     "momentum-left-out", r"The momentum was left out. Each change also carries $\alpha$ times the change before it."
@@ -32,11 +34,11 @@ MOMENTUM_NOT_STORED = Mistake(
     "Only the gradient's part of the last change was carried on. Carry the whole change, with its own momentum.",
 )
 
+_WEIGHTS = Group("weights", Role.UPDATE)
 Weights = Mapping[Array, TensorExpr]
 
 
-@dataclass(frozen=True)
-class Gradient:
+class Gradient(Struct, frozen=True):
     """The gradient of the loss for an array of weights: `size`, or minus that where `negated`. `wrong` replaces `size`.
 
     Where `size` is a step that adds up several terms, such as one for each pattern, those are its `terms`.
@@ -44,7 +46,7 @@ class Gradient:
 
     size: TensorExpr
     negated: bool = False
-    wrong: Mapping[Mistake, TensorExpr] = field(default_factory=dict)
+    wrong: Mapping[Mistake, TensorExpr] = {}
     is_bias: bool = False
     terms: Sequence[TensorExpr] = ()
 
@@ -52,13 +54,12 @@ class Gradient:
         return -size if self.negated else size
 
 
-@dataclass(frozen=True)
-class State:
+class State(Struct, frozen=True):
     """Under the labels of the first weights: the weights, their last changes, and the gradient's part of those."""
 
     weights: Weights
-    changes: Weights = field(default_factory=dict)
-    descents: Weights = field(default_factory=dict)
+    changes: Weights = {}
+    descents: Weights = {}
 
 
 class DescentSettings(Settings, kw_only=True):
@@ -75,22 +76,18 @@ class DescentSettings(Settings, kw_only=True):
         strength = givens.nested("lambda", ("lam", r"\lambda"), one_of(0.04, 0.05, 0.08, 0.1, 0.2))
         return Penalty(self.penalty, self.l2_term, strength)
 
-    def draw_optimiser(self, builder: Builder, givens: Givens, rates: Any, penalty: Penalty | None) -> Optimiser:
-        rate = givens.scalar("rate", r"\eta", rates)
-        alpha = givens.scalar("alpha", r"\alpha", one_of(0.6, 0.7, 0.8, 0.9)) if self.momentum else None
-        rate_is_one = values_of(builder, rate) == {1}
-        return Optimiser(rate, rate_is_one, alpha, self.momentum and self.momentum_form == "scaled", penalty)
 
-
-@dataclass(frozen=True)
 class Optimiser:
-    """Where it is `scaled`, the gradient's part of a change is multiplied by 1 - alpha."""
+    """It draws its own givens, with `rates` as the default learning rate."""
 
-    rate: Expr
-    rate_is_one: bool
-    alpha: Expr | None
-    scaled: bool
-    penalty: Penalty | None
+    def __init__(
+        self, settings: DescentSettings, builder: Builder, givens: Givens, rates: Any, penalty: Penalty | None
+    ) -> None:
+        self.rate, self.penalty = givens.scalar("rate", r"\eta", rates), penalty
+        self.alpha = givens.scalar("alpha", r"\alpha", one_of(0.6, 0.7, 0.8, 0.9)) if settings.momentum else None
+        self.rate_is_one = values_of(builder, self.rate) == {1}
+        # What multiplies the gradient's part of a change, besides the rate.
+        self.damping = [1 - self.alpha] if self.alpha is not None and settings.momentum_form == "scaled" else []
 
     def statement(self) -> list[Values]:
         constants = Values("Learning rate", [self.rate.value])
@@ -100,7 +97,7 @@ class Optimiser:
 
     def rule(self, size: str = r"\partial E/\partial w", *, negated: bool = False) -> str:
         """Prose for the sheet. The gradient is the math `size`, or minus that."""
-        descent = ("" if negated else "-") + (r"(1 - \alpha) " if self.scaled else "") + rf"\eta {size}"
+        descent = ("" if negated else "-") + (r"(1 - \alpha) " if self.damping else "") + rf"\eta {size}"
         if self.alpha is None:
             return rf"$\Delta w = {descent}$"
         return rf"$\Delta w^{{(n)}} = {descent} + \alpha \Delta w^{{(n-1)}}$, starting from $\Delta w^{{(0)}} = 0$"
@@ -111,53 +108,47 @@ class Optimiser:
         """Make a step of each weight's gradient, penalty included."""
         found, definitions = {}, []
         for array, gradient in gradients.items():
-            pull, wrong_pulls = (
-                self.penalty.pulls(arrays, state.weights[array], tag, is_bias=gradient.is_bias)
-                if self.penalty
-                else ([], {})
-            )
-            data, step = gradient.signed(gradient.size), array.relabelled(Label.gradient) + tag
-            wrong = {mistake: sum(pull, gradient.signed(size)) for mistake, size in gradient.wrong.items()}
-            wrong |= {mistake: data + other for mistake, other in wrong_pulls.items()}
-            definitions.append(Definition(step, Group("gradient"), sum(pull, data), wrong))
-            parts = gradient.size.args if op_of(gradient.size) == "sum" else [gradient.size]
-            found[array] = Gradient(step(), is_bias=gradient.is_bias, terms=[*map(gradient.signed, parts), *pull])
+            data, step = gradient.signed(gradient.size), array.relabelled(Label.gradient).tagged(tag)
+            terms = list(map(gradient.signed, gradient.size.args if op_of(gradient.size) == "sum" else [gradient.size]))
+            wrong = {mistake: gradient.signed(size) for mistake, size in gradient.wrong.items()}
+            if self.penalty:
+                pull, wrong_pulls = self.penalty.pull(arrays, state.weights[array], tag, is_bias=gradient.is_bias)
+                wrong = {mistake: other + pull for mistake, other in wrong.items()}
+                wrong |= {mistake: data + other for mistake, other in wrong_pulls.items()}
+                data, terms = (data, terms) if gradient.is_bias else (data + pull, [*terms, pull])
+            definitions.append(Definition(step, Group("gradient"), data, wrong))
+            found[array] = Gradient(step(), is_bias=gradient.is_bias, terms=terms)
         arrays.add(*definitions)
         return found
 
     def moved(self, state: State, gradients: Mapping[Array, Gradient]) -> Weights:
         """The weights after an update, with no step on the way."""
-        changes = {
-            array: self._with_momentum(self._descent(gradient, gradient.size), state, array)
-            for array, gradient in gradients.items()
-        }
+        changes = {array: self._with_momentum(self._descent(each), state, array) for array, each in gradients.items()}
         return {**state.weights, **{array: unprinted(state.weights[array] + changes[array]) for array in changes}}
 
-    def update(
-        self, arrays: ArrayBuilder, state: State, gradients: Mapping[Array, Gradient], tags: tuple[Tag, Tag]
-    ) -> State:
-        """Add each weight's change, then each new weight. `tags` mark the one and the other."""
+    def update(self, arrays: ArrayBuilder, state: State, gradients: Mapping[Array, Gradient], tag: Tag) -> State:
+        """Add each weight's change, then each new weight."""
         group, rate = Group("changes", asked=self.alpha is not None), None if self.rate_is_one else self.rate
         changes, weights = {}, {}
         for array, gradient in gradients.items():
-            old, step = state.weights[array], array.relabelled(Label.change) + tags[0]
+            old, step = state.weights[array], array.relabelled(Label.change).tagged(tag)
             changes[array] = Definition(step, group, *self._change(state, array, gradient))
             rules = entrywise(partial(update_rules.new_weight, rate=rate, is_bias=gradient.is_bias), old, step())
-            weights[array] = Definition(array + tags[1], Group("weights", Role.UPDATE), *rules, old)
+            weights[array] = Definition(array.tagged(NEW if tag == UNTAGGED else tag), _WEIGHTS, *rules, old)
         arrays.add(*changes.values())
         arrays.add(*weights.values())
         new = {**state.weights, **{array: weight.array() for array, weight in weights.items()}}
         if self.alpha is None:
             return State(new)
         # The first change has no momentum in it, so it cannot be stored without.
-        descents = {array: self._descent(each, each.size) for array, each in gradients.items() if state.changes}
+        descents = {array: self._descent(each) for array, each in gradients.items() if state.changes}
         return State(new, {array: change.array() for array, change in changes.items()}, descents)
 
     def _change(self, state: State, array: Array, gradient: Gradient) -> Rules:
-        descent = self._descent(gradient, gradient.size)
+        descent = self._descent(gradient)
         others = {mistake: self._descent(gradient, size) for mistake, size in gradient.wrong.items()}
         if not self.rate_is_one:
-            others[update_rules.RATE_LEFT_OUT] = self._descent(gradient, gradient.size, with_rate=False)
+            others[update_rules.RATE_LEFT_OUT] = self._descent(gradient, with_rate=False)
         wrong = {mistake: self._with_momentum(other, state, array) for mistake, other in others.items()}
         if self.alpha is not None and state.changes:
             wrong[MOMENTUM_LEFT_OUT] = descent
@@ -168,11 +159,9 @@ class Optimiser:
         routes = [descent, *([self._term_by_term(gradient)] if len(gradient.terms) > 1 else [])]
         return Either()(*(self._with_momentum(route, state, array) for route in routes)), wrong
 
-    def _descent(self, gradient: Gradient, size: TensorExpr, *, with_rate: bool = True) -> TensorExpr:
-        factors = [
-            *([1 - self.alpha] if self.alpha is not None and self.scaled else []),
-            *([self.rate] if with_rate else []),
-        ]
+    def _descent(self, gradient: Gradient, size: TensorExpr | None = None, *, with_rate: bool = True) -> TensorExpr:
+        """The gradient's part of a change. `size` stands in for the gradient's own."""
+        factors, size = [*self.damping, *([self.rate] if with_rate else [])], gradient.size if size is None else size
         step = as_tensor(product(factors)) * size if factors else size
         return step if gradient.negated else -step
 

@@ -2,19 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 from typing import Literal
 
+from msgspec import Struct
+
 from annexam.calculation.builder import Builder, Group
-from annexam.calculation.expr import Expr, Operand, either, sign, total
+from annexam.calculation.expr import Expr, either, sign, total
 from annexam.calculation.model import POSITIVE, Mistake
 from annexam.calculation.outline import Values
+from annexam.calculation.settings import L2Term
 from annexam.calculation.tensors.core import TensorExpr
 from annexam.calculation.tensors.elementwise import as_tensor
-from annexam.kinds.arrays import HIDDEN_DECISIONS, ArrayBuilder, applied, entrywise
-from annexam.kinds.labels import LOSS, UNTAGGED, Label, Tag
-from annexam.kinds.settings import L2Term
+from annexam.kinds.arrays import HIDDEN_DECISIONS, ArrayBuilder, Rules, applied, entrywise
+from annexam.kinds.labels import LOSS, Label, Tag
+from annexam.kinds.settings import Rule
 
 PenaltyName = Literal["none", "l1", "l2"]
 
@@ -35,12 +37,11 @@ BIASES_PENALISED = Mistake(
     "biases-penalised", "The penalty was applied to a bias. Biases learn from the data, but only weights are penalised."
 )
 
-DATA_LOSS = Label("data_loss", "E", "data")
+DATA_LOSS = Label("data_loss", "E_{data}")
 _PENALTY = Label("penalty", "R")
 
 
-@dataclass(frozen=True)
-class Penalty:
+class Penalty(Struct, frozen=True):
     norm: PenaltyName
     l2_term: L2Term
     strength: Expr
@@ -60,20 +61,18 @@ class Penalty:
     ) -> None:
         wrong = {mistake: other._term(weights) for mistake, other in self._confused_with().items()}
         wrong[BIASES_PENALISED] = self._term([*weights, *biases])
-        term = builder.step(*(_PENALTY + tag).pair, self._term(weights), Group("loss", possible=POSITIVE), wrong)
-        builder.step(*(LOSS + tag).pair, data_loss + term, Group("loss", possible=POSITIVE))
+        term = builder.step(*_PENALTY.tagged(tag), self._term(weights), Group("loss", possible=POSITIVE), wrong)
+        builder.step(*LOSS.tagged(tag), data_loss + term, Group("loss", possible=POSITIVE))
 
-    def pulls(
-        self, arrays: ArrayBuilder, weights: TensorExpr, tag: Tag, *, is_bias: bool
-    ) -> tuple[list[TensorExpr], dict[Mistake, TensorExpr]]:
-        """The term, if any, that the penalty adds to the weights' gradient, and the wrong terms."""
+    def pull(self, arrays: ArrayBuilder, weights: TensorExpr, tag: Tag, *, is_bias: bool) -> Rules:
+        """The term that the penalty adds to the weights' gradient, which for biases is 0, and the wrong terms."""
         signs, _ = entrywise(lambda weight: (sign(weight), {}), weights)
         if is_bias:
-            return [], {BIASES_PENALISED: self._pull(weights, signs)}
+            return as_tensor(0), {BIASES_PENALISED: self._pull(weights, signs)}
         if self.norm == "l1":
             signs = arrays.step(applied("sgn", "sign_", weights, tag.ending), HIDDEN_DECISIONS, signs)
         wrong = {mistake: other._pull(weights, signs) for mistake, other in self._confused_with().items()}
-        return [self._pull(weights, signs)], {**wrong, PENALTY_SIGN: -self._pull(weights, signs)}
+        return self._pull(weights, signs), {**wrong, PENALTY_SIGN: -self._pull(weights, signs)}
 
     def _confused_with(self) -> dict[Mistake, Penalty]:
         if self.norm == "l1":
@@ -93,17 +92,7 @@ class Penalty:
         return factor * (signs if self.norm == "l1" else weights)
 
 
-def add_loss(
-    builder: Builder,
-    on_data: tuple[Expr, Mapping[Mistake, Operand]],
-    penalty: Penalty | None = None,
-    weights: Sequence[TensorExpr] = (),
-    biases: Sequence[TensorExpr] = (),
-    tag: Tag = UNTAGGED,
-    group: str = "loss",
-) -> None:
-    """The loss on the data, from its formula and wrong rules. With a penalty, that and their sum follow."""
-    formula, wrong = on_data
-    loss = builder.step(*((DATA_LOSS if penalty else LOSS) + tag).pair, formula, Group(group, possible=POSITIVE), wrong)
-    if penalty:
-        penalty.add_to_loss(builder, loss, weights, biases, tag)
+def add_data_loss(builder: Builder, rule: Rule, tag: Tag, *, penalised: bool, group: str = "loss") -> Expr:
+    """The loss on the data, which is the whole loss unless it is `penalised`."""
+    label = (DATA_LOSS if penalised else LOSS).tagged(tag)
+    return builder.step(*label, rule[0], Group(group, possible=POSITIVE), rule[1])

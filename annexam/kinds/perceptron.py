@@ -2,23 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from itertools import pairwise
 from typing import Annotated, NamedTuple
 
 import msgspec
 
 from annexam.calculation.builder import Builder, Group
-from annexam.calculation.expr import Expr, Operand, equal, total, unequal, when
+from annexam.calculation.expr import Expr, equal, total, unequal, when
 from annexam.calculation.model import Mistake, Role
 from annexam.calculation.outline import Table, Text, Values
+from annexam.calculation.settings import Coding, PerceptronChange
 from annexam.errors import AnnexamError
 from annexam.kinds.givens import Givens, one_of, span, values_of
-from annexam.kinds.labels import cell, indexed, leaves, names
-from annexam.kinds.learner import Learner, Pattern
-from annexam.kinds.settings import Coding, PerceptronChange
+from annexam.kinds.labels import Label, Tag, cell, listing, numbered
+from annexam.kinds.learner import Learner
+from annexam.kinds.net_input import Weights
 from annexam.kinds.threshold import StepFunction
-from annexam.kinds.threshold_units import Weights
 
 OTHER_CHANGE = Mistake(
     "other-perceptron-rule",
@@ -30,6 +30,8 @@ CLEAN_EPOCH_LEFT_OUT = Mistake(
 )
 
 _WEIGHT = span(-0.9, 0.9, 0.1, least=0.1)
+_ERRORS = Label("errors", "errors")
+_FIRST, _FINAL = Tag("_first", "first"), Tag("_final", "final")
 _TABLE_NOTE = "Each row ends with the values after its pattern. Only an error changes them."
 
 
@@ -59,29 +61,25 @@ class Perceptron(Learner, kw_only=True):
         patterns = self.draw_patterns(builder, givens, span(-3, 3, 1, least=1), targets)
         unit = self.draw_unit(givens, self.inputs, _WEIGHT, _WEIGHT)
         rate = givens.scalar("rate", r"\eta", one_of(0.1, 0.2, 0.3, 0.4))
-        self.state_start(builder, "the perceptron rule", patterns, unit)
         builder.state(Values("Learning rate", [rate.value]))
         step = self._draw_step(builder, givens, targets)
         self._state_task(builder, step)
 
         def train(unit: Weights, number: int) -> Epoch:
             rows, misses = [], []
-            for k, pattern in enumerate(patterns, 1):
-                n = (number - 1) * len(patterns) + k
-                if not self.converge:
+            for k, (x, t) in enumerate(patterns, 1):
+                n, asked = (number - 1) * len(patterns) + k, not self.converge
+                if asked:
                     builder.phase(f"Step {n}")
-                net, y, signal = self._respond(builder, step, unit, pattern, n)
-                unit = self.update(builder, unit, pattern.x, rate, signal, n, in_full=not self.converge)
-                misses.append(unequal(y, pattern.t))
-                label = "" if k > 1 else str(number)
-                rows.append([label, *map(cell, (*pattern.x, pattern.t, net, y, *self.learned(unit)))])
-            return Epoch(
-                unit, builder.scaffold(f"errors_{number}", f"errors_{{{number}}}", total(misses), Role.COUNT), rows
-            )
+                net = self.add_net(builder, unit, x, n, asked=asked)
+                y = self.add_output(builder, step, net, n, asked=asked)
+                unit = self.update(builder, unit, x, rate, self._add_signal(builder, step, y, t, n), n, asked=asked)
+                misses.append(unequal(y, t))
+                rows.append(["" if k > 1 else str(number), *map(cell, (*x, t, net, y, *unit[: len(self.learned)]))])
+            return Epoch(unit, builder.scaffold(*_ERRORS.indexed(number), total(misses), Role.COUNT), rows)
 
         end = (self._converge if self.converge else self._run)(builder, train, unit)
-        self.show_line(builder, patterns, end)
-        self.add_figure(builder, unit)
+        self.finish(builder, "the perceptron rule", patterns, unit, end)
 
     def _run(self, builder: Builder, train: Train, unit: Weights) -> Weights:
         epochs = [train(unit, 1)]
@@ -97,10 +95,8 @@ class Perceptron(Learner, kw_only=True):
         epochs = [train(unit, 1)]
         builder.show(self._table(epochs[0].rows))
         # Later epochs start from the values that the student gives, so that they follow through.
-        unit = after_first = self._report(builder, unit, epochs[0].unit, "first")
-        count = builder.step(
-            "errors_first", "errors^{first}", epochs[0].errors, Group("first", Role.COUNT, printed=False)
-        )
+        unit = after_first = self._report(builder, unit, epochs[0].unit, _FIRST)
+        count = builder.step(*_ERRORS.tagged(_FIRST), epochs[0].errors, Group("first", Role.COUNT, printed=False))
         builder.show(Values("In this epoch", [count.value]))
         builder.phase("At the end", "Training goes on until an epoch changes nothing.")
         early = len(builder.calculation.steps)
@@ -113,13 +109,13 @@ class Perceptron(Learner, kw_only=True):
             builder.calculation.steps[later.name] = msgspec.structs.replace(later, wrong={})
         shown = [(row, before.errors.value) for before, epoch in pairwise(epochs[: self.epochs]) for row in epoch.rows]
         builder.show(self._table(*zip(*shown, strict=True)))
-        unit = self._report(builder, after_first, unit, "final")
+        unit = self._report(builder, after_first, unit, _FINAL)
 
         errors = [count, *(epoch.errors for epoch in epochs[1:])]
         with_errors = total(unequal(made, 0) for made in errors)
-        builder.step("errors_final", "errors^{final}", total(errors), Group("counts", Role.COUNT, printed=False))
-        wrong = {CLEAN_EPOCH_LEFT_OUT: with_errors}
-        builder.step("epochs", "epochs", with_errors + 1, Group("counts", Role.COUNT, printed=False), wrong)
+        counts = Group("counts", Role.COUNT, printed=False)
+        builder.step(*_ERRORS.tagged(_FINAL), total(errors), counts)
+        builder.step("epochs", "epochs", with_errors + 1, counts, {CLEAN_EPOCH_LEFT_OUT: with_errors})
         builder.show(
             Text("Epoch [[epochs]] is the first with no error. The errors before it add up to [[errors_final]].")
         )
@@ -127,22 +123,15 @@ class Perceptron(Learner, kw_only=True):
         builder.prefer(unequal(errors[1], 0), "training takes at least three epochs")
         return unit
 
-    def _report(self, builder: Builder, start: Weights, unit: Weights, word: str) -> Weights:
-        steps = [
-            builder.step(
-                f"{stem}_{word}", f"{symbol}^{{{word}}}", value, Group(word, Role.UPDATE, printed=False), old=[old]
-            )
-            for (stem, symbol), old, value in zip(
-                self.weight_leaves(), self.learned(start), self.learned(unit), strict=True
-            )
-        ]
-        builder.show(Values("From the last row", names(steps)))
-        return self.replaced(unit, steps)
+    def _report(self, builder: Builder, start: Weights, unit: Weights, tag: Tag) -> Weights:
+        group = Group(tag.superscript, Role.UPDATE, printed=False)
+        steps = [builder.step(*w.tagged(tag), unit[i], group, old=[start[i]]) for i, w in enumerate(self.learned)]
+        builder.show(listing("From the last row", steps))
+        return steps + unit[len(steps) :]
 
     def _table(self, rows: Sequence[list[str]], only_if: Sequence[str] = ()) -> Table:
-        inputs, learned = ([symbol for _, symbol in part] for part in (leaves("x", self.inputs), self.weight_leaves()))
-        symbols = [*inputs, "t", self.net_symbol, self.output_symbol, *learned]
-        return Table(["Epoch", *(f"${symbol}$" for symbol in symbols)], rows, only_if)
+        columns = [*numbered("x", self.inputs), Label("t", "t"), self.net_label, self.output_label, *self.learned]
+        return Table(["Epoch", *(f"${column.symbol}$" for column in columns)], rows, only_if)
 
     def _draw_step(self, builder: Builder, givens: Givens, targets: Coding) -> StepFunction:
         if self.step_at_zero != "dead-zone" or targets == "binary":
@@ -169,38 +158,21 @@ class Perceptron(Learner, kw_only=True):
             )
         builder.state(Text(task))
         self.state_conventions(builder, step)
-        y = self.output_symbol
+        y = self.output_label.symbol
         if self.perceptron_change == "error":
             builder.convention(self.stated_update(rf"\eta (t - {y})"))
         else:
             update = self.stated_update(r"\eta t")
             builder.convention(rf"Nothing changes if ${y} = t$. Otherwise {update}")
 
-    def _respond(
-        self, builder: Builder, step: StepFunction, unit: Weights, pattern: Pattern, number: int
-    ) -> tuple[Expr, Expr, Expr]:
-        """The net input, the output, and the signal that the update multiplies."""
-        in_full = not self.converge
-        formula, wrong = self.net(unit, pattern.x)
-        symbol = indexed(self.net_symbol, number)
-        net = builder.step(f"net_{number}", symbol, formula, Group("nets", asked=in_full, printed=in_full), wrong)
-        y = self.decide(builder, step, net, number, asked=in_full)
-        by_error, by_target = pattern.t - y, when(equal(y, pattern.t), 0, pattern.t)
+    def _add_signal(self, builder: Builder, step: StepFunction, y: Expr, t: Expr, n: int) -> Expr:
+        """What the update multiplies, for the output `y` and the target `t` of step `n`."""
+        by_error, by_target = t - y, when(equal(y, t), 0, t)
         right, other = (by_error, by_target) if self.perceptron_change == "error" else (by_target, by_error)
-        rules: Mapping[Mistake, Operand] = {OTHER_CHANGE: other} if step.low else {}
-        signal = builder.step(
-            f"e_{number}",
-            f"e_{{{number}}}",
-            right,
-            Group("errors", Role.DECISION, asked=False, printed=False, whole=True),
-            rules,
-        )
-        if in_full:
-            meaning = f"t - {self.output_symbol} = " if right is by_error else ""
-            builder.show(
-                Text(
-                    f"The output is ${builder.calculation.symbols[y.value]} = [[{y.value}]]$ and the target is "
-                    f"$[[{pattern.t.value}]]$, so the update uses $e_{{{number}}} = {meaning}[[{signal.value}]]$."
-                )
-            )
-        return net, y, signal
+        group = Group("errors", Role.DECISION, asked=False, printed=False, whole=True)
+        signal = builder.step(f"e_{n}", f"e_{{{n}}}", right, group, {OTHER_CHANGE: other} if step.low else {})
+        if not self.converge:
+            found = f"The output is ${self.output_label.indexed(n).symbol} = [[{y.value}]]$ and the target is {cell(t)}"
+            meaning = f"t - {self.output_label.symbol} = " if right is by_error else ""
+            builder.show(Text(f"{found}, so the update uses $e_{{{n}}} = {meaning}[[{signal.value}]]$."))
+        return signal

@@ -3,30 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from itertools import chain
 from typing import Annotated, Any, ClassVar, Literal
 
 import msgspec
 
 from annexam.calculation.builder import Builder, Group
-from annexam.calculation.expr import (
-    Expr,
-    Operand,
-    all_different,
-    equal,
-    largest,
-    smallest,
-    total,
-    unequal,
-    varies,
-    when,
-)
+from annexam.calculation.expr import Expr, all_different, equal, largest, smallest, total, unequal, varies, when
 from annexam.calculation.model import Role
 from annexam.calculation.outline import Plane, Table, Text
-from annexam.errors import AnnexamError
-from annexam.kinds.givens import Givens, one_of, values_of
-from annexam.kinds.labels import cell, leaves
-from annexam.kinds.settings import Coding, Settings
-from annexam.kinds.threshold import low_value
+from annexam.calculation.settings import Coding
+from annexam.kinds.givens import Givens, one_of
+from annexam.kinds.labels import Label, cell, numbered
+from annexam.kinds.settings import Settings
+from annexam.kinds.threshold import low_value, refuse_uncoded
 from annexam.kinds.threshold_units import table_rows, truth_table
 
 _SIGNS = ("any", "positive", "negative", "both")
@@ -50,18 +40,12 @@ class Separability(Settings, kw_only=True):
     def build(self, builder: Builder, givens: Givens) -> None:
         low = low_value(self.coding)
         letters = "ABCD"[: self.tables]
-        tables = givens.nested("T", [leaves(letter, 2**self.inputs) for letter in letters], one_of(low, 1))
-        if any(values_of(builder, output) - {low, 1} for table in tables for output in table):
-            raise AnnexamError(f"given.T has an output that is neither {low} nor 1.", "Correct it, or change coding.")
-        builder.state(
-            Text(
-                "Each lettered column of this truth table is an output."
-                if self.tables > 1
-                else "Here is a truth table."
-            ),
-            truth_table(self.inputs, self.coding, *zip(letters, tables, strict=True)),
-            Text(self._task()),
-        )
+        tables = givens.nested("T", [numbered(letter, 2**self.inputs) for letter in letters], one_of(low, 1))
+        refuse_uncoded(builder, chain(*tables), self.coding, "T", "an output")
+        several = "Each lettered column of this truth table is an output."
+        columns = {Label(letter, letter): table for letter, table in zip(letters, tables, strict=True)}
+        builder.state(Text(several if self.tables > 1 else "Here is a truth table."))
+        builder.state(truth_table(self.inputs, self.coding, columns), Text(self._task()))
         verdicts = [self._judge(builder, *table) for table in zip(letters, tables, strict=True)]
         builder.prefer(smallest(map(varies, tables)), "no output is the same in every row")
         if self.tables > 1:
@@ -107,12 +91,8 @@ class Separability(Settings, kw_only=True):
         for i, clash in enumerate(clashes, 1):
             shown = builder.scaffold(f"clash_{letter}{i}", f"clash_{{{i}}}", clash, Role.DECISION)
             builder.show(Text(f"$x_{i}$ does both, and $w_{i}$ cannot be both positive and negative.", shown.value))
-        verdict = builder.step(
-            f"separable_{letter.lower()}",
-            "separable",
-            when(largest(clashes), 0, 1),
-            Group("verdicts", choices=["no", "yes"], printed=False, worked=False),
-        )
+        group = Group("verdicts", choices=["no", "yes"], printed=False, worked=False)
+        verdict = builder.step(f"separable_{letter.lower()}", "separable", when(largest(clashes), 0, 1), group)
         self._conclude(builder, letter, t, counts, verdict)
         return verdict
 
@@ -142,21 +122,16 @@ class Separability(Settings, kw_only=True):
         rows = table_rows(self.inputs, self.coding)
         w = [builder.scaffold(f"w_{letter}{i}", f"w_{i}", up - down) for i, (up, down) in enumerate(counts, 1)]
         sums = [total(weight * x for weight, x in zip(w, row, strict=True)) for row in rows]
-        beyond: Operand = len(rows)
+        beyond = len(rows)
         lowest_on = smallest(when(equal(y, 1), summed, beyond) for y, summed in zip(t, sums, strict=True))
         highest_off = largest(when(equal(y, 1), -beyond, summed) for y, summed in zip(t, sums, strict=True))
         bias = builder.scaffold(f"b_{letter}", "b", -(lowest_on + highest_off) / 2)
         fails = builder.scaffold(f"inseparable_{letter}", "inseparable", 1 - verdict, Role.DECISION)
         weights = ", ".join(f"$w_{i} = [[{weight.value}]]$" for i, weight in enumerate(w, 1))
-        xor = " This is the trouble with XOR and XNOR: the two classes lie on crossing diagonals." * (self.inputs == 2)
-        builder.show(Text(f"So ${letter}$ is not linearly separable.{xor}", fails.value))
-        builder.show(
-            Text(
-                f"No input does both, and ${letter}$ is linearly separable: "
-                f"{weights} and a bias of $[[{bias.value}]]$ compute it.",
-                verdict.value,
-            )
-        )
+        xor = " This is the trouble with XOR and XNOR: the two classes lie on crossing diagonals."
+        builder.show(Text(f"So ${letter}$ is not linearly separable.{xor if self.inputs == 2 else ''}", fails.value))
+        proof = f"{weights} and a bias of {cell(bias)} compute it"
+        builder.show(Text(f"No input does both, and ${letter}$ is linearly separable: {proof}.", verdict.value))
         if self.inputs == 2:
             points: list[Any] = [(*row, y.value) for row, y in zip(rows, t, strict=True)]
             builder.show(Plane(points, [(w[0].value, w[1].value, bias.value)]))

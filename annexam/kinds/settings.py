@@ -7,38 +7,14 @@ from typing import Any, ClassVar, Literal
 import msgspec
 
 from annexam.calculation.builder import Builder
-from annexam.calculation.model import Calculation
-from annexam.calculation.settings import (
-    Biases,
-    Coding,
-    Delta,
-    L2Term,
-    Loss,
-    MomentumForm,
-    Notation,
-    Offset,
-    PerceptronChange,
-    StepAtZero,
-    Symbols,
-    Wording,
-)
+from annexam.calculation.expr import Expr, Operand
+from annexam.calculation.model import Calculation, Mistake
+from annexam.calculation.settings import Wording
 from annexam.errors import AnnexamError
 from annexam.kinds.givens import Givens
 
-__all__ = [
-    "Biases",
-    "Coding",
-    "Delta",
-    "L2Term",
-    "Loss",
-    "MomentumForm",
-    "Notation",
-    "Offset",
-    "PerceptronChange",
-    "Settings",
-    "StepAtZero",
-    "Symbols",
-]
+# The formula of a single number, and its wrong rules.
+Rule = tuple[Expr, dict[Mistake, Operand]]
 
 
 class Settings(Wording, kw_only=True):

@@ -9,7 +9,8 @@ import msgspec
 from annexam.calculation.builder import Builder, Group
 from annexam.calculation.expr import Expr, equal, total
 from annexam.calculation.model import POSITIVE, Mistake
-from annexam.calculation.outline import Text, Values
+from annexam.calculation.outline import Text
+from annexam.calculation.settings import Loss
 from annexam.calculation.tensors import gradient
 from annexam.calculation.tensors import softmax as usual
 from annexam.calculation.tensors.core import TensorExpr
@@ -18,10 +19,10 @@ from annexam.calculation.tensors.reductions import sum_of
 from annexam.kinds import losses
 from annexam.kinds.activations import expected
 from annexam.kinds.arrays import Array, ArrayBuilder, Definition, Rules, unprinted, vector
-from annexam.kinds.givens import Givens, one_of, span
-from annexam.kinds.labels import UNTAGGED, Label, Tag, names
-from annexam.kinds.penalties import add_loss
-from annexam.kinds.settings import Loss, Settings
+from annexam.kinds.givens import Givens, span
+from annexam.kinds.labels import UNTAGGED, Label, Tag, listing
+from annexam.kinds.penalties import add_data_loss
+from annexam.kinds.settings import Settings
 
 NO_EXPONENTIALS = expected(usual.NO_EXPONENTIALS)
 GRADIENT_REVERSED = expected(gradient.GRADIENT_REVERSED)
@@ -30,11 +31,8 @@ SOFTMAX_TWICE = Mistake(
 )
 
 MOST_CLASSES = 30
+ONE_HOT = {"one_hot": True}
 _exp = Elementwise("exp")
-
-
-def one_hot_rows(classes: int) -> list[list[int]]:
-    return [[int(row == column) for column in range(classes)] for row in range(classes)]
 
 
 def exponentials(scores: Array, tag: Tag = UNTAGGED) -> Array:
@@ -50,7 +48,7 @@ def normalised(z: TensorExpr, powers: TensorExpr, summed: Expr) -> Rules:
 
 def through_jacobian(builder: Builder, p: TensorExpr, errors: TensorExpr, mean: Label, label: str = "") -> Rules:
     """The gradient for the scores, from that for the probabilities. Their weighted `mean` becomes a step."""
-    m = builder.step(*mean.pair, (p @ errors).flat[0], Group("slopes", asked=False), label=label)
+    m = builder.step(*mean, (p @ errors).flat[0], Group("slopes", asked=False), label=label)
     operation = usual.Softmax([0])
     routes = (p * (errors - m), p * errors - p * m, unprinted(operation.backward(0, errors, p, p)))
     return Either()(*routes), {expected(key): rule for key, rule in operation.wrong_backward(0, errors, p, p).items()}
@@ -65,14 +63,14 @@ class Softmax(Settings, kw_only=True):
 
     def build(self, builder: Builder, givens: Givens) -> None:
         classes = givens.length(["z", "t"], range(2, MOST_CLASSES + 1), self.classes)
-        scores, targets = vector("z", "z", classes), vector("t", "t", classes)
-        z = givens.nested("z", scores.pairs, span(-1.5, 2.5, 0.1, least=0.1))
-        t = givens.nested("t", targets.pairs, one_of(*one_hot_rows(classes)))
+        scores, targets = vector("z", classes), vector("t", classes)
+        z = givens.nested("z", scores.nested, span(-1.5, 2.5, 0.1, least=0.1))
+        t = givens.nested("t", targets.nested, ONE_HOT)
         builder.require(equal(total(t), 1), "the targets add up to 1")
         builder.state(
             Text(f"A classifier turns its scores for {classes} classes into probabilities with softmax."),
-            Values("Scores", names(z)),
-            Values("Targets", names(t)),
+            listing("Scores", z),
+            listing("Targets", t),
             Text("Find the probabilities, the loss $E$, and the gradient of the loss with respect to each score."),
         )
         builder.convention(
@@ -85,12 +83,11 @@ class Softmax(Settings, kw_only=True):
         summed = builder.step("sum", "S", total(powers.flat), Group("sum", possible=POSITIVE))
         builder.phase("Probabilities", "Dividing by the sum makes them add up to 1.")
         group = Group("probabilities", possible=(0, 1))
-        p = arrays.step(vector("p", "p", classes), group, *normalised(scores(), powers, summed))
+        p = arrays.step(vector("p", classes), group, *normalised(scores(), powers, summed))
         builder.phase("Loss", "The loss measures how far the probabilities are from the targets.")
-        add_loss(builder, losses.loss_of(self.loss, p.flat, t))
-        arrays.step(
-            vector("grad", r"\partial E/\partial z", classes), Group("gradient"), *self._gradient(arrays, p, targets())
-        )
+        add_data_loss(builder, losses.loss_of(self.loss, p.flat, t), UNTAGGED, penalised=False)
+        gradient = vector("grad", classes, r"\partial E/\partial z")
+        arrays.step(gradient, Group("gradient"), *self._gradient(arrays, p, targets()))
 
     def _gradient(self, arrays: ArrayBuilder, p: TensorExpr, t: TensorExpr) -> Rules:
         if self.loss == "cross-entropy":
@@ -103,11 +100,11 @@ class Softmax(Settings, kw_only=True):
             r"Jacobian is needed. It gives $\partial E/\partial z_k = p_k (d_k - m)$, where $m = \sum_j p_j d_j$.",
         )
         (classes,) = p.shape
-        factor, errors = losses.derivative_factor(self.loss, classes), vector("d", "d", classes)
+        factor, errors = losses.derivative_factor(self.loss, classes), vector("d", classes)
         wrong = {
             GRADIENT_REVERSED: losses.scaled(factor, t - p),
             losses.GRADIENT_FACTOR: 2 * (p - t) if self.loss == "half-sse" else p - t,
         }
-        labels = [rf"$\partial E/\partial p_{{{k}}}$" for k in range(1, classes + 1)]
-        arrays.add(Definition(errors, Group("slopes", asked=False), losses.scaled(factor, p - t), wrong, labels=labels))
+        words = [rf"$\partial E/\partial p_{{{k}}}$" for k in range(1, classes + 1)]
+        arrays.add(Definition(errors, Group("slopes", asked=False), losses.scaled(factor, p - t), wrong, words=words))
         return through_jacobian(arrays.builder, p, errors(), Label("m", "m"), r"$\sum_j p_j d_j$")

@@ -2,11 +2,17 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Iterable
 
+from msgspec import Struct
+
+from annexam.calculation.builder import Builder
 from annexam.calculation.expr import Expr, Operand, when
 from annexam.calculation.model import Mistake
-from annexam.kinds.settings import Coding, StepAtZero
+from annexam.calculation.settings import Coding, StepAtZero
+from annexam.errors import AnnexamError
+from annexam.kinds.givens import values_of
+from annexam.kinds.settings import Rule
 
 TIE_RULE = Mistake(
     "step-at-zero",
@@ -27,8 +33,14 @@ def low_value(coding: Coding) -> int:
     return 0 if coding == "binary" else -1
 
 
-@dataclass(frozen=True)
-class StepFunction:
+def refuse_uncoded(builder: Builder, values: Iterable[Expr], coding: Coding, key: str, noun: str) -> None:
+    """Refuse the given `key` if it can be anything but true or false."""
+    low = low_value(coding)
+    if any(values_of(builder, value) - {low, 1} for value in values):
+        raise AnnexamError(f"given.{key} has {noun} that is neither {low} nor 1.", "Correct it, or change coding.")
+
+
+class StepFunction(Struct, frozen=True):
     """Gives 1 above `level`, and 0 or -1 below it. A dead zone reaches `level` to either side of 0."""
 
     coding: Coding
@@ -43,8 +55,8 @@ class StepFunction:
     def __call__(self, net: Expr) -> Expr:
         return self._output(net, self.at_zero, self.low)
 
-    def wrong(self, net: Expr) -> dict[Mistake, Operand]:
-        return {
+    def output(self, net: Expr) -> Rule:
+        return self(net), {
             TIE_RULE: self._output(net, "low" if self.at_zero == "high" else "high", self.low),
             OUTPUT_CODING: self._output(net, self.at_zero, -1 - self.low),
         }
@@ -52,7 +64,7 @@ class StepFunction:
     def stated(self, net: str = "net", output: str = "y") -> str:
         """Prose for the sheet's conventions. The arguments are symbols."""
         level = self.level_symbol
-        if self._has_dead_zone(self.at_zero, self.low):
+        if self.at_zero == "dead-zone" and self.low:
             floor = level if level == "0" else f"-{level}"
             return (
                 f"${output} = 1$ if ${net} > {level}$, ${output} = -1$ if ${net} < {floor}$, "
@@ -61,12 +73,8 @@ class StepFunction:
         sign = r"\geq" if self.at_zero == "high" else ">"
         return f"${output} = 1$ if ${net} {sign} {level}$, and ${output} = {self.low}$ otherwise."
 
-    @staticmethod
-    def _has_dead_zone(at_zero: StepAtZero, low: int) -> bool:
-        # Where the low output is 0 too, a dead zone cannot be told from it.
-        return at_zero == "dead-zone" and low != 0
-
     def _output(self, net: Expr, at_zero: StepAtZero, low: int) -> Expr:
-        if self._has_dead_zone(at_zero, low):
+        # Where the low output is 0 too, a dead zone cannot be told from it.
+        if at_zero == "dead-zone" and low:
             return when(net > self.level, 1, when(net < -self.level, low, 0))
         return when(net >= self.level if at_zero == "high" else net > self.level, 1, low)

@@ -4,23 +4,18 @@ from __future__ import annotations
 
 import itertools
 import re
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Literal
 
 from annexam.calculation.builder import Builder, Group
-from annexam.calculation.expr import Expr, Operand, lift
-from annexam.calculation.model import Mistake, Role
+from annexam.calculation.expr import Expr, Operand
+from annexam.calculation.model import Role
 from annexam.calculation.outline import Link, Network, Plane, Table, Unit
+from annexam.calculation.settings import Coding, Symbols
 from annexam.kinds import net_input
-from annexam.kinds.givens import Givens
-from annexam.kinds.labels import cell, indexed, leaves, names
-from annexam.kinds.settings import Coding, Offset, Settings, StepAtZero, Symbols
+from annexam.kinds.labels import OUTPUT_LETTERS, Label, numbered, numbered_table
+from annexam.kinds.net_input import UnitSettings, Weights
 from annexam.kinds.threshold import StepFunction, low_value
-
-INPUT_CODING = Mistake(
-    "input-coding", "The inputs are in the other coding. Check on the sheet whether false is $0$ or $-1$."
-)
 
 GateName = Literal["AND", "OR", "NAND", "NOR", "XOR", "XNOR", "NOT", "BUFFER", "MAJORITY", "MINORITY"]
 # Whether a gate is on, from how many of its inputs are on and how many there are.
@@ -36,7 +31,6 @@ _IS_ON: dict[str, Callable[[int, int], bool]] = {
     "MAJORITY": lambda on, inputs: 2 * on > inputs,
     "MINORITY": lambda on, inputs: 2 * on < inputs,
 }
-_SYMBOLS = {"fausett": ("y_{in}", "y"), "mitchell": ("net", "o"), "matrix": ("z", "a")}
 
 
 def table_rows(inputs: int, coding: Coding) -> list[tuple[int, ...]]:
@@ -48,31 +42,18 @@ def gate_outputs(gate: GateName, inputs: int, coding: Coding) -> tuple[int, ...]
     return tuple(1 if _IS_ON[gate](row.count(1), inputs) else low_value(coding) for row in table_rows(inputs, coding))
 
 
-def truth_table(inputs: int, coding: Coding, *columns: tuple[str, Sequence[Operand]]) -> Table:
-    """The numbered rows of inputs, with more columns as (symbol, values)."""
-    symbols = [*(symbol for _, symbol in leaves("x", inputs)), *(symbol for symbol, _ in columns)]
-    rows = zip(table_rows(inputs, coding), *(values for _, values in columns), strict=True)
-    return Table(
-        ["Row", *(f"${symbol}$" for symbol in symbols)],
-        [[str(k), *map(cell, (*x, *rest))] for k, (x, *rest) in enumerate(rows, 1)],
-    )
+def truth_table(inputs: int, coding: Coding, columns: Mapping[Label, Sequence[Operand]] = {}) -> Table:
+    """The numbered rows of inputs, with more columns beside them."""
+    rows = zip(table_rows(inputs, coding), *columns.values(), strict=True)
+    return numbered_table("Row", [*numbered("x", inputs), *columns], [(*x, *rest) for x, *rest in rows])
 
 
-@dataclass(frozen=True)
-class Weights:
-    """The weights into one unit, and its bias or threshold."""
-
-    w: Sequence[Expr]
-    offset: Expr | None
-
-    @property
-    def all(self) -> list[Expr]:
-        return [weight for weight in (*self.w, self.offset) if weight is not None]
+def pattern_labels(inputs: int, patterns: int) -> list[list[Label]]:
+    """`x1_2` is the first input of the second pattern."""
+    return [[x.indexed(k) for x in numbered("x", inputs)] for k in range(1, patterns + 1)]
 
 
-class ThresholdUnits(Settings, kw_only=True):
-    offset: Offset = "bias"
-    step_at_zero: StepAtZero = "low"
+class ThresholdUnits(UnitSettings, kw_only=True):
     coding: Coding = "binary"
     symbols: Symbols = "fausett"
 
@@ -81,89 +62,65 @@ class ThresholdUnits(Settings, kw_only=True):
         return StepFunction(self.coding, self.step_at_zero)
 
     @property
-    def net_symbol(self) -> str:
-        return _SYMBOLS[self.symbols][0]
+    def net_label(self) -> Label:
+        return Label("net", {"fausett": "y_{in}", "mitchell": "net", "matrix": "z"}[self.symbols])
 
     @property
-    def output_symbol(self) -> str:
-        return _SYMBOLS[self.symbols][1]
-
-    @property
-    def offset_leaf(self) -> tuple[str, str]:
-        return ("b", "b") if self.offset == "bias" else ("theta", r"\theta")
-
-    @property
-    def offset_word(self) -> str:
-        return "bias" if self.offset == "bias" else "threshold"
+    def output_label(self) -> Label:
+        return Label("y", OUTPUT_LETTERS[self.symbols])
 
     @property
     def weights_in_words(self) -> str:
         return "weights" if self.offset == "none" else f"weights and {self.offset_word}"
 
     def state_conventions(self, builder: Builder, step_function: StepFunction) -> None:
-        rule = step_function.stated(self.net_symbol, self.output_symbol)
-        builder.convention(net_input.stated(self.offset, self.net_symbol), f"A unit's output is {rule}")
+        rule = step_function.stated(self.net_label.symbol, self.output_label.symbol)
+        builder.convention(net_input.stated(self.offset, self.net_label.symbol), f"A unit's output is {rule}")
 
-    def net(self, unit: Weights, inputs: Sequence[Operand]) -> tuple[Expr, dict[Mistake, Operand]]:
-        return net_input.net_input(unit.w, [lift(x) for x in inputs], self.offset, unit.offset)
-
-    def draw_unit(self, givens: Givens, inputs: int, weight: Any, offset: Any) -> Weights:
-        """The givens `w` and `b`, with these defaults. `b` holds the threshold too."""
-        w = givens.nested("w", leaves("w", inputs), weight)
-        if self.offset == "none":
-            givens.do_without("b")
-            return Weights(w, None)
-        return Weights(w, givens.nested("b", self.offset_leaf, offset))
-
-    def decide(
-        self, builder: Builder, step: StepFunction, net: Expr, k: int, label: str = "", *, asked: bool = True
+    def add_net(
+        self, builder: Builder, unit: Weights, x: list[Expr], k: int, words: str = "", *, asked: bool = True
     ) -> Expr:
-        """Add the output for net input number `k`."""
-        symbol, wrong = indexed(self.output_symbol, k), step.wrong(net)
-        return builder.step(
-            f"y_{k}",
-            symbol,
-            step(net),
-            Group("outputs", Role.DECISION, asked=asked, whole=True, printed=False),
-            wrong,
-            label=label,
-        )
+        """Add net input number `k`. Unless it is `asked`, it gets no line in the working."""
+        formula, wrong = self.net(unit, x)
+        group = Group("nets", asked=asked, printed=asked)
+        return builder.step(*self.net_label.indexed(k), formula, group, wrong, label=words)
 
-    def plane(self, builder: Builder, points: Sequence[Sequence[Operand]], units: Sequence[Weights]) -> Plane:
-        """Points (x1, x2, class), and the decision line of each unit."""
+    def add_output(
+        self, builder: Builder, step: StepFunction, net: Expr, k: int, words: str = "", *, asked: bool = True
+    ) -> Expr:
+        formula, wrong = step.output(net)
+        group = Group("outputs", Role.DECISION, asked=asked, whole=True, printed=False)
+        return builder.step(*self.output_label.indexed(k), formula, group, wrong, label=words)
+
+    def plane(self, builder: Builder, points: Sequence[Any], classes: Sequence[Expr], units: list[Weights]) -> Plane:
+        """Points (x1, x2) marked by their classes, and the decision line of each unit."""
         lines: list[Any] = []
-        for unit in units:
-            constant: str | float = 0 if unit.offset is None else unit.offset.value
-            if unit.offset is not None and self.offset != "bias":
-                symbol = f"-{builder.calculation.symbols[unit.offset.value]}"
-                constant = builder.scaffold(f"minus_{constant}", symbol, -unit.offset).value
-            lines.append((*names(unit.w), constant))
-        entries: list[Any] = [tuple(x.value if isinstance(x, Expr) else x for x in point) for point in points]
-        return Plane(entries, lines)
+        for w1, w2, *offset in units:
+            if "threshold" in self.offset:
+                theta = offset[0].value
+                offset = [builder.scaffold(f"minus_{theta}", f"-{builder.calculation.symbols[theta]}", -offset[0])]
+            lines.append((w1.value, w2.value, offset[0].value if offset else 0))
+        places: list[Any] = [[x.value if isinstance(x, Expr) else x for x in point] for point in points]
+        return Plane([(x1, x2, y.value) for (x1, x2), y in zip(places, classes, strict=True)], lines)
 
     def network(self, builder: Builder, hidden: Sequence[Weights], output: Weights) -> Network:
         """The figure, once the steps exist. Givens label it, and steps only shade it in the class report."""
+        links: list[Link] = []
 
-        def label(weight: Expr | None) -> str | None:
-            return weight.value if weight is not None and weight.value in builder.calculation.givens else None
+        def given(weight: Expr) -> str | None:
+            return weight.value if weight.value in builder.calculation.givens else None
 
         def steps(pattern: str) -> list[str]:
             return [name for name in builder.calculation.steps if re.fullmatch(pattern, name)]
 
-        def circle(symbol: str, unit: Weights, pattern: str) -> Unit:
-            learned = steps(rf"{unit.offset.value}_\w+") if unit.offset is not None else []
-            return Unit(symbol, steps(pattern) + learned, label(unit.offset))
+        def circle(symbol: str, unit: Weights, layer: int, position: int, pattern: str) -> Unit:
+            for i, w in enumerate(unit if self.offset == "none" else unit[:-1]):
+                links.append(Link((layer - 1, i), (layer, position), given(w), steps(rf"{w.value}(_\w+)?")))
+            if self.offset == "none":
+                return Unit(symbol, steps(pattern))
+            return Unit(symbol, steps(pattern) + steps(rf"{unit[-1].value}_\w+"), given(unit[-1]))
 
-        layers = [units for units in (hidden, [output]) if units]
-        circles = [
-            [Unit(symbol) for _, symbol in leaves("x", len(layers[0][0].w))],
-            [circle(f"h_{{{j}}}", unit, rf"(net)?h{j}_\d+") for j, unit in enumerate(hidden, 1)],
-            [circle(self.output_symbol, output, r"(net|y)_\d+")],
-        ]
-        links = [
-            Link((depth, i), (depth + 1, j), label(weight), steps(rf"{weight.value}(_\w+)?"))
-            for depth, units in enumerate(layers)
-            for j, unit in enumerate(units)
-            for i, weight in enumerate(unit.w)
-        ]
-        return Network([layer for layer in circles if layer], links)
+        middle = [circle(f"h_{{{j}}}", unit, 1, j - 1, rf"(net)?h{j}_\d+") for j, unit in enumerate(hidden, 1)]
+        last = circle(self.output_label.symbol, output, 2 if hidden else 1, 0, r"(net|y)_\d+")
+        first = [Unit(x.symbol) for x in numbered("x", len([*hidden, output][0]) - (self.offset != "none"))]
+        return Network([layer for layer in (first, middle, [last]) if layer], links)

@@ -6,6 +6,7 @@ from collections.abc import Set
 
 from annexam.calculation.expr import Expr, Operand, equal, when
 from annexam.calculation.model import Mistake
+from annexam.kinds.settings import Rule
 
 RATE_LEFT_OUT = Mistake("rate-left-out", "The learning rate was left out. It scales every change.")
 RATE_TWICE = Mistake(
@@ -41,7 +42,7 @@ def input_rules(right: Expr, without_input: Expr, x: Expr, values: Set[float]) -
     return wrong
 
 
-def new_weight(old: Expr, change: Expr, rate: Expr | None, *, is_bias: bool) -> tuple[Expr, dict[Mistake, Operand]]:
+def new_weight(old: Expr, change: Expr, rate: Expr | None, *, is_bias: bool) -> Rule:
     """The new weight, and its wrong rules. Pass no `rate` where there is none, or where it is always 1."""
     wrong: dict[Mistake, Operand] = {WRONG_DIRECTION: old - change, CHANGE_FOR_WEIGHT: change}
     if rate is not None:

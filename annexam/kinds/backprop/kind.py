@@ -33,7 +33,7 @@ class Backprop(BackpropSettings, kw_only=True):
         if self.learns:
             # An unbounded output has no small derivative to damp its steps.
             rates = (0.1, 0.2) if self.functions[-1] in ("linear", "relu") else (0.4, 0.5, 0.6, 0.8)
-            optimiser = self.draw_optimiser(builder, givens, one_of(*rates), network.penalty)
+            optimiser = Optimiser(self, builder, givens, one_of(*rates), network.penalty)
         if optimiser and self.epochs:
             self._work_by_hand(Working(arrays, network), optimiser)
         elif not self.trains:

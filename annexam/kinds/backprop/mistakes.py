@@ -1,7 +1,11 @@
-"""The known mistakes of the backward pass."""
+"""The known mistakes of a layer, forward and back."""
 
 from annexam.calculation.model import Mistake
 
+TRANSPOSED = Mistake(
+    "weights-transposed",
+    "The rows and columns of the weights were exchanged. A unit sums the weights on the links that come into it.",
+)
 DELTA_SIGN = Mistake(
     "delta-sign",
     "The error was taken the other way round. Books differ over target minus output and output minus target, "

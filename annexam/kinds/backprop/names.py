@@ -2,207 +2,133 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from dataclasses import replace
+from collections.abc import Sequence
 
+from annexam.calculation.settings import Symbols
 from annexam.kinds.arrays import Array
 from annexam.kinds.labels import Label
 
-# A layer, with the inputs as 0, and a position in it from 0.
+# For each quantity, templates of its name, letter, subscript and superscript. Names._fields says what fills them.
+_FAUSETT = {
+    "inputs": ("x{j}", "x", "{j}", ""),
+    "targets": ("t{k}", "t", "{k}", ""),
+    "nets": ("{letter}_in{k}", "{letter}", "in,{k}", ""),
+    "outputs": ("{letter}{k}", "{letter}", "{k}", ""),
+    "deltas": ("delta_{owner}{k}", r"\delta", "{owner}{k}", ""),
+    "delta_ins": ("delta_in_{owner}{k}", r"\delta", "in,{owner}{k}", ""),
+    "weights": ("{link}{i}{gap}{k}", "{link}", "{i}{gap}{k}", ""),
+    "skips": ("s{i}{gap}{k}", "s", "{i}{gap}{k}", ""),
+    "biases": ("{link}0{gap}{k}", "{link}", "0{gap}{k}", ""),
+    "thresholds": ("theta_{owner}{k}", r"\theta", "{owner}{k}", ""),
+}
+_MITCHELL = {
+    "inputs": ("x{n}", "x", "{n}", ""),
+    "targets": ("t{n}", "t", "{n}", ""),
+    "nets": ("net{n}", "net", "{n}", ""),
+    "outputs": ("o{n}", "o", "{n}", ""),
+    "deltas": ("delta{n}", r"\delta", "{n}", ""),
+    "delta_ins": ("delta_in{n}", r"\delta", "in,{n}", ""),
+    "weights": ("w{n}{gap}{m}", "w", "{n}{gap}{m}", ""),
+    "skips": ("w{n}{gap}{m}", "w", "{n}{gap}{m}", ""),
+    "biases": ("w{n}{gap}0", "w", "{n}{gap}0", ""),
+    "thresholds": ("theta{n}", r"\theta", "{n}", ""),
+}
+_MATRIX = _FAUSETT | {
+    "nets": ("z{l}_{j}", "z", "{j}", "[{l}]"),
+    "outputs": ("a{l}_{j}", "a", "{j}", "[{l}]"),
+    "deltas": ("delta{l}_{j}", r"\delta", "{j}", "[{l}]"),
+    "delta_ins": ("delta_in{l}_{j}", r"\delta", "in,{j}", "[{l}]"),
+    "weights": ("W{l}_{j}{gap}{i}", "W", "{j}{gap}{i}", "[{l}]"),
+    "skips": ("S{j}{gap}{i}", "S", "{j}{gap}{i}", ""),
+    "biases": ("b{l}_{j}", "b", "{j}", "[{l}]"),
+    "thresholds": ("theta{l}_{j}", r"\theta", "{j}", "[{l}]"),
+}
+
+WEIGHTS_EXPLAINED = {
+    "fausett": "A weight's first index is the unit that it comes from, and any second index the unit that it goes to.",
+    "mitchell": "Units are numbered from the inputs on, and $w_{j i}$ is the weight to unit $j$ from unit $i$.",
+    "matrix": "$W_{j i}^{[l]}$ is the weight to unit $j$ of layer $l$ from unit $i$ of the layer before.",
+}
+# A layer, with the inputs as 0, and a position in it from 1.
 Place = tuple[int, int]
 
 
+def _label(name: str, letter: str, below: str, above: str) -> Label:
+    below = f"_{{{below.strip(',')}}}" if below.strip(",") else ""
+    return Label(name.strip(",").replace(",", "_"), letter + below + (f"^{{{above}}}" if above else ""))
+
+
 class Names:
-    """Fausett's: x, z and y for the layers, with z_in and y_in, and weights v and w indexed from, then to."""
+    def __init__(self, layers: Sequence[int], symbols: Symbols) -> None:
+        self.layers, self.symbols, self.last = layers, symbols, len(layers) - 1
+        self._templates = {"fausett": _FAUSETT, "mitchell": _MITCHELL, "matrix": _MATRIX}[symbols]
 
-    # Whether layers share their letters, so that a vector or matrix needs its layer's number.
-    marks_layers = False
-
-    def __init__(self, layers: Sequence[int], thresholds: bool) -> None:
-        self.layers = layers
-        self.last = len(layers) - 1
-        self.thresholds = thresholds
-
-    def output(self, unit: Place) -> Label:
-        letter, number = self._letter(unit[0]), self._number(unit)
-        return Label(letter + number, letter, number)
-
-    def net(self, unit: Place) -> Label:
-        letter, number = self._letter(unit[0]), self._number(unit)
-        return Label(f"{letter}_in{number}", letter, f"in,{number}" if number else "in")
-
-    def delta(self, unit: Place) -> Label:
-        index = ("y" if unit[0] == self.last else "h" * unit[0]) + self._number(unit)
-        return Label(f"delta_{index}", r"\delta", index)
-
-    def target(self, unit: Place) -> Label:
-        return Label(f"t{self._number(unit)}", "t", self._number(unit))
-
-    def weight(self, source: Place, target: Place) -> Label:
-        letter = self._weight_letter(target[0]) if target[0] - source[0] == 1 else "s"
-        return self._indexed(letter, source[1] + 1, self._number(target))
-
-    def bias(self, unit: Place) -> Label:
-        if self.thresholds:
-            delta = self.delta(unit)
-            return Label(delta.name.replace("delta", "theta"), r"\theta", delta.subscript, delta.superscript)
-        return self._indexed(self._weight_letter(unit[0]), 0, self._number(unit))
-
-    def outputs(self, layer: int) -> Array:
-        return self._vector(self.output, layer, "outputs" if layer else "inputs")
-
-    def nets(self, layer: int) -> Array:
-        return self._vector(self.net, layer, "nets")
-
-    def deltas(self, layer: int) -> Array:
-        return self._vector(self.delta, layer, "deltas")
-
-    def delta_sums(self, layer: int) -> Array:
-        """What reaches a hidden layer, before it meets the layer's own derivatives."""
-
-        def incoming(label: Label) -> Label:
-            subscript = f"in,{label.subscript}".rstrip(",")
-            return replace(label, name=label.name.replace("delta", "delta_in"), subscript=subscript)
-
-        return self.deltas(layer).relabelled(incoming)
-
-    def targets(self) -> Array:
-        return Array(Label("targets", "t"), [self.target(unit) for unit in self.units(self.last)])
+    def vector(self, quantity: str, layer: int) -> Array:
+        """A quantity of the tables above, for each unit of a layer."""
+        entries = [self._parts(quantity, unit) for unit in self._units(layer)]
+        letter, name = entries[0][1], quantity if quantity in ("inputs", "targets") else f"{quantity}{layer}"
+        below = entries[0][2].rstrip(",1") if self.symbols == "fausett" else "in" if quantity == "delta_ins" else ""
+        above = "" if name == quantity else self._layer_mark(layer)
+        if quantity == "thresholds":
+            name, below, above = f"biases{layer}", "", f"[{layer}]"
+        elif quantity == "biases":
+            letter, below = (letter, "0") if self.symbols == "fausett" else ("b", "")
+        return Array(_label(name, letter, below, above), [_label(*parts) for parts in entries], layer)
 
     def weights(self, lower: int, upper: int) -> Array:
-        rows = [[self.weight(source, target) for source in self.units(lower)] for target in self.units(upper)]
-        if upper - lower > 1:
-            return Array(Label("skips", "S"), rows, upper)
-        return Array(Label(f"weights{upper}", rows[0][0].letter.upper(), "", self._layer_mark(upper)), rows, upper)
+        quantity = "weights" if upper - lower == 1 else "skips"
+        rows = [[self._parts(quantity, unit, source) for source in self._units(lower)] for unit in self._units(upper)]
+        whole = _label(f"weights{upper}", rows[0][0][1].upper(), "", self._layer_mark(upper))
+        labels = [[_label(*parts) for parts in row] for row in rows]
+        return Array(whole if quantity == "weights" else Label("skips", "S"), labels, upper)
 
-    def biases(self, layer: int) -> Array:
-        entries = [self.bias(unit) for unit in self.units(layer)]
-        whole = Label(f"biases{layer}", r"\theta" if self.thresholds else "b", "", f"[{layer}]")
-        if not (self.marks_layers or self.thresholds):
-            whole = replace(entries[0], name=whole.name, subscript="0")
-        return Array(whole, entries, layer)
+    def first_symbol(self, quantity: str, layer: int) -> str:
+        return self.vector(quantity, layer).labels[0].symbol
 
-    def _vector(self, label_of: Callable[[Place], Label], layer: int, word: str) -> Array:
-        entries = [label_of(unit) for unit in self.units(layer)]
-        subscript = "" if self.marks_layers else entries[0].subscript.rstrip(",1")
-        return Array(
-            Label(f"{word}{layer or ''}", entries[0].letter, subscript, self._layer_mark(layer)), entries, layer
-        )
-
-    def units(self, layer: int) -> list[Place]:
-        return [(layer, position) for position in range(self.layers[layer])]
+    def _units(self, layer: int) -> list[Place]:
+        return [(layer, position) for position in range(1, self.layers[layer] + 1)]
 
     def _layer_mark(self, layer: int) -> str:
-        return f"[{layer}]" if layer and self.marks_layers else ""
+        """Where layers share their letters, a vector or matrix needs its layer's number."""
+        return "" if self.symbols == "fausett" else f"[{layer}]"
 
-    def explained(self) -> str:
-        """How to read a weight's symbol."""
-        return "A weight's first index is the unit that it comes from, and any second index the unit that it goes to."
+    def _parts(self, quantity: str, unit: Place, source: Place = (0, 0)) -> list[str]:
+        fields = self._fields(*unit, *source)
+        return [template.format_map(fields) for template in self._templates[quantity]]
+
+    def _fields(self, layer: int, j: int, lower: int, i: int) -> dict[str, object]:
+        """For unit `j` of a layer, and its link from unit `i` of a `lower` one."""
+        is_last = layer == self.last
+        return {
+            "l": layer,
+            "j": j,
+            "i": i,
+            # An only output needs no number.
+            "k": "" if is_last and self.layers[-1] == 1 else j,
+            # The two units, numbered through the whole network.
+            "n": sum(self.layers[:layer]) + j,
+            "m": sum(self.layers[:lower]) + i,
+            # w111 could be either w1,11 or w11,1.
+            "gap": "," if (sum if self.symbols == "mitchell" else max)(self.layers) > 9 else "",
+            "letter": "y" if is_last else "z" * layer,
+            "owner": "y" if is_last else "h" * layer,
+            "link": "wvuqp"[min(self.last - layer, 4)],
+        }
 
     def units_explained(self) -> str:
         """How to read the symbols of net inputs and outputs."""
-        first = (1, 0)
+        if self.symbols == "mitchell":
+            return "Unit $j$ has the net input $net_j$ and the output $o_j$."
+        if self.symbols == "matrix":
+            return "Unit $j$ of layer $l$ has the net input $z_j^{[l]}$ and the output $a_j^{[l]}$."
+        output, net = self.first_symbol("outputs", 1), self.first_symbol("nets", 1)
         others = ", and so on" if sum(self.layers[1:]) > 1 else ""
-        return f"The output ${self.output(first).symbol}$ comes from the net input ${self.net(first).symbol}${others}."
+        return f"The output ${output}$ comes from the net input ${net}${others}."
 
     def deltas_explained(self) -> str:
         """Whose delta is whose, where the indices do not say."""
         owners = [
-            f"${self.delta((layer, 0)).symbol}$ is that of ${self.output((layer, 0)).symbol}$"
+            f"${self.first_symbol('deltas', layer)}$ is that of ${self.first_symbol('outputs', layer)}$"
             for layer in range(1, self.last)
         ]
-        return f" {', '.join(owners)}, and so on." if owners else ""
-
-    def _letter(self, layer: int) -> str:
-        return "x" if layer == 0 else "y" if layer == self.last else "z" * layer
-
-    def _weight_letter(self, layer: int) -> str:
-        return "wvuqp"[self.last - layer]
-
-    def _number(self, unit: Place) -> str:
-        return "" if unit[0] == self.last and self.layers[-1] == 1 else str(unit[1] + 1)
-
-    def _indexed(self, letter: str, *numbers: object) -> Label:
-        parts = [str(number) for number in numbers if number != ""]
-        # w111 could be either w1,11 or w11,1.
-        wide = self._largest_index() > 9
-        return Label(letter + ("_" if wide else "").join(parts), letter, ("," if wide else "").join(parts))
-
-    def _largest_index(self) -> int:
-        return max(self.layers)
-
-
-class MitchellNames(Names):
-    """Units are numbered through the whole network, with net and o, and weights w indexed to, then from."""
-
-    marks_layers = True
-
-    def output(self, unit: Place) -> Label:
-        return self._indexed("o" if unit[0] else "x", self._number(unit))
-
-    def net(self, unit: Place) -> Label:
-        return self._indexed("net", self._number(unit))
-
-    def delta(self, unit: Place) -> Label:
-        return Label(f"delta{self._number(unit)}", r"\delta", self._number(unit))
-
-    def weight(self, source: Place, target: Place) -> Label:
-        return self._indexed("w", self._number(target), self._number(source))
-
-    def bias(self, unit: Place) -> Label:
-        return super().bias(unit) if self.thresholds else self._indexed("w", self._number(unit), 0)
-
-    def explained(self) -> str:
-        return "Units are numbered from the inputs on, and $w_{j i}$ is the weight to unit $j$ from unit $i$."
-
-    def units_explained(self) -> str:
-        return "Unit $j$ has the net input $net_j$ and the output $o_j$."
-
-    def deltas_explained(self) -> str:
-        return ""
-
-    def _number(self, unit: Place) -> str:
-        return str(sum(self.layers[: unit[0]]) + unit[1] + 1)
-
-    def _largest_index(self) -> int:
-        return sum(self.layers)
-
-
-class MatrixNames(Names):
-    """Each layer has W, b, z and a, with its number as a superscript."""
-
-    marks_layers = True
-
-    def output(self, unit: Place) -> Label:
-        return self._in_layer("a", "a", unit) if unit[0] else super().output(unit)
-
-    def net(self, unit: Place) -> Label:
-        return self._in_layer("z", "z", unit)
-
-    def delta(self, unit: Place) -> Label:
-        return self._in_layer("delta", r"\delta", unit)
-
-    def weight(self, source: Place, target: Place) -> Label:
-        entry = self._indexed("", target[1] + 1, source[1] + 1)
-        if target[0] - source[0] > 1:
-            return Label(f"S{entry.name}", "S", entry.subscript)
-        return Label(f"W{target[0]}_{entry.name}", "W", entry.subscript, f"[{target[0]}]")
-
-    def bias(self, unit: Place) -> Label:
-        return super().bias(unit) if self.thresholds else self._in_layer("b", "b", unit)
-
-    def explained(self) -> str:
-        return "$W_{j i}^{[l]}$ is the weight to unit $j$ of layer $l$ from unit $i$ of the layer before."
-
-    def units_explained(self) -> str:
-        return "Unit $j$ of layer $l$ has the net input $z_j^{[l]}$ and the output $a_j^{[l]}$."
-
-    def deltas_explained(self) -> str:
-        return ""
-
-    @staticmethod
-    def _in_layer(word: str, letter: str, unit: Place) -> Label:
-        return Label(f"{word}{unit[0]}_{unit[1] + 1}", letter, str(unit[1] + 1), f"[{unit[0]}]")
-
-
-STYLES = {"fausett": Names, "mitchell": MitchellNames, "matrix": MatrixNames}
+        return f" {', '.join(owners)}, and so on." if owners and self.symbols == "fausett" else ""

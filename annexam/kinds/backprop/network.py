@@ -3,27 +3,30 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from annexam.calculation.builder import Builder
 from annexam.calculation.expr import equal, total
 from annexam.errors import AnnexamError
 from annexam.kinds.arrays import Array
-from annexam.kinds.backprop.names import STYLES
+from annexam.kinds.backprop.names import Names
 from annexam.kinds.backprop.settings import MOST_PATTERNS, BackpropSettings
 from annexam.kinds.givens import Givens, first_option, one_of, span, values_of
-from annexam.kinds.labels import UNTAGGED, Tag, pattern_tag
-from annexam.kinds.softmax import one_hot_rows
+from annexam.kinds.labels import Tag, counted_tags
+from annexam.kinds.softmax import ONE_HOT
 
 _WEIGHTS = span(-0.9, 0.9, 0.1, least=0.1)
 _INPUTS = span(-1, 1, 0.1, least=0.3)
 _FRACTIONS = span(0.1, 0.9, 0.1)
-_TARGETS = {"sigmoid": one_of(0, 1), "linear": span(-2, 2, 0.5, least=0.5), "relu": span(0.5, 2, 0.5)}
+_TARGETS = {
+    "softmax": ONE_HOT,
+    "sigmoid": one_of(0, 1),
+    "linear": span(-2, 2, 0.5, least=0.5),
+    "relu": span(0.5, 2, 0.5),
+}
 
 
-@dataclass(frozen=True)
-class Pattern:
+class Pattern(NamedTuple):
     tag: Tag
     inputs: Array
     targets: Array | None
@@ -38,25 +41,20 @@ def _is_table(spec: Any) -> bool:
 class Network:
     def __init__(self, settings: BackpropSettings, builder: Builder, givens: Givens) -> None:
         self.settings = settings
-        self.names = STYLES[settings.symbols](settings.layers, "threshold" in settings.offset)
-        self.last = len(settings.layers) - 1
-        joins = [
-            *((layer - 1, layer) for layer in range(1, self.last + 1)),
-            *([(0, self.last)] if settings.skip else []),
-        ]
+        self.names, self.last = Names(settings.layers, settings.symbols), len(settings.layers) - 1
+        self.layers, self.has_thresholds = range(1, self.last + 1), "threshold" in settings.offset
+        self.inputs, self.targets = self.names.vector("inputs", 0), self.names.vector("targets", self.last)
+        joins = [(layer - 1, layer) for layer in self.layers] + ([(0, self.last)] if settings.skip else [])
         # By the two layers that each joins.
         self.matrices = {join: self.names.weights(*join) for join in joins}
-        self.biases = {
-            layer: self.names.biases(layer) for layer in range(1, self.last + 1) if settings.offset != "none"
-        }
+        offsets = "thresholds" if self.has_thresholds else "biases"
+        self.biases = {layer: self.names.vector(offsets, layer) for layer in self.layers if settings.offset != "none"}
         self.patterns = self._draw_patterns(builder, givens)
         self._draw_weights(givens)
         self.first_weights = {array: array() for array in (*self.matrices.values(), *self.biases.values())}
         self.penalty = settings.draw_penalty(givens)
         # Every given of a pattern, and what each can be, which decides the mistakes that can be seen.
-        self.data = list(
-            dict.fromkeys(array for each in self.patterns for array in (each.inputs, each.targets) if array)
-        )
+        self.data = list(dict.fromkeys(array for _, *arrays in self.patterns for array in arrays if array))
         self.values = {given: values_of(builder, given) for array in self.data for given in array.entries}
 
     @property
@@ -74,15 +72,15 @@ class Network:
 
     def deltas_point_down(self, *, is_bias: bool) -> bool:
         """Whether a delta times an input of 1 is minus the gradient. A threshold's input is -1, which reverses it."""
-        return (self.settings.delta == "add") != (is_bias and self.names.thresholds)
+        return (self.settings.delta == "add") != (is_bias and self.has_thresholds)
 
     def _draw_weights(self, givens: Givens) -> None:
-        matrices = [matrix.pairs for matrix in self.matrices.values()]
+        matrices = [matrix.nested for matrix in self.matrices.values()]
         givens.nested("W", matrices[: self.last], _WEIGHTS)
         if self.settings.skip:
             givens.nested("S", matrices[-1], _WEIGHTS)
         if self.biases:
-            givens.nested("b", [biases.pairs for biases in self.biases.values()], _WEIGHTS)
+            givens.nested("b", [biases.nested for biases in self.biases.values()], _WEIGHTS)
         else:
             givens.do_without("b")
 
@@ -92,11 +90,11 @@ class Network:
         count = len(first_option(settings.given["x"])) if listed else settings.patterns
         if count > MOST_PATTERNS:
             raise AnnexamError(f"given.x has {count} patterns.", f"Use at most {MOST_PATTERNS}.")
-        tags = [pattern_tag(number) for number in range(1, count + 1)] if count > 1 else [UNTAGGED]
+        tags = counted_tags("_p", count)
 
         def draw(key: str, array: Array, default: Any) -> list[Array]:
-            tagged = [array + tag for tag in tags]
-            rows = [each.pairs for each in tagged]
+            tagged = list(map(array.tagged, tags))
+            rows = [each.nested for each in tagged]
             if key in settings.given and not _is_table(settings.given[key]) and 1 in (count, len(array.labels)):
                 # One pattern, or one number for each pattern, needs no inner lists.
                 givens.nested(key, [entry for row in rows for entry in row], None)
@@ -104,15 +102,13 @@ class Network:
                 givens.nested(key, rows, [default] * count)
             return tagged
 
-        inputs = draw("x", self.names.outputs(0), _FRACTIONS if settings.autoencoder else _INPUTS)
+        inputs = draw("x", self.inputs, _FRACTIONS if settings.autoencoder else _INPUTS)
         function = self.function(self.last)
         targets: Sequence[Array | None] = [None] * count
         if settings.autoencoder:
             targets = inputs
         elif settings.learns or self.settings.penalty != "none" or "t" in settings.given:
-            one_hot = one_of(*one_hot_rows(settings.layers[-1]))
-            usual = one_hot if function == "softmax" else _TARGETS.get(function, one_of(-1, 1))
-            targets = draw("t", self.names.targets(), usual)
+            targets = draw("t", self.targets, _TARGETS.get(function, one_of(-1, 1)))
         if function == "softmax" and settings.loss == "cross-entropy":
             for row in filter(None, targets):
                 builder.require(equal(total(row.entries), 1), "the targets add up to 1")

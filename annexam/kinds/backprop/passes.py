@@ -10,7 +10,7 @@ from functools import partial
 import numpy as np
 
 from annexam.calculation.builder import Group
-from annexam.calculation.expr import Expr, Operand, when
+from annexam.calculation.expr import when
 from annexam.calculation.model import POSITIVE, Mistake
 from annexam.calculation.tensors.core import TensorExpr, listed
 from annexam.calculation.tensors.elementwise import Either, Elementwise, as_tensor
@@ -32,9 +32,9 @@ from annexam.kinds.arrays import (
 from annexam.kinds.backprop import mistakes
 from annexam.kinds.backprop.network import Network, Pattern
 from annexam.kinds.labels import Label, Tag
-from annexam.kinds.net_input import BIAS_AFTER_ACTIVATION, BIAS_LEFT_OUT, TRANSPOSED
+from annexam.kinds.net_input import BIAS_AFTER_ACTIVATION, BIAS_LEFT_OUT
 from annexam.kinds.optimiser import Gradient, Weights
-from annexam.kinds.penalties import add_loss
+from annexam.kinds.penalties import add_data_loss
 from annexam.kinds.update_rules import input_rules
 
 _DELTAS = Group("deltas")
@@ -42,7 +42,7 @@ _DELTAS = Group("deltas")
 
 @dataclass
 class Pass:
-    """`nets`, `outputs` and `deltas` are by layer. A linear unit's net input and output are one step."""
+    """Making one adds the forward steps. A linear unit's net input and output are one step."""
 
     arrays: ArrayBuilder
     network: Network
@@ -53,9 +53,14 @@ class Pass:
     other_weights: Mapping[Mistake, Weights] = field(default_factory=dict)
     # A check of the new weights is asked for by its outputs alone.
     rechecks: bool = False
-    nets: dict[int, TensorExpr] = field(default_factory=dict)
-    outputs: dict[int, TensorExpr] = field(default_factory=dict)
-    deltas: dict[int, TensorExpr] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        # Each of these is by layer.
+        self.outputs = {0: self.pattern.inputs()}
+        self.nets: dict[int, TensorExpr] = {}
+        self.deltas: dict[int, TensorExpr] = {}
+        for layer in self.network.layers:
+            self._forward(layer)
 
     @property
     def results(self) -> TensorExpr:
@@ -66,14 +71,12 @@ class Pass:
         assert self.pattern.targets is not None
         return self.pattern.targets()
 
-    def go_forward(self) -> None:
-        self.outputs[0] = self.pattern.inputs()
-        for layer in range(1, self.network.last + 1):
-            self._forward(layer)
+    def _labels(self, quantity: str, layer: int) -> Array:
+        return self.network.names.vector(quantity, layer).tagged(self.tag)
 
     def _forward(self, layer: int) -> None:
-        function, names, add = self.network.function(layer), self.network.names, self.arrays.add
-        nets, outputs = names.nets(layer) + self.tag, names.outputs(layer) + self.tag
+        function, add = self.network.function(layer), self.arrays.add
+        nets, outputs = self._labels("nets", layer), self._labels("outputs", layer)
         self.nets[layer], self.outputs[layer] = (outputs if function == "linear" else nets)(), outputs()
         net = Definition(nets, self._group("nets", is_result=False), *self._net_input(layer))
         is_result = layer == self.network.last
@@ -105,7 +108,7 @@ class Pass:
         wrong = {BIAS_LEFT_OUT: summed(terms(self.weights))} if self.network.biases else {}
         weights = self.weights[matrices[layer - 1]]
         if len(matrices) == 1 and weights.shape[0] == weights.shape[1]:
-            wrong[TRANSPOSED] = self._with_bias([weights.T @ self.outputs[layer - 1]], layer, self.weights)
+            wrong[mistakes.TRANSPOSED] = self._with_bias([weights.T @ self.outputs[layer - 1]], layer, self.weights)
         wrong |= {mistake: self._with_bias(terms(other), layer, other) for mistake, other in self.other_weights.items()}
         return self._with_bias(terms(self.weights), layer, self.weights), wrong
 
@@ -113,7 +116,7 @@ class Pass:
         if not self.network.biases:
             return summed(terms)
         bias = weights[self.network.biases[layer]]
-        if self.network.names.thresholds:
+        if self.network.has_thresholds:
             return summed([*terms, -bias])
         # Books write W x + b, but w0 + w1 x1 + w2 x2.
         bias_first = summed([bias, *terms])
@@ -123,7 +126,7 @@ class Pass:
         powers = softmax.exponentials(nets, self.tag)
         self.arrays.step(powers, Group("exponentials", asked=False), Elementwise("exp")(nets()))
         group = Group("exponentials", asked=False, possible=POSITIVE)
-        whole = self.arrays.builder.step(*(Label("sum", "Z") + self.tag).pair, sum_of(powers()).flat[0], group)
+        whole = self.arrays.builder.step(*Label("sum", "Z").tagged(self.tag), sum_of(powers()).flat[0], group)
         return softmax.normalised(nets(), powers(), whole)
 
     def add_output_deltas(self, squares: int) -> None:
@@ -136,9 +139,9 @@ class Pass:
         for other, mistake in self._wrong_factors(factor, squares).items():
             wrong_signals[mistake] = losses.scaled(other, self._error(self.results))
         if function == "softmax" and loss != "cross-entropy":
-            errors = vector("d", "d", signal.shape[0]) + self.tag
+            errors = vector("d", signal.shape[0]).tagged(self.tag)
             self.arrays.step(errors, Group("slopes", asked=False), signal, wrong_signals)
-            mean = Label("m", "m") + self.tag
+            mean = Label("m", "m").tagged(self.tag)
             self._add_deltas(last, softmax.through_jacobian(self.arrays.builder, self.results, errors(), mean))
             return
         activation = LINEAR if loss == "cross-entropy" else ACTIVATIONS[function]
@@ -172,7 +175,8 @@ class Pass:
             wrong[mistakes.UPDATED_WEIGHTS] = deltas @ updated
         error = self._error(self.results)
         # Where an output's delta is its error, sending back the error is right.
-        if layer + 1 == network.last and self._formula_of(deltas) is not error.flat[0]:
+        first_delta = self.arrays.builder.calculation.steps[deltas.flat[0].value].formula
+        if layer + 1 == network.last and first_delta is not error.flat[0]:
             wrong[mistakes.RAW_ERROR] = error @ weights
         if len(shares) > 1:
             wrong[mistakes.ONE_SHARE] = shares[0]
@@ -181,14 +185,11 @@ class Pass:
         if len(shares) == 1 or activation is LINEAR:
             self._add_deltas(layer, self._through(activation, layer, arriving, wrong))
             return
-        sums = Definition(network.names.delta_sums(layer) + self.tag, Group("delta-sums", asked=False), arriving, wrong)
+        sums = Definition(self._labels("delta_ins", layer), Group("delta-sums", asked=False), arriving, wrong)
         # One honest route passes the sum by, so the delta needs the sum's wrong rules as well.
         formula, wrong = self._through(activation, layer, sums.array(), wrong)
         spread = summed(self._times_derivative(activation, layer, share)[0] for share in shares)
         self._add_deltas(layer, (Either()(formula, spread), wrong), sums)
-
-    def _formula_of(self, steps: TensorExpr) -> Expr:
-        return self.arrays.builder.calculation.steps[steps.flat[0].value].formula
 
     def _through(
         self, activation: Activation, layer: int, signal: TensorExpr, wrong_signals: Mapping[Mistake, TensorExpr]
@@ -205,13 +206,10 @@ class Pass:
         return formula, {**wrong, **wrong_derivatives, left_out: signal}
 
     def _times_derivative(self, activation: Activation, layer: int, signal: TensorExpr) -> Rules:
-        def rule(arriving: Expr, net: Expr, output: Expr) -> tuple[Expr, dict[Mistake, Operand]]:
-            return activation.times_derivative([arriving], net, output)
-
-        return entrywise(rule, signal, self.nets[layer], self.outputs[layer])
+        return entrywise(activation.times_derivative, self.nets[layer], self.outputs[layer], signal)
 
     def _add_deltas(self, layer: int, rules: Rules, *before: Definition) -> None:
-        deltas = self.network.names.deltas(layer) + self.tag
+        deltas = self._labels("deltas", layer)
         self.arrays.add(*before, Definition(deltas, _DELTAS, *rules))
         self.deltas[layer] = deltas()
 
@@ -222,9 +220,11 @@ def add_loss_of(passes: Sequence[Pass], tag: Tag) -> None:
     outputs = [output for one in passes for output in one.results.flat]
     targets = [target for one in passes for target in one.targets.flat]
     rules = losses.loss_of(network.settings.loss, outputs, targets, binary=network.function(network.last) != "softmax")
-    weights, biases = ([first.weights[array] for array in part.values()] for part in (network.matrices, network.biases))
-    group = "recheck" if first.rechecks else "loss"
-    add_loss(first.arrays.builder, rules, network.penalty, weights, biases, tag, group)
+    builder, group = first.arrays.builder, "recheck" if first.rechecks else "loss"
+    loss = add_data_loss(builder, rules, tag, penalised=bool(network.penalty), group=group)
+    if network.penalty:
+        weights, biases = ([first.weights[a] for a in part.values()] for part in (network.matrices, network.biases))
+        network.penalty.add_to_loss(builder, loss, weights, biases, tag)
 
 
 def gradients(passes: Sequence[Pass], layers: Sequence[int] = ()) -> dict[Array, Gradient]:

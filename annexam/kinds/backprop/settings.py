@@ -6,9 +6,9 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, field
 
+from annexam.calculation.settings import Biases, Delta, Loss, Notation, Offset, Symbols
 from annexam.errors import AnnexamError
 from annexam.kinds.optimiser import DescentSettings
-from annexam.kinds.settings import Biases, Delta, Loss, Notation, Offset, Symbols
 
 MOST_PATTERNS = 32
 MOST_EPOCHS = 100_000
@@ -60,41 +60,37 @@ class BackpropSettings(DescentSettings, kw_only=True):
 
     def refuse_conflicts(self) -> None:
         layers, (*hidden, last) = self.layers, self.functions
-        conflicts = [
-            (
-                len(self.functions) != len(layers) - 1,
+        if len(self.functions) != len(layers) - 1:
+            raise AnnexamError(
                 f"activations has {len(self.functions)} entries, but layers needs {len(layers) - 1}.",
                 "Give one for each layer after the inputs.",
-            ),
-            ("softmax" in hidden, "activations has softmax in a hidden layer.", "Use it on the last layer only."),
-            (
-                last == "softmax" and layers[-1] == 1,
+            )
+        if "softmax" in hidden:
+            raise AnnexamError("activations has softmax in a hidden layer.", "Use it on the last layer only.")
+        if last == "softmax" and layers[-1] == 1:
+            raise AnnexamError(
                 "activations ends in softmax, whose only output would always be 1.",
                 "Use sigmoid, or two or more outputs in layers.",
-            ),
-            (
-                self.loss == "cross-entropy" and last not in ("sigmoid", "softmax"),
+            )
+        if self.loss == "cross-entropy" and last not in ("sigmoid", "softmax"):
+            raise AnnexamError(
                 f"loss is cross-entropy, which needs outputs between 0 and 1, but the last activation is {last}.",
                 'End activations with sigmoid or softmax, or set loss = "half-sse" for this problem.',
-            ),
-            (self.skip and not hidden, "skip is set, but there is no hidden layer to skip.", "Add one to layers."),
-            (
-                self.autoencoder and (not hidden or layers[0] != layers[-1]),
-                "An autoencoder needs a hidden layer, and as many outputs as inputs.",
-                "Use layers such as [4, 2, 4].",
-            ),
-            (
-                bool(self.train_for and self.train_until),
+            )
+        if self.skip and not hidden:
+            raise AnnexamError("skip is set, but there is no hidden layer to skip.", "Add one to layers.")
+        if self.autoencoder and (not hidden or layers[0] != layers[-1]):
+            raise AnnexamError(
+                "An autoencoder needs a hidden layer, and as many outputs as inputs.", "Use layers such as [4, 2, 4]."
+            )
+        if self.train_for and self.train_until:
+            raise AnnexamError(
                 "train_for and train_until are both set.",
                 "Keep one: a run either has a fixed length or stops at a bound.",
-            ),
-            (
-                self.descent == "both" and (self.trains or self.recheck),
-                'descent = "both" cannot go with recheck or a long run.',
-                'Choose "batch" or "incremental".',
-            ),
-            (self.recheck and not self.epochs, "recheck needs an update, but epochs is 0.", "Set epochs = 1."),
-        ]
-        for found, cause, mend in conflicts:
-            if found:
-                raise AnnexamError(cause, mend)
+            )
+        if self.descent == "both" and (self.trains or self.recheck):
+            raise AnnexamError(
+                'descent = "both" cannot go with recheck or a long run.', 'Choose "batch" or "incremental".'
+            )
+        if self.recheck and not self.epochs:
+            raise AnnexamError("recheck needs an update, but epochs is 0.", "Set epochs = 1.")

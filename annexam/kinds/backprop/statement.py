@@ -12,9 +12,9 @@ from annexam.calculation.outline import Block, Text, Values
 from annexam.kinds import losses, net_input
 from annexam.kinds.activations import ACTIVATIONS
 from annexam.kinds.arrays import Array
-from annexam.kinds.backprop.names import Place
+from annexam.kinds.backprop.names import WEIGHTS_EXPLAINED
 from annexam.kinds.backprop.network import Network
-from annexam.kinds.labels import PATTERN_NOTE, UPDATE_NOTE, Label, pattern_table
+from annexam.kinds.labels import OUTPUT_LETTERS, PATTERN_NOTE, UPDATE_NOTE, Label, numbered_table
 from annexam.kinds.optimiser import Optimiser
 
 _BEFORE_THE_UPDATE = {"nets", "activations", "loss", "deltas"}
@@ -42,7 +42,6 @@ def statement(builder: Builder, network: Network, optimiser: Optimiser | None) -
 
 
 def _figure(builder: Builder, network: Network) -> outline.Network:
-    names = network.names
     untagged: dict[str, list[str]] = {}
     for step in builder.calculation.steps:
         untagged.setdefault(re.sub(r"(_p\d+|_step\d+|_new|_batch|_trained)+$", "", step), []).append(step)
@@ -50,18 +49,23 @@ def _figure(builder: Builder, network: Network) -> outline.Network:
     def steps_of(*labels: Label) -> list[str]:
         return [step for label in labels for step in untagged.get(label.name, [])]
 
-    def steps_of_weight(label: Label | None) -> list[str]:
-        return steps_of(label.gradient(), label.change(), label) if label else []
+    def steps_of_weight(label: Label) -> list[str]:
+        return steps_of(label.gradient(), label.change(), label)
 
-    def circle(unit: Place) -> outline.Unit:
-        bias = names.bias(unit) if network.biases else None
-        steps = steps_of(names.net(unit), names.output(unit), names.delta(unit)) + steps_of_weight(bias)
-        return outline.Unit(names.output(unit).symbol, steps, bias.name if bias else None)
-
-    layers = [[outline.Unit(label.symbol) for label in names.outputs(0).labels]]
-    layers += [list(map(circle, names.units(layer))) for layer in range(1, network.last + 1)]
-    joined = [(a, b) for lower, upper in network.matrices for b in names.units(upper) for a in names.units(lower)]
-    links = [outline.Link(a, b, names.weight(a, b).name, steps_of_weight(names.weight(a, b))) for a, b in joined]
+    layers = [[outline.Unit(x.symbol) for x in network.inputs.labels]]
+    for layer in network.layers:
+        nets, outputs, deltas = (network.names.vector(word, layer).labels for word in ("nets", "outputs", "deltas"))
+        layers.append([])
+        for j, output in enumerate(outputs):
+            bias = network.biases[layer].labels[j] if network.biases else None
+            steps = steps_of(nets[j], output, deltas[j]) + (steps_of_weight(bias) if bias else [])
+            layers[-1].append(outline.Unit(output.symbol, steps, bias.name if bias else None))
+    links = [
+        outline.Link((lower, i), (upper, j), weight.name, steps_of_weight(weight))
+        for (lower, upper), matrix in network.matrices.items()
+        for j, row in enumerate(matrix.nested)
+        for i, weight in enumerate(row)
+    ]
     return outline.Network(layers, links)
 
 
@@ -82,7 +86,7 @@ def _weights(network: Network) -> Iterator[Block]:
         words = "Skip weights" if upper - lower > 1 else "Weights"
         yield _listed(network, f"{words} into {_layer_words(network, upper)}" if network.last > 1 else words, matrix)
     if network.biases:
-        one, several = ("Threshold", "Thresholds") if network.names.thresholds else ("Bias", "Biases")
+        one, several = ("Threshold", "Thresholds") if network.has_thresholds else ("Bias", "Biases")
         yield _listed(network, several if sum(network.settings.layers[1:]) > 1 else one, *network.biases.values())
 
 
@@ -91,9 +95,9 @@ def _patterns(network: Network) -> Sequence[Block]:
     if len(network.patterns) == 1:
         parts = zip(("Input", "Target"), network.data, strict=False)
         return [_listed(network, f"{word}s" if len(array.labels) > 1 else word, array) for word, array in parts]
-    columns = [label for array in (network.names.outputs(0), network.names.targets())[:each] for label in array.labels]
-    rows = [[name((label + pattern.tag).name) for label in columns] for pattern in network.patterns]
-    return [pattern_table([label.symbol for label in columns], rows)]
+    columns = [label for array in (network.inputs, network.targets)[:each] for label in array.labels]
+    rows = [[name(label.tagged(pattern.tag).name) for label in columns] for pattern in network.patterns]
+    return [numbered_table("Pattern", columns, rows)]
 
 
 def _task(network: Network) -> str:
@@ -126,7 +130,7 @@ def conventions(network: Network, optimiser: Optimiser | None) -> list[str]:
         column = ", so a weight's first index is its column" if settings.symbols == "fausett" else ""
         found.append(rf"A matrix has a row for each receiving unit{column}. $\odot$ multiplies entry by entry.")
     if network.last > 1 or settings.layers[-1] > 1 or settings.symbols != "fausett":
-        found.append(network.names.explained())
+        found.append(WEIGHTS_EXPLAINED[settings.symbols])
     found += _activations(network)
     if network.patterns[0].targets:
         found.append(_loss(network))
@@ -141,18 +145,18 @@ def _activations(network: Network) -> list[str]:
         layers = [_layer_words(network, layer) for layer, used in enumerate(functions, 1) if used == function]
         where = "" if len(layers) == len(functions) else f" of {' and '.join(layers)}"
         if function == "softmax":
-            formula = r"softmax: output $k$ is $\frac{e^{u_k}}{Z}$, where $Z = \sum_j e^{u_j}$ over the net inputs $u$"
+            said = r"softmax: output $k$ is $\frac{e^{u_k}}{Z}$, where $Z = \sum_j e^{u_j}$ over the net inputs $u$."
         else:
-            formula = f"{ACTIVATIONS[function].words}, {ACTIVATIONS[function].stated()}"
-        kink = ". Its derivative at 0 is 0" if function == "relu" and network.settings.learns else ""
-        found.append(f"The activation function{where} is {formula}{kink}.")
+            activation = ACTIVATIONS[function]
+            said = f"{activation.words}, {activation.stated(differentiated=network.settings.learns)}"
+        found.append(f"The activation function{where} is {said}")
     return found
 
 
 def _loss(network: Network) -> str:
     settings, outputs, count = network.settings, network.settings.layers[-1], len(network.patterns)
     index = "_k" if outputs > 1 else ""
-    y = network.names.output((network.last, 0)).letter + index
+    y = OUTPUT_LETTERS[settings.symbols] + index
     t = ("x" if settings.autoencoder else "t") + index
     over = r"\sum_k" if outputs > 1 else ""
     binary = network.function(network.last) != "softmax"
@@ -189,7 +193,7 @@ def _learning(network: Network, optimiser: Optimiser) -> list[str]:
     if settings.trains and not several:
         found.append("With a single pattern, an epoch is one update.")
     if network.biases:
-        words, constant = ("Thresholds", -1) if network.names.thresholds else ("Biases", 1)
+        words, constant = ("Thresholds", -1) if network.has_thresholds else ("Biases", 1)
         learning = f"learn like weights whose input is ${constant}$" if settings.biases_learn else "do not change"
         found.append(f"{words} {learning}.")
     return found

@@ -14,7 +14,7 @@ from annexam.kinds.arrays import ArrayBuilder
 from annexam.kinds.backprop.network import Network
 from annexam.kinds.backprop.working import Working
 from annexam.kinds.givens import Givens, one_of
-from annexam.kinds.labels import LOSS, Label, Tag, pattern_table
+from annexam.kinds.labels import LOSS, Label, Tag, numbered_table
 from annexam.kinds.optimiser import Optimiser, State
 
 MOST_COUNTED = 20_000
@@ -50,7 +50,7 @@ class Training:
         """Report the loss after each of these numbers of epochs, and the network after the last."""
         builder, reported = self.builder, sorted(set(epochs))
         curve = sorted({reported[-1] * point // _CURVE_POINTS for point in range(_CURVE_POINTS + 1)})
-        loss = (LOSS + _TRAINED).name
+        loss = LOSS.tagged(_TRAINED).name
         run = self._long_run([loss], sorted({*reported, *curve}))
         listed = " and ".join(filter(None, [", ".join(map(str, reported[:-1])), str(reported[-1])]))
         shown = "code" if self.network.settings.autoencoder else "output"
@@ -60,9 +60,9 @@ class Training:
         )
         builder.phase("Training", "Each epoch repeats the same steps. The loss is measured between epochs.")
         for stop in run.stops:
-            label = LOSS + Tag(f"_after{stop}", rf"after\ {stop}")
+            label = LOSS.tagged(Tag(f"_after{stop}", rf"after\ {stop}"))
             group = "training" if stop in reported else ""
-            builder.step(*label.pair, run.result(loss, stop), Group(group, asked=bool(group), printed=False))
+            builder.step(*label, run.result(loss, stop), Group(group, asked=bool(group), printed=False))
         builder.show(Table(["Epochs", "$E$"], [[str(stop), f"$[[loss_after{stop}]]$"] for stop in (0, *reported)]))
         builder.show(Curve([(stop, f"loss_after{stop}") for stop in curve], y_label="loss"))
         self._trained_network(run)
@@ -73,7 +73,7 @@ class Training:
         by_loss = network.settings.train_until == "loss"
         bound = givens.scalar("bound", r"\epsilon", one_of(0.01, 0.02) if by_loss else one_of(0.05, 0.1))
         errors = [abs(error) for one in self.measured for error in (one.targets - one.results).flat]
-        self.steps["measure"] = self.steps[(LOSS + _TRAINED).name] if by_loss else largest(errors)
+        self.steps["measure"] = self.steps[LOSS.tagged(_TRAINED).name] if by_loss else largest(errors)
         self.steps["done"] = name("measure") < bound
         self.carried["last_measure"] = "measure"
         run = self._long_run(["measure", "last_measure", "done"], [MOST_COUNTED], "done")
@@ -133,14 +133,8 @@ class Training:
             )
         outputs = [output.value for one in self.measured for output in one.outputs[self._shown_layer()].flat]
         weights = [label.name for label in self.learning]
-        run = LongRun(
-            tuple(self.builder.calculation.givens),
-            self.steps,
-            self.carried,
-            [*watched, *outputs, *weights],
-            stops,
-            until,
-        )
+        inputs = tuple(self.builder.calculation.givens)
+        run = LongRun(inputs, self.steps, self.carried, [*watched, *outputs, *weights], stops, until)
         self.builder.require(run.is_steady(weights), "training is steady enough for any two programs to agree")
         return run
 
@@ -150,17 +144,17 @@ class Training:
         def result(label: Label, watched: str, group: str, asked: bool) -> str:
             old = [name(watched)] if watched in builder.calculation.givens else []
             role = Role.UPDATE if old else Role.VALUE
-            builder.step(*label.pair, run.result(watched), Group(group, role, asked=asked, printed=False), old=old)
+            builder.step(*label, run.result(watched), Group(group, role, asked=asked, printed=False), old=old)
             return label.name
 
         builder.phase("The trained network")
-        weights = [result(label + _TRAINED, label.name, "trained-weights", False) for label in self.learning]
+        weights = [result(label.tagged(_TRAINED), label.name, "trained-weights", False) for label in self.learning]
         builder.show(Values("Weights", weights))
-        labels = network.names.outputs(self._shown_layer()).labels
+        labels = network.names.vector("outputs", self._shown_layer()).labels
         # With one output, the last error would be all but the bound.
         asked = not network.settings.train_until or len(labels) * len(self.measured) > 1
         rows = [
-            [result(label + one.tag, (label + one.tag).name, "trained-outputs", asked) for label in labels]
+            [result(label.tagged(one.tag), label.tagged(one.tag).name, "trained-outputs", asked) for label in labels]
             for one in self.measured
         ]
         words = "Code" if network.settings.autoencoder else "Outputs" if len(labels) > 1 else "Output"
@@ -168,4 +162,4 @@ class Training:
             builder.show(Values(words, rows[0]))
             return
         builder.show(Text(f"{words} for each pattern:"))
-        builder.show(pattern_table([label.symbol for label in labels], [map(name, row) for row in rows]))
+        builder.show(numbered_table("Pattern", labels, [map(name, row) for row in rows]))

@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
 
 from annexam.calculation.model import Mistake
 from annexam.calculation.outline import Text
 from annexam.kinds.arrays import ArrayBuilder
 from annexam.kinds.backprop.network import Network, Pattern
 from annexam.kinds.backprop.passes import Pass, add_loss_of, gradients
-from annexam.kinds.labels import NEW, UNTAGGED, Tag, update_tag
+from annexam.kinds.labels import UNTAGGED, Tag, counted_tags
 from annexam.kinds.optimiser import Optimiser, State, Weights
 
 INCREMENTAL_FOR_BATCH = Mistake(
@@ -25,13 +24,12 @@ BATCH_FOR_INCREMENTAL = Mistake(
 )
 
 
-@dataclass
 class Working:
-    arrays: ArrayBuilder
-    network: Network
-    # Within one of several updates, stages are paragraphs and not phases.
-    _inside_update: bool = False
-    _said: set[str] = field(default_factory=set)
+    def __init__(self, arrays: ArrayBuilder, network: Network) -> None:
+        self.arrays, self.network = arrays, network
+        # Within one of several updates, stages are paragraphs and not phases.
+        self._inside_update = False
+        self._said: set[str] = set()
 
     def evaluate(self, weights: Weights, tag: Tag = UNTAGGED, *, rechecks: bool = False) -> list[Pass]:
         """Every pattern's forward pass with the same weights, and their loss if they have targets."""
@@ -40,10 +38,10 @@ class Working:
             self._stage("After the update", "A second forward pass, with the new weights, shows what they have gained.")
         else:
             self._forward_stage()
-        passes = [
-            self._forward(Pass(self.arrays, self.network, each, weights, each.tag + tag, rechecks=rechecks), True)
-            for each in self.network.patterns
-        ]
+        passes = []
+        for pattern in self.network.patterns:
+            self._head(pattern)
+            passes.append(Pass(self.arrays, self.network, pattern, weights, pattern.tag + tag, rechecks=rechecks))
         if passes[0].pattern.targets:
             if not rechecks:
                 self._loss_stage()
@@ -54,29 +52,22 @@ class Working:
         """Work some epochs. `tag` sets them apart from another descent in the same problem."""
         patterns = self.network.patterns
         groups = [patterns] if batch else [[pattern] for pattern in patterns]
-        self._inside_update = epochs * len(groups) > 1 or tag != UNTAGGED
-        for epoch in range(epochs):
-            first_weights = state.weights
-            for position, group in enumerate(groups):
-                number = epoch * len(groups) + position + 1
-                tags = (
-                    (tag + update_tag(number),) * 2
-                    if epochs * len(groups) > 1
-                    else (tag, NEW if tag == UNTAGGED else tag)
-                )
-                if self._inside_update:
-                    self.arrays.builder.phase(_title(number, epochs * len(groups), position, len(groups), len(group)))
-                stale = {BATCH_FOR_INCREMENTAL: first_weights} if position else {}
-                state = self._update(optimiser, state, group, tags, stale)
+        updates = counted_tags("_step", epochs * len(groups))
+        self._inside_update = len(updates) > 1 or tag != UNTAGGED
+        for number, (update, group) in enumerate(zip(updates, groups * epochs, strict=True), 1):
+            position = groups.index(group)
+            if not position:
+                first_weights = state.weights
+            if self._inside_update and len(group) > 1:
+                self.arrays.builder.phase(f"Batch update {number}" if len(updates) > 1 else "Batch update")
+            elif self._inside_update:
+                self.arrays.builder.phase(f"Update {number}" + (f", on pattern {position + 1}" if groups[1:] else ""))
+            stale = {BATCH_FOR_INCREMENTAL: first_weights} if position else {}
+            state = self._update(optimiser, state, group, tag + update, stale)
         return state
 
     def _update(
-        self,
-        optimiser: Optimiser,
-        state: State,
-        group: Sequence[Pattern],
-        tags: tuple[Tag, Tag],
-        stale: Mapping[Mistake, Weights],
+        self, optimiser: Optimiser, state: State, group: Sequence[Pattern], tag: Tag, stale: Mapping[Mistake, Weights]
     ) -> State:
         arrays, network, batch = self.arrays, self.network, len(group) > 1
         passes: list[Pass] = []
@@ -84,29 +75,27 @@ class Working:
             if batch and not self._inside_update:
                 arrays.builder.phase(f"Pattern {number}")
             other = {INCREMENTAL_FOR_BATCH: optimiser.moved(state, gradients(passes))} if passes else stale
-            one = Pass(arrays, network, pattern, state.weights, tags[0] + (pattern.tag if batch else UNTAGGED), other)
-            passes.append(one)
             self._forward_stage(batch)
-            self._forward(one, batch and self._inside_update)
+            if batch and self._inside_update:
+                self._head(pattern)
+            passes.append(Pass(arrays, network, pattern, state.weights, tag + pattern.tag if batch else tag, other))
             if not batch:
                 self._loss_stage()
-                add_loss_of(passes, tags[0])
-            self._backward(one, optimiser, state, len(group))
+                add_loss_of(passes, tag)
+            self._backward(passes[-1], optimiser, state, len(group))
         found = gradients(passes)
         if batch:
             self._stage("Loss", "The loss covers all the patterns, and so does the one update that follows.")
-            add_loss_of(passes, tags[0])
+            add_loss_of(passes, tag)
         if batch or network.penalty:
             self._stage("Gradient", _gradient_sentence(network, batch))
-            found = optimiser.add_gradients(arrays, state, found, tags[0])
+            found = optimiser.add_gradients(arrays, state, found, tag)
         self._stage("Update", "Each weight takes a step down the gradient: first the changes, then the new weights.")
-        return optimiser.update(arrays, state, found, tags)
+        return optimiser.update(arrays, state, found, tag)
 
-    def _forward(self, one: Pass, headed: bool) -> Pass:
-        if headed and one.pattern.tag != UNTAGGED:
-            self.arrays.builder.show(Text(f"Pattern {self.network.patterns.index(one.pattern) + 1}:"))
-        one.go_forward()
-        return one
+    def _head(self, pattern: Pattern) -> None:
+        if pattern.tag != UNTAGGED:
+            self.arrays.builder.show(Text(f"Pattern {self.network.patterns.index(pattern) + 1}:"))
 
     def _backward(self, one: Pass, optimiser: Optimiser, state: State, together: int) -> None:
         network, outputs = self.network, self.network.settings.layers[-1]
@@ -142,12 +131,6 @@ class Working:
         if sentence not in self._said:
             self._said.add(sentence)
             self.arrays.builder.show(Text(sentence))
-
-
-def _title(number: int, updates: int, position: int, groups: int, patterns: int) -> str:
-    if patterns > 1:
-        return f"Batch update {number}" if updates > 1 else "Batch update"
-    return f"Update {number}" + (f", on pattern {position + 1}" if groups > 1 else "")
 
 
 def _delta_sentence(network: Network) -> str:
