@@ -143,10 +143,12 @@ class Calculator(Hand):
         super().__init__("full", random, places=places)
 
 
-class FourFigures(Calculator):
+class SignificantFigures(Calculator):
+    """Gives as many significant figures as the sheet asks for decimals."""
+
     def text(self, value):
         """Nobody rounds a count."""
-        return str(int(value)) if value == int(value) else f"{float(value):.4g}"
+        return str(int(value)) if value == int(value) else f"{float(value):.{-self.last_place.adjusted()}g}"
 
 
 class ShortE(Calculator):

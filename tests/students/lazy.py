@@ -141,14 +141,13 @@ def _first_pattern_alone(g):
 
 def _rows_with_one_input_on(g):
     """A large weight wherever that input alone turns the unit on."""
-    rows = (5, 3, 2) if "t8" in g else (3, 2)
-    return {f"w{i}": 100 if g[f"t{row}"] else -100 for i, row in enumerate(rows, 1)}
+    return {f"w{i}": 100 if g[f"t{row}"] else -100 for i, row in enumerate((5, 3, 2), 1)}
 
 
 # Recipes that suit one sort of sheet. Each takes the givens.
 FOR_ENTRY = {
     **dict.fromkeys(("gate/truth-table", "gate/which-gate", "gate/on-the-threshold"), _weights_as_net_inputs),
-    **dict.fromkeys(("gate-design/two-inputs", "gate-design/three-inputs"), _rows_with_one_input_on),
+    "gate-design/three-inputs": _rows_with_one_input_on,
     **dict.fromkeys(("hopfield/binary-recall", "hopfield/store-and-recall"), _first_pattern_alone),
     **dict.fromkeys(("som/winner", "som/two-inputs"), _input_as_the_winners_weights),
 }
