@@ -12,7 +12,7 @@ from functools import cache
 import numpy as np
 import pytest
 from students import STUDENTS, work
-from students.hands import HABITS, Calculator, Float32, FourFigures, Hand, ShortE, Slipping
+from students.hands import HABITS, Calculator, Float32, Hand, ShortE, SignificantFigures, Slipping
 from students.lazy import FOR_ENTRY, RECIPES, Lazy, commonest, givens_in_order, typical
 from trials import Trial
 
@@ -24,6 +24,8 @@ every_entry = pytest.mark.parametrize("entry", STUDENTS)
 
 VARIANTS = int(os.environ.get("ANNEXAM_TEST_VARIANTS", "8"))
 SLIPS_EACH = 4
+# It has few tables, and any weights that work are right, so some recipes solve it. docs/marking.md says so.
+SOLVED_BY_RECIPES = "gate-design/two-inputs"
 
 
 @dataclass
@@ -72,7 +74,8 @@ class Sitting:
 
     def honest(self):
         by_habit = {habit: self.papers(Hand, habit, self.random, places=self.places) for habit in HABITS}
-        return by_habit | {k.__name__: self.papers(k, self.random, self.places) for k in (Float32, FourFigures, ShortE)}
+        tools = Float32, SignificantFigures, ShortE
+        return by_habit | {tool.__name__: self.papers(tool, self.random, self.places) for tool in tools}
 
     def coarse(self, places):
         return {habit: self.papers(Hand, habit, self.random, places=places) for habit in ("full", "round-steps")}

@@ -98,6 +98,8 @@ class Hand:
 
     def _miscopy(self, value, low, high):
         """A significant digit wrong, two of them exchanged, or up to 30% out. The result is a possible value."""
+        if not _within(value, low, high):  # An earlier slip has already made it impossible.
+            low = high = None
         while True:
             text, digits = _significant_digits(value)
             how, place = self.random.random(), self.random.choice(digits)
@@ -119,8 +121,12 @@ def _significant_digits(value):
     return text, [place for place, character in enumerate(text) if character.isdigit() and place >= first]
 
 
+def _within(value, low, high):
+    return (low is None or value > low) and (high is None or value < high)
+
+
 def _believable(wrong, value, low, high):
-    return wrong not in (value, 0) and (low is None or wrong > low) and (high is None or wrong < high)
+    return wrong not in (value, 0) and _within(wrong, low, high)
 
 
 class Slipping(Hand):
