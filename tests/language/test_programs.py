@@ -285,6 +285,11 @@ def test_any_call_gives_a_problem_or_a_plain_error(formula, by):
         assert program(GIVEN, {"y": formula, "g": f"grad(sum(y^2) + sum({by}), {by})"}).calculation.asked
 
 
+def test_a_large_layer_is_not_refused_for_the_size_of_its_wrong_versions():
+    given = {"X": ranged((12, 12)), "W": ranged((12, 12))}
+    assert len(program(given, {"P": "softmax(X @ W)"}).calculation.asked) == 144
+
+
 PAST_THE_LIMITS = """
 import resource
 from annexam.course.problem import build_problem

@@ -5,13 +5,12 @@ from __future__ import annotations
 import itertools
 import operator
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import msgspec
 import numpy as np
 
-from annexam import limits
 from annexam.calculation.builder import Builder, Group
 from annexam.calculation.expr import Expr, names_in, printed_route, substitute
 from annexam.calculation.model import ANY_VALUE, Condition, Mistake, Role
@@ -26,10 +25,10 @@ from annexam.calculation.tensors.core import (
     describe,
     entries_of,
     listed,
-    too_long,
 )
 from annexam.calculation.tensors.elementwise import Either, as_tensor, broadcast_shape
 from annexam.calculation.tensors.gradient import Gradient, ReverseWalk
+from annexam.calculation.tensors.sizes import EntrySizes
 from annexam.calculation.tensors.working import (
     has_shapes,
     lays_vectors_flat,
@@ -40,9 +39,6 @@ from annexam.calculation.tensors.working import (
 )
 from annexam.calculation.tensors.writing import Writer, gradient_symbol, subscripted
 from annexam.errors import AnnexamError
-
-# Evaluation recurses, a few frames to a level.
-_DEEPEST_ENTRY = 120
 
 
 def entry_name(name: str, place: Sequence[int]) -> str:
@@ -91,7 +87,7 @@ class TensorBuilder:
         # The steps that later ones may reuse: by all their entries' formulas, and entry by entry.
         self._worked: dict[tuple[Expr, ...], TensorExpr] = {}
         self._results: dict[Expr, Expr] = {}
-        self._measured: dict[Expr, tuple[int, int]] = {}
+        self._sizes = EntrySizes()
 
     def named(self, name: str, symbol: str, entries: Any) -> TensorExpr:
         """Givens or scalar steps, in nested lists, as one vector or matrix. A gradient goes no further back."""
@@ -122,7 +118,9 @@ class TensorBuilder:
         check_work(self._work)
         shown = self._with_parts_first(name, formula) if group.printed and group.worked else formula
         rules = {mistake: fitted(rule, formula) for mistake, rule in wrong.items()}
-        rules |= usual_mistakes(formula) if self._automatic else {}
+        for rule in rules.values():
+            self._sizes.check(rule, is_printed=False)
+        rules |= self._usual_rules(formula) if self._automatic else {}
         rules = {mistake: _where_it_differs(rule, formula, shown) for mistake, rule in rules.items()}
         routes = Either()(shown, *(fitted(route, formula) for route in also)) if also else shown
         if has_shapes(formula):
@@ -149,7 +147,7 @@ class TensorBuilder:
         labels: Sequence[tuple[str, str]] | None = None,
     ) -> TensorExpr:
         """Add a scalar step for each entry of `routes`, and the working of `shown`, which is its printed form."""
-        self._check_entries(routes)
+        self._sizes.check(routes)
         versions, starts = {mistake: rule.flat for mistake, rule in rules.items()}, [start.flat for start in old]
         is_plain = not has_shapes(shown)
         entries = []
@@ -228,8 +226,7 @@ class TensorBuilder:
         """The same inside each entry, so that a variance follows from the mean that a student wrote down."""
         if not self._results:
             return list(formulas)
-        for formula in formulas:
-            self._check_entries(formula)
+        self._sizes.check(formulas[0], is_printed=False)
         together = Expr("either", [Expr("either", formula.flat) for formula in formulas])
         parts = substitute(together, self._results).args
         return [listed(formula.shape, part.args) for formula, part in zip(formulas, parts, strict=True)]
@@ -314,22 +311,16 @@ class TensorBuilder:
             else:
                 blocks.append(block)
 
-    def _check_entries(self, formula: TensorExpr) -> None:
-        for size, depth in self._measure(formula.flat):
-            if size > limits.OPERATIONS_PER_ENTRY or depth > _DEEPEST_ENTRY:
-                raise too_long()
-
-    def _measure(self, entries: list[Expr]) -> Iterable[tuple[int, int]]:
-        """The size of each as it is printed, and its depth by any route. This must not itself recurse."""
-        measured, pending = self._measured, list(entries)
-        while pending:
-            node = pending.pop()
-            if waiting := [arg for arg in node.args if arg not in measured]:
-                pending += [node, *waiting]
-            else:
-                sizes, depths = zip((0, 0), *(measured[arg] for arg in node.args), strict=True)
-                measured[node] = (sizes[1] if node.op == "either" else 1 + sum(sizes), 1 + max(depths))
-        return [measured[entry] for entry in entries]
+    def _usual_rules(self, formula: TensorExpr) -> dict[Mistake, TensorExpr]:
+        """A wrong rule that nobody asked for, and that passes a limit, is no reason to refuse the problem."""
+        try:
+            return {
+                mistake: rule
+                for mistake, rule in usual_mistakes(formula).items()
+                if self._sizes.fit(rule, is_printed=False)
+            }
+        except AnnexamError:
+            return {}
 
 
 def fitted(other: TensorLike, formula: TensorExpr) -> TensorExpr:
