@@ -91,6 +91,8 @@ class TensorOperation:
     mixes = True
     # The usual symbol of its result, for a working that has to name it.
     letter = ""
+    # How many times its operands are written out when it is.
+    copies = 1
 
     def __call__(self, *args: TensorLike) -> TensorExpr:
         from annexam.calculation.tensors.elementwise import as_tensor
@@ -159,7 +161,7 @@ class TensorExpr:
         own_work = op.cost(self.shape, *args) if any(arg.shape for arg in args) else 0
         self.work: int = own_work + sum(arg.work for arg in args)
         check_work(self.work)
-        self.size: int = 1 + sum(arg.size for arg in args)
+        self.size: int = 1 + op.copies * sum(arg.size for arg in args)
         if self.size > limits.OPERATIONS_PER_ENTRY:
             raise too_long()
         self.entries = entries_of(self.shape, op.lower(self.shape, *args))

@@ -87,7 +87,7 @@ class Normalise(Composite):
     axes: tuple[int, ...]
     centres: bool = True
     ddof: int = 0
-    mixes = True
+    mixes, copies = True, 3
 
     def parts(self, *args: TensorExpr) -> Sequence[TensorExpr]:
         return [self._variance(args[0], as_tensor(0))]

@@ -58,6 +58,7 @@ class Writer:
         self._rows = rows
         # Under a summation sign, the subscripts that every vector or matrix gets.
         self.indices = ""
+        self._forms: dict[tuple[TensorExpr, str], Written] = {}
 
     def free_letters(self, count: int) -> str:
         """Letters for subscripts, of which those that are also symbols come last."""
@@ -70,6 +71,12 @@ class Writer:
         return writer
 
     def form(self, tensor: TensorExpr) -> Written:
+        # Operations look at an operand's form before they place it, which would double the work at each level.
+        if (tensor, self.indices) not in self._forms:
+            self._forms[tensor, self.indices] = self._form(tensor)
+        return self._forms[tensor, self.indices]
+
+    def _form(self, tensor: TensorExpr) -> Written:
         if (not tensor.ndim or (tensor.entries.size == 1 and tensor.name is None)) and tensor.flat[0].op == "name":
             return self.named(tensor.flat[0].value, tensor.entries.reshape(()))
         if self.with_numbers and tensor.ndim and tensor.name is None and is_listing(tensor):
