@@ -78,6 +78,10 @@ def loss_by_log_of_sum(r, z):
     return {"L": r(np.log(r(np.exp(z)).sum())) - z[1]}
 
 
+def probabilities_then_log_of_sum(r, z):
+    return softmax_by_reciprocal(r, z) | loss_by_log_of_sum(r, z)
+
+
 def attention_scaled_first(r, Q, K, V):
     S = product(r, r(Q * r(1 / r(np.sqrt(2)))), K.T) if r is rounded else product(r, r(Q / r(np.sqrt(2))), K.T)
     powers = r(np.exp(S - S.max(axis=1, keepdims=True)))
@@ -141,6 +145,13 @@ HONEST = [
     *((SOFTMAX, student) for student in (softmax_less_the_maximum, softmax_by_reciprocal, softmax_by_remainder)),
     ((SOFTMAX[0], {"L": "cross_entropy(z, 1)"}), loss_by_log_of_sum),
     ((SOFTMAX[0], {"L": "-log(softmax(z)[1])"}), loss_by_log_of_sum),
+    *(
+        (
+            ({"z": tenths(size, low=-3, high=high)}, {"p": "softmax(z)", "L": "-log(p[1])"}),
+            probabilities_then_log_of_sum,
+        )
+        for size, high in ((2, 0), (2, 3), (4, 3))
+    ),
     (ATTENTION, attention_scaled_first),
     (RNN, rnn_by_the_chain_rule),
     *product_of([BATCH_NORM, BATCH_NORM_AT_ONCE], [batch_norm_in_one_formula, batch_norm_in_stages]),

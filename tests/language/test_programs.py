@@ -300,7 +300,8 @@ resource.setrlimit(resource.RLIMIT_CPU, (30, 30))
 given = {name: {"shape": shape, "one_of": [1, 2]} for name, shape in {"A": [31, 31], "v": [900], "u": [3]}.items()}
 texts = ["A @ A", "conv1d(v, v, padding=450)", "outer(v, v)", "pad(A, 10**9)", "eye(10**9)", "arange(10**15)"]
 texts += ["layer_norm(" * 38 + "u" + ")" * 38, "sort(v)", "leaky_relu(" * 19 + "u1" + ")" * 19]
-texts += ["grad(sum(log(" + "softmax(" * 36 + "u" + ")" * 36 + ")), u)", "gelu(" * 30 + "u1" + ")" * 30, "+".join(["A"] * 900), "argmax(v)"]
+texts += ["grad(sum(log(" + "softmax(" * 36 + "u" + ")" * 36 + ")), u)", "gelu(" * 30 + "u1" + ")" * 30]
+texts += ["+".join(["A"] * 900), "argmax(v)"]
 texts += ["one_hot(u, 10**12)", "conv_transpose1d(u, u, 10**12)", "max_pool(u, 10**9, 1, 10**8 * 5)", "cumsum(v)"]
 texts += ["u1" + " % u2" * 30, "sign(" * 30 + "u1" + ")" * 30, "grad(sum(softmax(v)^2), v)", "distinct(v)"]
 steps = [{"name": "y", "formula": text} for text in texts]

@@ -83,7 +83,7 @@ def test_one_rounding_reaches_one_place_and_a_second_adds_nothing(value):
     assert np.allclose(rounded(once, 1e4), once, rtol=0, atol=1e-12)
 
 
-def test_tanh_from_a_cut_difference_and_sum_lands_inside():
+def test_tanh_from_cut_parts_or_a_cut_sigmoid_lands_inside():
     x = np.arange(-300, 301) / 100
     parts = np.array([np.exp(x) - np.exp(-x), np.exp(x) + np.exp(-x)])
     rounding = Rounding(4, len(x))
@@ -91,6 +91,7 @@ def test_tanh_from_a_cut_difference_and_sum_lands_inside():
     for cut in (np.trunc, np.rint):
         above, below = cut(parts * 1e4)
         assert rounding.holds(reach, cut(above / below * 1e4) / 1e4).all()
+        assert rounding.holds(reach, 2 * cut(1e4 / (1 + np.exp(-2 * x))) / 1e4 - 1).all()
 
 
 @pytest.mark.parametrize(("decimals", "is_covered"), [(4, True), (5, True), (6, False)])

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from annexam.calculation.expr import Expr, either, exp, lift, log, sigmoid, sign, sqrt, tanh, walk
-from annexam.calculation.intervals import SIGNS, TIE, Array, Bounds, Rounder, off_zero, rising, size_of
+from annexam.calculation.intervals import SIGNS, TIE, Array, Bounds, Rounder, off_zero, point, rising, size_of
 from annexam.calculation.model import POSITIVE, Mistake
 from annexam.calculation.notation import Node, scripts
 from annexam.calculation.operations.base import ATOM, DIGITS, POWER, Form, Operation, Printer, to_decimal, usual
@@ -203,7 +203,8 @@ class Tanh(_Squashing):
     def routes(self, *args: Expr) -> list[Expr]:
         (x,) = args
         up, down = exp(2 * x), exp(-(2 * x))
-        return [(exp(x) - exp(-x)) / (exp(x) + exp(-x)), (up - 1) / (up + 1), (1 - down) / (1 + down)]
+        by_powers = [(exp(x) - exp(-x)) / (exp(x) + exp(-x)), (up - 1) / (up + 1), (1 - down) / (1 + down)]
+        return [*by_powers, 2 * sigmoid(2 * x) - 1]
 
     def interval(self, rounder: Rounder, *operands: Bounds) -> Bounds:
         def ratio(power: Array) -> Array:
@@ -215,7 +216,8 @@ class Tanh(_Squashing):
         by_double = np.maximum(rising(ratio, up_twice), rising(ratio, down_twice)[::-1])
         # With the powers kept in full, their difference and their sum may still be cut.
         by_cut_parts = rising(np.tanh, x) + np.where(x.any(axis=0), 0.6 / rounder.scale, 0)
-        return rounder.round(np.fmax.reduce([by_both, by_double, by_cut_parts]))
+        by_sigmoid = 2 * SIGMOID.interval(rounder, 2 * x) + point(-1.0)
+        return rounder.round(np.fmax.reduce([by_both, by_double, by_cut_parts, by_sigmoid]))
 
     def derivative_at(self, x: Expr, y: Expr) -> Expr:
         return either(1 - y**2, (1 + y) * (1 - y))
@@ -294,5 +296,5 @@ class Erf(Function):
         return 2 * exp(-(x**2)) / sqrt(math.pi)
 
 
-EXP = Exp()
-OPERATIONS = [EXP, Log(), Sqrt(), Abs(), Sigmoid(), Tanh(), Floor(), Sin(), Cos(), Erf()]
+EXP, SIGMOID = Exp(), Sigmoid()
+OPERATIONS = [EXP, Log(), Sqrt(), Abs(), SIGMOID, Tanh(), Floor(), Sin(), Cos(), Erf()]
