@@ -1,7 +1,7 @@
 """How well annexam marks, beside fixed tolerances. Run `python benchmarks/marking.py [VARIANTS]`.
 
-On the standard homework, the simulated students are those of tests/plain_students.py, which share no code with
-annexam. On the whole bank they are those of `annexam check`.
+On the standard homework, the simulated students are those under tests/, which share no code with annexam.
+On the whole bank they are those of `annexam check`, on a fifth as many variants.
 """
 
 import sys
@@ -11,12 +11,14 @@ import numpy as np
 
 sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
 
+from homework_students import STUDENTS, Homework
 from plain_students import MISTAKES
 from processes import header, row
 from trials import Trial
 
 from annexam import check, list_problems
 from annexam.calculation.exact import solve_class
+from annexam.marking.verdicts import Verdict
 
 BACKPROP = "backprop/sigmoid-2-2-1"
 FIXED = {
@@ -53,47 +55,57 @@ def against_fixed_tolerances(trial):
         row(name, *(f"{share:.1%}" for share in (1 - honest.all(0).mean(), lazy[hidden].mean(), updated.all(0).mean())))
 
 
-def lazy_scores(trial):
-    constants = ["0", "1", "-1", "0.1", "0.25", "0.5", "-0.5", "0.6", "0.5000", "0.0001"]
-    everywhere = [trial.mark([dict.fromkeys(trial.calculation.asked, c)] * len(trial.givens)) for c in constants]
-    shares = np.array([marked.credit.mean(axis=0) for marked in everywhere])
-    print(f"One constant everywhere: mean {shares.mean():.2%}, best {shares.max():.1%}")
-    print(f"All weights unchanged: best {trial.mark(unchanged(trial)).credit.mean(axis=0).max():.1%}")
+def scores_out_of_20(variants):
+    homework = Homework(variants)
+    header("Simulated student", "Mean of 20", "Lowest", "Highest", "Students with a `wrong` verdict")
+    for student in STUDENTS:
+        scores, marks = homework.marked(student)
+        wrong = np.any([(each.verdict == Verdict.WRONG).any(axis=0) for each in marks], axis=0)
+        row(student, *(f"{score:.2f}" for score in (scores.mean(), scores.min(), scores.max())), f"{wrong.mean():.1%}")
 
 
 def standard_homework(variants):
     trials = {use: Trial(use, variants) for use in MISTAKES}
     against_fixed_tolerances(trials[BACKPROP])
-    header("Problem", "Honest who lose", "Mistakes", "Least caught", "Least named", "Slips contained", "Slips misnamed")
+    header("Problem", "Honest who lose", "Least caught", "Least named", "One slip", "Two slips", "Slips misnamed")
     for use, trial in trials.items():
         caught, named = np.array([trial.mistaken(mistake) for mistake in MISTAKES[use]]).min(axis=0) / variants
-        slips, contained, misnamed = trial.slipping()
-        shares = (f"{share:.2%}" for share in (caught, named, contained / slips, misnamed / slips))
-        row(f"`{use}`", str(trial.honest_who_lose()), str(len(MISTAKES[use])), *shares)
-    print()
-    lazy_scores(trials[BACKPROP])
+        (slips, contained, misnamed), (pairs, both_contained, _) = trial.slipping(), trial.slipping(2)
+        shares = (caught, named, contained / slips, both_contained / pairs, misnamed / slips)
+        row(f"`{use}`", trial.honest_who_lose(), *(f"{share:.2%}" for share in shares))
+    header("Problem", "Edits named", "Named or suggested", "False")
+    for use, trial in trials.items():
+        found = trial.single_edits()
+        row(f"`{use}`", *(f"{found[what] / found['edits']:.1%}" for what in ("named", "hinted", "false")))
 
 
 def bank(variants):
-    checks = [result for entry in list_problems() for result in check(entry["id"], variants)]
-    header("Kind", "Entries", "Honest who lose", "Least caught", "Least named", "Least contained", "Most misnamed")
-    kinds = {entry["id"]: entry["kind"] for entry in list_problems()}
-    for kind in sorted(set(kinds.values())):
-        own = [result for result in checks if kinds[result.source] == kind]
-        mistakes, slipped = [m for result in own for m in result.mistakes], [result for result in own if result.slips]
-        shares = (
-            min((m.caught / m.applies for m in mistakes), default=None),
-            min((m.named / m.applies for m in mistakes), default=None),
-            min((result.slips_contained / result.slips for result in slipped), default=None),
-            max((result.slips_misnamed / result.slips for result in slipped), default=None),
-        )
-        lost = sum(result.honest_lost for result in own)
-        row(f"`{kind}`", len(own), lost, *("" if share is None else f"{share:.2%}" for share in shares))
+    checks = [result for entry in list_problems() for result in check(entry["id"], variants // 5)]
+
+    def contained(slips):
+        return slips.contained / slips.slipped if slips.slipped else None
+
+    figures = {
+        "Honest students who lose a mark": (max, lambda r: r.honest_lost / r.variants),
+        "Known mistakes caught": (min, lambda r: min((m.caught / m.applies for m in r.mistakes), default=None)),
+        "Known mistakes named": (min, lambda r: min((m.named / m.applies for m in r.mistakes), default=None)),
+        "A wrong digit or sign contained": (min, lambda r: contained(r.near_slip)),
+        "One slip contained": (min, lambda r: contained(r.one_slip)),
+        "Two slips contained": (min, lambda r: contained(r.two_slips)),
+        "The best lazy recipe earns": (max, lambda r: r.lazy_share),
+        "A copy earns": (max, lambda r: r.copy_share),
+    }
+    header("Over the bank", "Mean", "Worst", "Worst entry")
+    for words, (worse, figure) in figures.items():
+        shares = {result.source: figure(result) for result in checks if figure(result) is not None}
+        worst = worse(shares, key=shares.get)
+        where = f"`{worst}`" if len(set(shares.values())) > 1 else ""
+        row(words, f"{np.mean(list(shares.values())):.1%}", f"{shares[worst]:.1%}", where)
     for result in checks:
         for message in (*result.faults, *result.warnings, *result.notes):
             print(f"{result.source}: {message}")
 
 
 if __name__ == "__main__":
-    for part in (standard_homework, bank):
+    for part in (scores_out_of_20, standard_homework, bank):
         part(int(sys.argv[1]) if len(sys.argv) > 1 else 10_000)

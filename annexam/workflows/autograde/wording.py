@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from annexam.calculation.printing import print_given
 from annexam.course.results import MarkedAnswer, MarkedPart, Paper
-from annexam.documents.explanations import VERDICT_WORDS, Explainer, about_the_score, points
+from annexam.documents.explanations import Explainer, about_the_score, verdict_words
 from annexam.documents.render import Renderer
+from annexam.documents.shown_marks import shown_marks
 from annexam.readers.answers import AnswerFile
 from annexam.readers.numbers import read_answer
 from annexam.readers.text import quoted
@@ -47,7 +48,7 @@ def marks(paper: Paper, hints: bool, renderer: Renderer) -> list[str]:
 
 
 def _verdicts(marked: MarkedPart) -> list[str]:
-    return [f"{marked.part.question.id}.{each.step.name}: {VERDICT_WORDS[each.verdict]}" for each in marked.answers]
+    return [f"{marked.part.question.id}.{each.step.name}: {verdict_words(each)}" for each in marked.answers]
 
 
 def explanations(paper: Paper, explainer: Explainer) -> list[str]:
@@ -56,10 +57,8 @@ def explanations(paper: Paper, explainer: Explainer) -> list[str]:
 
 def whole_feedback(paper: Paper, renderer: Renderer, reveal: bool = True) -> str:
     """Each problem's marks and advice and, with `reveal`, the right values and the worked solution."""
-    texts = zip(paper.parts, explanations(paper, Explainer(renderer, reveal)), strict=True)
-    lines = [
-        f"{title(part)} ({points(part.score)} of {points(part.part.question.points)})\n{text}\n" for part, text in texts
-    ]
+    texts = zip(paper.parts, shown_marks(paper).parts, explanations(paper, Explainer(renderer, reveal)), strict=True)
+    lines = [f"{title(part)} ({' of '.join(shown.mark.texts)})\n{text}\n" for part, shown, text in texts]
     if reveal:
         (worked,) = renderer.solution(paper.solution, "").values()
         lines.append(worked.decode())
