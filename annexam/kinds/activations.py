@@ -33,7 +33,6 @@ TANH_FOR_BIPOLAR = Mistake(
     "The bipolar sigmoid and $tanh$ were confused. They have the same range, "
     "but the bipolar sigmoid of $x$ is $tanh(x/2)$.",
 )
-_Confusions = Mapping[Mistake, Callable[[Expr], Expr]]
 
 
 class Activation(msgspec.Struct, frozen=True):
@@ -44,8 +43,10 @@ class Activation(msgspec.Struct, frozen=True):
     value: Callable[[Expr], Expr]
     derivative: Callable[[Expr, Expr], Expr]
     bounds: tuple[float, float] | None = None
-    confused_with: _Confusions = {}
+    confused_with: Mapping[Mistake, Callable[[Expr], Expr]] = {}
     symbol: str = "f"
+    # The derivative from the net input alone, where students also work it that way.
+    derivative_from_net: Callable[[Expr], Expr] | None = None
 
     def stated(self, *, differentiated: bool) -> str:
         kink = " Its derivative at 0 is 0." if differentiated and self is ACTIVATIONS["relu"] else ""
@@ -54,8 +55,9 @@ class Activation(msgspec.Struct, frozen=True):
     def output(self, net: Expr) -> Rule:
         return self.value(net), {mistake: rule(net) for mistake, rule in self.confused_with.items()}
 
-    def times_derivative(self, net: Expr, output: Expr, *factors: Expr) -> Rule:
+    def times_derivative(self, net: Expr, output: Expr, *factors: Expr, steepness: Sequence[Expr] = ()) -> Rule:
         """The product of `factors` and the derivative, by any of its routes, and its wrong rules."""
+        factors = (*factors, *steepness)
 
         def routes(y: Expr) -> list[Expr]:
             derivative = self.derivative(net, y)
@@ -63,6 +65,8 @@ class Activation(msgspec.Struct, frozen=True):
             return [product([*factors, *(f for f in _factors(form) if f is not lift(1))]) for form in forms]
 
         right = routes(output)
+        if self.derivative_from_net:
+            right.append(product([*factors, self.derivative_from_net(product([*steepness, net]))]))
         instead = {NET_FOR_OUTPUT: net, ACTIVATION_TWICE: self.value(output)} if self.bounds else {}
         return either(*right) if len(right) > 1 else right[0], {mistake: routes(y)[0] for mistake, y in instead.items()}
 
@@ -71,12 +75,10 @@ def _factors(formula: Expr) -> Sequence[Expr]:
     return formula.args if formula.op == "product" else [formula]
 
 
-def _operation(op: str, words: str, definition: str, confused_with: _Confusions, symbol: str = "f") -> Activation:
-    def derivative(net: Expr, output: Expr) -> Expr:
-        return OPERATIONS[op].derivative(0, [net], output)
-
-    bounds = OPERATIONS[op].possible
-    return Activation(words, definition, lambda net: Expr(op, [net]), derivative, bounds, confused_with, symbol)
+def _of_operation(op: str) -> tuple[Callable[[Expr], Expr], Callable[[Expr, Expr], Expr], tuple[float, float]]:
+    """The value, the derivative and the bounds."""
+    operation = OPERATIONS[op]
+    return lambda net: Expr(op, [net]), lambda net, y: operation.derivative(0, [net], y), operation.possible
 
 
 def _bipolar(x: Expr) -> Expr:
@@ -86,12 +88,14 @@ def _bipolar(x: Expr) -> Expr:
 LINEAR = Activation("the identity", "u", lambda x: x, lambda net, y: lift(1))
 ACTIVATIONS = {
     "linear": LINEAR,
-    "sigmoid": _operation(
-        "sigmoid",
+    "sigmoid": Activation(
         "the binary sigmoid",
         r"\frac{1}{1 + e^{-u}}",
+        *_of_operation("sigmoid"),
         {EXPONENT_SIGN: lambda x: sigmoid(-x), OTHER_SIGMOID: _bipolar},
         r"\sigma",
+        # This is e^-u / (1 + e^-u)^2. Written that way, its two exponentials would widen the tolerance for nothing.
+        lambda net: sigmoid(net) * sigmoid(-net),
     ),
     "bipolar-sigmoid": Activation(
         "the bipolar sigmoid",
@@ -101,7 +105,7 @@ ACTIVATIONS = {
         (-1, 1),
         {EXPONENT_SIGN: lambda x: _bipolar(-x), OTHER_SIGMOID: sigmoid, TANH_FOR_BIPOLAR: tanh},
     ),
-    "tanh": _operation("tanh", "the hyperbolic tangent", "tanh(u)", {TANH_FOR_BIPOLAR: _bipolar}),
+    "tanh": Activation("the hyperbolic tangent", "tanh(u)", *_of_operation("tanh"), {TANH_FOR_BIPOLAR: _bipolar}),
     "relu": Activation(
         "ReLU",
         "max(0, u)",

@@ -140,7 +140,7 @@ class Neuron(UnitSettings, kw_only=True):
             activation = ACTIVATIONS[function]
             rule = self._output(activation, factors, net, unit, x)
             y = add(label, Group("output", possible=activation.bounds), rule, activation.words.removeprefix("the "))
-            formula, wrong = activation.times_derivative(net, y, *factors)
+            formula, wrong = activation.times_derivative(net, y, steepness=factors)
             wrong[STEEPNESS_LEFT_OUT], _ = activation.times_derivative(net, y)
             label = Label(label.name.replace("y", "slope", 1), rf"\partial {label.symbol}/\partial net")
             group = Group("derivative", Role.DECISION if function in ("relu", "linear") else Role.VALUE)

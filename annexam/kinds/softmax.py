@@ -7,7 +7,7 @@ from typing import Annotated, ClassVar
 import msgspec
 
 from annexam.calculation.builder import Builder, Group
-from annexam.calculation.expr import Expr, equal, total
+from annexam.calculation.expr import Expr, either, equal, largest, log, total
 from annexam.calculation.model import POSITIVE, Mistake
 from annexam.calculation.outline import Text
 from annexam.calculation.settings import Loss
@@ -42,8 +42,10 @@ def exponentials(scores: Array, tag: Tag = UNTAGGED) -> Array:
 
 def normalised(z: TensorExpr, powers: TensorExpr, summed: Expr) -> Rules:
     """The probabilities, from the scores, their exponentials and the sum of those."""
-    again = _exp(powers / summed)
-    return powers / summed, {NO_EXPONENTIALS: z / sum_of(z), SOFTMAX_TWICE: again / sum_of(again)}
+    again, shifted = _exp(powers / summed), _exp(z - largest(z.flat))
+    # Programs subtract the largest score first, and so do some students.
+    formula = Either()(powers / summed, unprinted(shifted / sum_of(shifted)))
+    return formula, {NO_EXPONENTIALS: z / sum_of(z), SOFTMAX_TWICE: again / sum_of(again)}
 
 
 def through_jacobian(builder: Builder, p: TensorExpr, errors: TensorExpr, mean: Label, label: str = "") -> Rules:
@@ -85,7 +87,10 @@ class Softmax(Settings, kw_only=True):
         group = Group("probabilities", possible=(0, 1))
         p = arrays.step(vector("p", classes), group, *normalised(scores(), powers, summed))
         builder.phase("Loss", "The loss measures how far the probabilities are from the targets.")
-        add_data_loss(builder, losses.loss_of(self.loss, p.flat, t), UNTAGGED, penalised=False)
+        loss, wrong = losses.loss_of(self.loss, p.flat, t)
+        if self.loss == "cross-entropy":
+            loss = either(loss, log(summed) - (targets() @ scores()).flat[0])
+        add_data_loss(builder, (loss, wrong), UNTAGGED, penalised=False)
         gradient = vector("grad", classes, r"\partial E/\partial z")
         arrays.step(gradient, Group("gradient"), *self._gradient(arrays, p, targets()))
 

@@ -59,3 +59,27 @@ def test_another_route_is_right(entry, step, route):
 def test_a_weight_must_follow_a_wrong_gradient_all_the_way(share, follows):
     found = verdicts("delta-rule/batch-gradient", "w2_new", lambda v: v["w2_new"] - share * v["rate"], grad_w2=1)
     assert ((found == Verdict.FOLLOW_THROUGH) == follows).all()
+
+
+def test_a_softmax_layer_may_subtract_the_largest_net_input():
+    def shifted(v):
+        nets = np.array([cut(v[f"y_in{k}"]) for k in (1, 2, 3)])
+        powers = cut(np.exp(nets - nets.max(axis=0)))
+        return cut(powers[1] / powers.sum(axis=0))
+
+    assert (verdicts("softmax/output-layer", "y2", shifted) == Verdict.CORRECT).all()
+
+
+def test_cross_entropy_follows_through_from_the_sum_of_exponentials():
+    def from_sum(v):
+        return cut(np.log(v["sum"] + 0.5)) - sum(v[f"t{k}"] * v[f"z{k}"] for k in (1, 2, 3))
+
+    assert (verdicts("softmax/cross-entropy", "loss", from_sum, sum=0.5) == Verdict.FOLLOW_THROUGH).all()
+
+
+def test_a_delta_may_take_the_sigmoids_derivative_from_the_net_input():
+    def from_net(v):
+        power = cut(np.exp(-v["y_in"]))
+        return cut((v["t"] - v["y"] - 0.1) * cut(power / cut((1 + power) ** 2)))
+
+    assert (verdicts("backprop/sigmoid-2-2-1", "delta_y", from_net, y=0.1) == Verdict.FOLLOW_THROUGH).all()
