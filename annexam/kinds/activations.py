@@ -1,6 +1,6 @@
-"""The activation functions that have a derivative: their words for the sheet, and what students confuse them with.
+"""The activation functions that have a derivative, and what students confuse them with.
 
-Values, ranges and derivatives come from calculation/operations. Only the bipolar sigmoid is defined here.
+The sigmoid and tanh are operations, and come from there. The rest are written here in terms of operations.
 """
 
 from __future__ import annotations
@@ -11,7 +11,7 @@ import msgspec
 
 from annexam.calculation.expr import HALF, Expr, either, exp, largest, lift, product, sigmoid, tanh, when
 from annexam.calculation.model import Mistake
-from annexam.calculation.operations import OPERATIONS, decisions, functions
+from annexam.calculation.operations import decisions, functions
 from annexam.kinds.settings import Rule
 
 
@@ -45,8 +45,7 @@ class Activation(msgspec.Struct, frozen=True):
     bounds: tuple[float, float] | None = None
     confused_with: Mapping[Mistake, Callable[[Expr], Expr]] = {}
     symbol: str = "f"
-    # The derivative from the net input alone, where students also work it that way.
-    derivative_from_net: Callable[[Expr], Expr] | None = None
+    derivatives_from_input: Callable[[Expr], list[Expr]] = lambda net: []
 
     def stated(self, *, differentiated: bool) -> str:
         kink = " Its derivative at 0 is 0." if differentiated and self is ACTIVATIONS["relu"] else ""
@@ -64,9 +63,8 @@ class Activation(msgspec.Struct, frozen=True):
             forms = derivative.args if derivative.op == "either" else [derivative]
             return [product([*factors, *(f for f in _factors(form) if f is not lift(1))]) for form in forms]
 
-        right = routes(output)
-        if self.derivative_from_net:
-            right.append(product([*factors, self.derivative_from_net(product([*steepness, net]))]))
+        from_input = self.derivatives_from_input(product([*steepness, net]))
+        right = [*routes(output), *(product([*factors, derivative]) for derivative in from_input)]
         instead = {NET_FOR_OUTPUT: net, ACTIVATION_TWICE: self.value(output)} if self.bounds else {}
         return either(*right) if len(right) > 1 else right[0], {mistake: routes(y)[0] for mistake, y in instead.items()}
 
@@ -75,10 +73,11 @@ def _factors(formula: Expr) -> Sequence[Expr]:
     return formula.args if formula.op == "product" else [formula]
 
 
-def _of_operation(op: str) -> tuple[Callable[[Expr], Expr], Callable[[Expr, Expr], Expr], tuple[float, float]]:
-    """The value, the derivative and the bounds."""
-    operation = OPERATIONS[op]
-    return lambda net: Expr(op, [net]), lambda net, y: operation.derivative(0, [net], y), operation.possible
+def _from_operation(op: functions.Squashing, confused_with: Mapping[Mistake, Callable[[Expr], Expr]]) -> Activation:
+    value, from_input = lambda net: Expr(op.name, [net]), op.derivatives_from_input
+    return Activation(
+        op.words, op.definition, value, op.derivative_at, op.possible, confused_with, op.symbol, from_input
+    )
 
 
 def _bipolar(x: Expr) -> Expr:
@@ -88,15 +87,7 @@ def _bipolar(x: Expr) -> Expr:
 LINEAR = Activation("the identity", "u", lambda x: x, lambda net, y: lift(1))
 ACTIVATIONS = {
     "linear": LINEAR,
-    "sigmoid": Activation(
-        "the binary sigmoid",
-        r"\frac{1}{1 + e^{-u}}",
-        *_of_operation("sigmoid"),
-        {EXPONENT_SIGN: lambda x: sigmoid(-x), OTHER_SIGMOID: _bipolar},
-        r"\sigma",
-        # This is e^-u / (1 + e^-u)^2. Written that way, its two exponentials would widen the tolerance for nothing.
-        lambda net: sigmoid(net) * sigmoid(-net),
-    ),
+    "sigmoid": _from_operation(functions.Sigmoid(), {EXPONENT_SIGN: lambda x: sigmoid(-x), OTHER_SIGMOID: _bipolar}),
     "bipolar-sigmoid": Activation(
         "the bipolar sigmoid",
         r"\frac{2}{1 + e^{-u}} - 1",
@@ -105,7 +96,7 @@ ACTIVATIONS = {
         (-1, 1),
         {EXPONENT_SIGN: lambda x: _bipolar(-x), OTHER_SIGMOID: sigmoid, TANH_FOR_BIPOLAR: tanh},
     ),
-    "tanh": Activation("the hyperbolic tangent", "tanh(u)", *_of_operation("tanh"), {TANH_FOR_BIPOLAR: _bipolar}),
+    "tanh": _from_operation(functions.Tanh(), {TANH_FOR_BIPOLAR: _bipolar}),
     "relu": Activation(
         "ReLU",
         "max(0, u)",

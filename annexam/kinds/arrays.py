@@ -18,7 +18,7 @@ from annexam.calculation.tensors.arranging import broadcast
 from annexam.calculation.tensors.core import Named, TensorExpr, entries_of, listed
 from annexam.calculation.tensors.elementwise import Elementwise, as_tensor
 from annexam.calculation.tensors.working import working
-from annexam.kinds.labels import Label, Tag, numbered
+from annexam.kinds.labels import UNTAGGED, Label, Tag, numbered
 from annexam.kinds.settings import Rule
 
 # A formula, and its wrong rules.
@@ -44,7 +44,7 @@ class Array(Named):
         return Array(relabel(self.whole), nested, self.layer)
 
     def tagged(self, tag: Tag) -> Array:
-        return self.relabelled(lambda label: label.tagged(tag))
+        return self.relabelled(lambda label: label.tagged(tag)) if tag != UNTAGGED else self
 
 
 def vector(stem: str, length: int, symbol: str = "") -> Array:
@@ -67,8 +67,13 @@ def unprinted(tensor: TensorExpr) -> TensorExpr:
     return listed(tensor.shape, tensor.flat)
 
 
+def each_entry(function: Callable[..., Expr], *tensors: TensorExpr) -> TensorExpr:
+    """A formula that is written for single numbers, applied to each entry."""
+    return entrywise(lambda *numbers: (function(*numbers), {}), *tensors)[0]
+
+
 def entrywise(rule: Callable[..., Rule], *tensors: TensorExpr) -> Rules:
-    """A formula and wrong rules that are written for single numbers, applied to each entry."""
+    """The same for a formula with its wrong rules."""
     bound = {name(f"#{place}"): tensor for place, tensor in enumerate(tensors)}
     formula, wrong = rule(*bound)
     return as_tensor(formula, bound), {mistake: as_tensor(other, bound) for mistake, other in wrong.items()}
@@ -99,10 +104,9 @@ class ArrayBuilder:
             self.builder.tensor(array.name, array.whole.symbol, shape, array().flat, column=len(shape) == 1)
         return array()
 
-    def step(
-        self, array: Array, group: Group, formula: TensorExpr, wrong: Mapping[Mistake, TensorExpr] = {}
-    ) -> TensorExpr:
-        self.add(Definition(array, group, formula, wrong))
+    def step(self, array: Array, *fields: Any, **named: Any) -> TensorExpr:
+        """Add one Definition, from its fields."""
+        self.add(Definition(array, *fields, **named))
         return array()
 
     def add(self, *definitions: Definition) -> None:

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import msgspec
 
 from annexam.calculation.builder import Builder, Group
-from annexam.calculation.expr import Expr, all_different, varies
+from annexam.calculation.expr import Expr, all_different, lift, varies
 from annexam.calculation.model import Role
 from annexam.calculation.outline import Text
 from annexam.calculation.settings import Biases, Coding
@@ -17,7 +17,7 @@ from annexam.kinds.labels import Label, Tag, listing, numbered, numbered_table
 from annexam.kinds.net_input import Weights
 from annexam.kinds.threshold import low_value, refuse_uncoded
 from annexam.kinds.threshold_units import GateName, ThresholdUnits, gate_outputs, pattern_labels, table_rows
-from annexam.kinds.update_rules import RATE_LEFT_OUT, input_rules, new_weight
+from annexam.kinds.update_rules import RATE_LEFT_OUT, new_weight, wrong_inputs
 
 # Its inputs, and its target.
 Pattern = tuple[list[Expr], Expr]
@@ -90,7 +90,7 @@ class Learner(ThresholdUnits, kw_only=True):
                 plain, change = -plain, -change
             formula, wrong = new_weight(old, change, rate, is_bias=is_bias)
             wrong[RATE_LEFT_OUT] = old + plain
-            if not is_bias:
-                wrong |= input_rules(formula, old + scaled, x[i], values_of(builder, x[i]))
+            for mistake, other in () if is_bias else wrong_inputs(x[i], values_of(builder, x[i])).items():
+                wrong[mistake] = old + (scaled if other is lift(1) else scaled * other)
             new[i] = builder.step(*label.tagged(Tag(f"_{n}", f"({n})")), formula, group, wrong, old=[old])
         return new

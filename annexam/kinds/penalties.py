@@ -14,7 +14,7 @@ from annexam.calculation.outline import Values
 from annexam.calculation.settings import L2Term
 from annexam.calculation.tensors.core import TensorExpr
 from annexam.calculation.tensors.elementwise import as_tensor
-from annexam.kinds.arrays import HIDDEN_DECISIONS, ArrayBuilder, Rules, applied, entrywise
+from annexam.kinds.arrays import HIDDEN_DECISIONS, ArrayBuilder, Rules, applied, each_entry
 from annexam.kinds.labels import LOSS, Label, Tag
 from annexam.kinds.settings import Rule
 
@@ -66,7 +66,7 @@ class Penalty(Struct, frozen=True):
 
     def pull(self, arrays: ArrayBuilder, weights: TensorExpr, tag: Tag, *, is_bias: bool) -> Rules:
         """The term that the penalty adds to the weights' gradient, which for biases is 0, and the wrong terms."""
-        signs, _ = entrywise(lambda weight: (sign(weight), {}), weights)
+        signs = each_entry(sign, weights)
         if is_bias:
             return as_tensor(0), {BIASES_PENALISED: self._pull(weights, signs)}
         if self.norm == "l1":

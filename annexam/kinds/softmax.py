@@ -7,53 +7,54 @@ from typing import Annotated, ClassVar
 import msgspec
 
 from annexam.calculation.builder import Builder, Group
-from annexam.calculation.expr import Expr, either, equal, largest, log, total
+from annexam.calculation.expr import either, equal, largest, log, name, total
 from annexam.calculation.model import POSITIVE, Mistake
 from annexam.calculation.outline import Text
 from annexam.calculation.settings import Loss
-from annexam.calculation.tensors import gradient
 from annexam.calculation.tensors import softmax as usual
 from annexam.calculation.tensors.core import TensorExpr
 from annexam.calculation.tensors.elementwise import Either, Elementwise
 from annexam.calculation.tensors.reductions import sum_of
 from annexam.kinds import losses
 from annexam.kinds.activations import expected
-from annexam.kinds.arrays import Array, ArrayBuilder, Definition, Rules, unprinted, vector
+from annexam.kinds.arrays import Array, ArrayBuilder, Rules, unprinted, vector
 from annexam.kinds.givens import Givens, span
 from annexam.kinds.labels import UNTAGGED, Label, Tag, listing
 from annexam.kinds.penalties import add_data_loss
 from annexam.kinds.settings import Settings
 
 NO_EXPONENTIALS = expected(usual.NO_EXPONENTIALS)
-GRADIENT_REVERSED = expected(gradient.GRADIENT_REVERSED)
 SOFTMAX_TWICE = Mistake(
     "softmax-twice", "Softmax was applied twice. After dividing by the sum once, these are already the probabilities."
 )
 
 MOST_CLASSES = 30
-ONE_HOT = {"one_hot": True}
 _exp = Elementwise("exp")
 
 
-def exponentials(scores: Array, tag: Tag = UNTAGGED) -> Array:
-    whole, *entries = (f"e^{{{label.symbol}}}" for label in (scores.whole, *scores.labels))
-    return Array(Label(f"exp{tag.ending}", whole), [Label(f"exp{k}{tag.ending}", e) for k, e in enumerate(entries, 1)])
-
-
-def normalised(z: TensorExpr, powers: TensorExpr, summed: Expr) -> Rules:
-    """The probabilities, from the scores, their exponentials and the sum of those."""
-    again, shifted = _exp(powers / summed), _exp(z - largest(z.flat))
+def add_exponentials(arrays: ArrayBuilder, scores: Array, tag: Tag, sum_symbol: str, *, asked: bool) -> Rules:
+    """Add the exponentials of the scores and their sum, and give the probabilities that follow."""
+    labels = [Label(f"exp{k}{tag.ending}", f"e^{{{z.symbol}}}") for k, z in enumerate(scores.labels, 1)]
+    z, powers = scores(), Array(Label(f"exp{tag.ending}", f"e^{{{scores.whole.symbol}}}"), labels)
+    arrays.step(powers, Group("exponentials", asked=asked), _exp(z), {NO_EXPONENTIALS: z} if asked else {})
+    group = Group("sum" if asked else "exponentials", asked=asked, possible=POSITIVE)
+    p = powers() / arrays.builder.step(*Label("sum", sum_symbol).tagged(tag), total(powers.entries), group)
     # Programs subtract the largest score first, and so do some students.
-    formula = Either()(powers / summed, unprinted(shifted / sum_of(shifted)))
-    return formula, {NO_EXPONENTIALS: z / sum_of(z), SOFTMAX_TWICE: again / sum_of(again)}
+    shifted = _exp(z - largest(z.flat))
+    wrong = {NO_EXPONENTIALS: z / sum_of(z), SOFTMAX_TWICE: _exp(p) / sum_of(_exp(p))}
+    return Either()(p, unprinted(shifted / sum_of(shifted))), wrong
 
 
-def through_jacobian(builder: Builder, p: TensorExpr, errors: TensorExpr, mean: Label, label: str = "") -> Rules:
-    """The gradient for the scores, from that for the probabilities. Their weighted `mean` becomes a step."""
-    m = builder.step(*mean, (p @ errors).flat[0], Group("slopes", asked=False), label=label)
+def through_jacobian(arrays: ArrayBuilder, p: TensorExpr, errors: Rules, tag: Tag, *, explained: bool = False) -> Rules:
+    """The gradient for the scores. That for the probabilities, `errors`, and its weighted mean become steps."""
+    group, classes = Group("slopes", asked=False), p.shape[0]
+    words = [rf"$\partial E/\partial p_{{{k}}}$" for k in range(1, classes + 1) if explained]
+    d = arrays.step(vector("d", classes).tagged(tag), group, *errors, words=words)
+    mean = r"$\sum_j p_j d_j$" if explained else ""
+    m = arrays.builder.step(*Label("m", "m").tagged(tag), (p @ d).flat[0], group, label=mean)
     operation = usual.Softmax([0])
-    routes = (p * (errors - m), p * errors - p * m, unprinted(operation.backward(0, errors, p, p)))
-    return Either()(*routes), {expected(key): rule for key, rule in operation.wrong_backward(0, errors, p, p).items()}
+    routes = (p * (d - m), p * d - p * m, unprinted(operation.backward(0, d, p, p)))
+    return Either()(*routes), {expected(key): rule for key, rule in operation.wrong_backward(0, d, p, p).items()}
 
 
 class Softmax(Settings, kw_only=True):
@@ -67,7 +68,7 @@ class Softmax(Settings, kw_only=True):
         classes = givens.length(["z", "t"], range(2, MOST_CLASSES + 1), self.classes)
         scores, targets = vector("z", classes), vector("t", classes)
         z = givens.nested("z", scores.nested, span(-1.5, 2.5, 0.1, least=0.1))
-        t = givens.nested("t", targets.nested, ONE_HOT)
+        t = givens.nested("t", targets.nested, {"one_hot": True})
         builder.require(equal(total(t), 1), "the targets add up to 1")
         builder.state(
             Text(f"A classifier turns its scores for {classes} classes into probabilities with softmax."),
@@ -81,35 +82,32 @@ class Softmax(Settings, kw_only=True):
         )
         arrays = ArrayBuilder(builder)
         builder.phase("Exponentials", "Exponentials make every score positive and keep their order.")
-        powers = arrays.step(exponentials(scores), Group("exponentials"), _exp(scores()), {NO_EXPONENTIALS: scores()})
-        summed = builder.step("sum", "S", total(powers.flat), Group("sum", possible=POSITIVE))
+        probabilities = add_exponentials(arrays, scores, UNTAGGED, "S", asked=True)
         builder.phase("Probabilities", "Dividing by the sum makes them add up to 1.")
-        group = Group("probabilities", possible=(0, 1))
-        p = arrays.step(vector("p", classes), group, *normalised(scores(), powers, summed))
+        p = arrays.step(vector("p", classes), Group("probabilities", possible=(0, 1)), *probabilities)
         builder.phase("Loss", "The loss measures how far the probabilities are from the targets.")
         loss, wrong = losses.loss_of(self.loss, p.flat, t)
         if self.loss == "cross-entropy":
-            loss = either(loss, log(summed) - (targets() @ scores()).flat[0])
+            loss = either(loss, log(name("sum")) - (targets() @ scores()).flat[0])
         add_data_loss(builder, (loss, wrong), UNTAGGED, penalised=False)
         gradient = vector("grad", classes, r"\partial E/\partial z")
         arrays.step(gradient, Group("gradient"), *self._gradient(arrays, p, targets()))
 
     def _gradient(self, arrays: ArrayBuilder, p: TensorExpr, t: TensorExpr) -> Rules:
+        # That module loads every layer's operation, which backprop has no use for.
+        from annexam.calculation.tensors.gradient import GRADIENT_REVERSED
+
+        sign_reversed = expected(GRADIENT_REVERSED)
         if self.loss == "cross-entropy":
             sentence = "With cross-entropy, the chain rule through softmax reduces to probability minus target."
             arrays.builder.phase("Gradient", sentence)
-            return p - t, {GRADIENT_REVERSED: t - p}
+            return p - t, {sign_reversed: t - p}
         arrays.builder.phase(
             "Gradient",
             r"First find $d_k = \partial E/\partial p_k$. Every probability depends on every score, so the full "
             r"Jacobian is needed. It gives $\partial E/\partial z_k = p_k (d_k - m)$, where $m = \sum_j p_j d_j$.",
         )
-        (classes,) = p.shape
-        factor, errors = losses.derivative_factor(self.loss, classes), vector("d", classes)
-        wrong = {
-            GRADIENT_REVERSED: losses.scaled(factor, t - p),
-            losses.GRADIENT_FACTOR: 2 * (p - t) if self.loss == "half-sse" else p - t,
-        }
-        words = [rf"$\partial E/\partial p_{{{k}}}$" for k in range(1, classes + 1)]
-        arrays.add(Definition(errors, Group("slopes", asked=False), losses.scaled(factor, p - t), wrong, words=words))
-        return through_jacobian(arrays.builder, p, errors(), Label("m", "m"), r"$\sum_j p_j d_j$")
+        factor = losses.derivative_factor(self.loss, p.shape[0])
+        other_factor = 2 * (p - t) if self.loss == "half-sse" else p - t
+        wrong = {sign_reversed: losses.scaled(factor, t - p), losses.GRADIENT_FACTOR: other_factor}
+        return through_jacobian(arrays, p, (losses.scaled(factor, p - t), wrong), UNTAGGED, explained=True)

@@ -37,7 +37,6 @@ OLD_WEIGHTS = Mistake(
 )
 
 _WEIGHTS = Group("weights", Role.UPDATE)
-_UNSEEN = Group("", asked=False, printed=False)
 
 
 def _moved(w: TensorExpr, x: TensorExpr, share: TensorExpr) -> Rules:
@@ -72,11 +71,11 @@ class SelfOrganisingMap(Settings, kw_only=True):
             if h is None:
                 moved = self._move_winner(arrays, w, x(), as_tensor(rate), winner, after)
                 wins = listed((self.units, 1), (equal(winner, j) for j in range(1, self.units + 1)))
-                w = arrays.step(weights.tagged(Tag(f"_{n}", f"({n})")), _UNSEEN, Elementwise("if")(wins, moved, w))
+                group = Group("", Role.UPDATE, asked=False, printed=False)
+                w = arrays.step(weights.tagged(Tag(f"_{n}", f"({n})")), group, Elementwise("if")(wins, moved, w), old=w)
             else:
-                shares, new = self._add_shares(builder, rate, h, winner, tag), weights.tagged(after)
-                arrays.add(Definition(new, _WEIGHTS, *_moved(w, x(), listed((self.units, 1), shares)), w))
-                w = new()
+                shares = listed((self.units, 1), self._add_shares(builder, rate, h, winner, tag))
+                w = arrays.step(weights.tagged(after), _WEIGHTS, *_moved(w, x(), shares), old=w)
             builder.show(Text("The map's weights are now these."), self._table(w))
 
     def _row(self, stem: str, unit: int | str) -> list[Label]:
@@ -136,7 +135,7 @@ class SelfOrganisingMap(Settings, kw_only=True):
         new = Array(Label("new", "w_J"), self._row("new", "J")).tagged(tag)
         formula, wrong = _moved(old(), x, rate)
         arrays.add(
-            Definition(old, _UNSEEN, LookUp()(w, winner - 1)),
+            Definition(old, Group("", asked=False, printed=False), LookUp()(w, winner - 1)),
             Definition(new, _WEIGHTS, formula, {**wrong, RATE_LEFT_OUT: x}, old(), ["of the winner"] * self.inputs),
         )
         for weight, value in zip(old.entries, x.flat, strict=True):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Set
 
-from annexam.calculation.expr import Expr, Operand, equal, when
+from annexam.calculation.expr import Expr, Operand, equal, lift, when
 from annexam.calculation.model import Mistake
 from annexam.kinds.settings import Rule
 
@@ -29,17 +29,15 @@ BIAS_NOT_UPDATED = Mistake(
 )
 
 
-def input_rules(right: Expr, without_input: Expr, x: Expr, values: Set[float]) -> dict[Mistake, Operand]:
-    """The wrong rules of a change that should be multiplied by the input `x`, whose `values_of` are `values`.
+def wrong_inputs(x: Expr, values: Set[float]) -> dict[Mistake, Expr]:
+    """What a change is wrongly multiplied by in place of the input `x`, whose `values_of` are `values`.
 
     The two mistakes agree on an input of 0, so that case belongs to one of them alone.
     """
     if 0 not in values:
-        return {} if values == {1} else {INPUT_LEFT_OUT: without_input}
-    wrong: dict[Mistake, Operand] = {ZERO_INPUT_CHANGED: when(equal(x, 0), without_input, right)}
-    if values - {0, 1}:
-        wrong[INPUT_LEFT_OUT] = when(equal(x, 0), right, without_input)
-    return wrong
+        return {} if values == {1} else {INPUT_LEFT_OUT: lift(1)}
+    wrong = {ZERO_INPUT_CHANGED: when(equal(x, 0), 1, x)}
+    return wrong | {INPUT_LEFT_OUT: when(equal(x, 0), 0, 1)} if values - {0, 1} else wrong
 
 
 def new_weight(old: Expr, change: Expr, rate: Expr | None, *, is_bias: bool) -> Rule:

@@ -149,6 +149,29 @@ def test_separability_of_every_table_against_a_search_for_weights(inputs, coding
             assert tuple(step(dot(vector(v, "w_A", inputs), x) + v["b_A"], low) for x in rows) == table
 
 
+@pytest.mark.parametrize(("inputs", "coding"), list(itertools.product((2, 3), LOW)))
+def test_the_signs_that_a_table_forces_against_a_search_for_weights(inputs, coding):
+    low = LOW[coding]
+    rows = list(itertools.product((low, 1), repeat=inputs))
+    solutions = {table: [] for table in itertools.product((low, 1), repeat=len(rows))}
+    for w, b in itertools.product(itertools.product(range(-3, 4), repeat=inputs), range(-19, 20, 2)):
+        solutions[tuple(step(2 * dot(w, x) + b, low) for x in rows)].append(w)
+    use = {"kind": "separability", "inputs": inputs, "tables": 1, "coding": coding, "reason": "signs"}
+    calculation = as_problem(use).calculation
+    signs = [f"sign_a{i}" for i in range(1, inputs + 1)]
+    assert calculation.asked == [*signs, "separable_a"]
+    givens = dict(zip(calculation.givens, np.array(list(solutions), dtype=float).T, strict=True))
+    values = solve_class(calculation, givens, 4)
+    for k, found in enumerate(solutions.values()):
+        words = [calculation.steps[name].choices[int(values[name][k])] for name in calculation.asked]
+        if found:
+            each = zip(*found, strict=True)
+            assert words == [*("positive" if min(w) > 0 else "negative" if max(w) < 0 else "any" for w in each), "yes"]
+        else:
+            assert "both" in words
+            assert words[-1] == "no"
+
+
 def perceptron_steps(v, patterns, low, at_zero="low", by_target=False, learns=True):
     """After each presentation, without end: whether it was an error, the net input, the weights and the bias."""
     w, b = vector(v, "w", 2), bias_of(v)

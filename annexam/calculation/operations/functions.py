@@ -143,8 +143,17 @@ class Abs(Function):
         return sign(x)
 
 
-class _Squashing(Function):
-    """An activation whose derivative is written in terms of its output."""
+class Squashing(Function):
+    """An activation whose derivative is written in terms of its output. A sheet states it by these attributes."""
+
+    words: str
+    symbol = "f"
+    # Math in $u$.
+    definition: str
+
+    def derivatives_from_input(self, x: Expr) -> list[Expr]:
+        """The ways in which students also work the derivative, without the output."""
+        return []
 
     def wrong_derivatives(self, place: int, args: Sequence[Expr], result: Expr) -> dict[Mistake, Expr]:
         (x,) = args
@@ -155,9 +164,10 @@ class _Squashing(Function):
         }
 
 
-class Sigmoid(_Squashing):
+class Sigmoid(Squashing):
     name = "sigmoid"
     written = r"\sigma([[x]])"
+    words, symbol, definition = "the binary sigmoid", r"\sigma", r"\frac{1}{1 + e^{-u}}"
     possible = (0.0, 1.0)
 
     def floats(self, *values: Any) -> Any:
@@ -189,12 +199,17 @@ class Sigmoid(_Squashing):
     def derivative_at(self, x: Expr, y: Expr) -> Expr:
         return either(y * (1 - y), y - y**2)
 
+    def derivatives_from_input(self, x: Expr) -> list[Expr]:
+        # This is e^-x / (1 + e^-x)^2. Written that way, its two exponentials would widen the tolerance for nothing.
+        return [sigmoid(x) * sigmoid(-x)]
+
     def wrong(self, *args: Expr) -> dict[Mistake, Expr]:
         return {EXPONENT_SIGN: sigmoid(-args[0]), TANH_FOR_SIGMOID: tanh(*args)}
 
 
-class Tanh(_Squashing):
+class Tanh(Squashing):
     name = "tanh"
+    words, definition = "the hyperbolic tangent", "tanh(u)"
     possible = (-1.0, 1.0)
 
     def fractions(self, *values: Any) -> Any:

@@ -10,7 +10,6 @@ from annexam.kinds.arrays import ArrayBuilder
 from annexam.kinds.backprop import statement
 from annexam.kinds.backprop.network import Network
 from annexam.kinds.backprop.settings import BackpropSettings
-from annexam.kinds.backprop.training import Training
 from annexam.kinds.backprop.working import Working
 from annexam.kinds.givens import Givens, one_of
 from annexam.kinds.labels import NEW, Tag
@@ -40,10 +39,15 @@ class Backprop(BackpropSettings, kw_only=True):
             Working(arrays, network).evaluate(network.first_weights)
         builder.convention(*statement.conventions(network, optimiser))
         opening = len(builder.outline.statement)
-        if optimiser and self.train_for:
-            Training(builder, network, optimiser).for_epochs(self.train_for)
-        elif optimiser and self.train_until:
-            Training(builder, network, optimiser).until_under(givens)
+        if optimiser and self.trains:
+            # Few problems have a long run, and the rest start faster without its code.
+            from annexam.kinds.backprop.training import Training
+
+            training = Training(builder, network, optimiser)
+            if self.train_for:
+                training.for_epochs(self.train_for)
+            else:
+                training.until_under(givens)
         # The figure lists the steps of each unit and link, so it is made last.
         builder.outline.statement[opening:opening] = statement.statement(builder, network, optimiser)
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import cache
 
 from annexam.calculation.settings import Symbols
 from annexam.kinds.arrays import Array
@@ -62,8 +63,10 @@ class Names:
     def __init__(self, layers: Sequence[int], symbols: Symbols) -> None:
         self.layers, self.symbols, self.last = layers, symbols, len(layers) - 1
         self._templates = {"fausett": _FAUSETT, "mitchell": _MITCHELL, "matrix": _MATRIX}[symbols]
+        # Every pass asks for the same ones.
+        self.vector = cache(self._vector)
 
-    def vector(self, quantity: str, layer: int) -> Array:
+    def _vector(self, quantity: str, layer: int) -> Array:
         """A quantity of the tables above, for each unit of a layer."""
         entries = [self._parts(quantity, unit) for unit in self._units(layer)]
         letter, name = entries[0][1], quantity if quantity in ("inputs", "targets") else f"{quantity}{layer}"

@@ -13,13 +13,12 @@ from annexam.kinds.backprop.names import Names
 from annexam.kinds.backprop.settings import MOST_PATTERNS, BackpropSettings
 from annexam.kinds.givens import Givens, first_option, one_of, span, values_of
 from annexam.kinds.labels import Tag, counted_tags
-from annexam.kinds.softmax import ONE_HOT
 
 _WEIGHTS = span(-0.9, 0.9, 0.1, least=0.1)
 _INPUTS = span(-1, 1, 0.1, least=0.3)
 _FRACTIONS = span(0.1, 0.9, 0.1)
 _TARGETS = {
-    "softmax": ONE_HOT,
+    "softmax": {"one_hot": True},
     "sigmoid": one_of(0, 1),
     "linear": span(-2, 2, 0.5, least=0.5),
     "relu": span(0.5, 2, 0.5),
@@ -57,11 +56,8 @@ class Network:
         self.data = list(dict.fromkeys(array for _, *arrays in self.patterns for array in arrays if array))
         self.values = {given: values_of(builder, given) for array in self.data for given in array.entries}
 
-    @property
-    def bipolar_targets(self) -> list[bool]:
-        """For each output, whether its targets are only ever -1 and 1."""
-        columns = zip(*(each.targets.entries for each in self.patterns if each.targets), strict=True)
-        return [all(self.values[target] <= {-1, 1} for target in column) for column in columns]
+    def has_bipolar_targets(self, output: int) -> bool:
+        return all(self.values[each.targets.entries[output]] <= {-1, 1} for each in self.patterns if each.targets)
 
     def into(self, layer: int) -> dict[int, Array]:
         """The matrices that feed a layer, by the layer that each comes from."""

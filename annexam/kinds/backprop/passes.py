@@ -3,17 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import partial
 
-import numpy as np
+from msgspec import Struct
 
 from annexam.calculation.builder import Group
 from annexam.calculation.expr import when
-from annexam.calculation.model import POSITIVE, Mistake
+from annexam.calculation.model import Mistake
 from annexam.calculation.tensors.core import TensorExpr, listed
-from annexam.calculation.tensors.elementwise import Either, Elementwise, as_tensor
+from annexam.calculation.tensors.elementwise import Either, as_tensor
 from annexam.calculation.tensors.linear import outer
 from annexam.calculation.tensors.reductions import sum_of
 from annexam.kinds import losses, softmax
@@ -25,23 +24,22 @@ from annexam.kinds.arrays import (
     Definition,
     Rules,
     applied,
+    each_entry,
     entrywise,
     summed,
-    vector,
 )
 from annexam.kinds.backprop import mistakes
 from annexam.kinds.backprop.network import Network, Pattern
-from annexam.kinds.labels import Label, Tag
+from annexam.kinds.labels import Tag
 from annexam.kinds.net_input import BIAS_AFTER_ACTIVATION, BIAS_LEFT_OUT
 from annexam.kinds.optimiser import Gradient, Weights
 from annexam.kinds.penalties import add_data_loss
-from annexam.kinds.update_rules import input_rules
+from annexam.kinds.update_rules import INPUT_LEFT_OUT, ZERO_INPUT_CHANGED, wrong_inputs
 
 _DELTAS = Group("deltas")
 
 
-@dataclass
-class Pass:
+class Pass(Struct):
     """Making one adds the forward steps. A linear unit's net input and output are one step."""
 
     arrays: ArrayBuilder
@@ -50,15 +48,16 @@ class Pass:
     weights: Weights
     tag: Tag
     # For each mistake that is a wrong choice of weights, the weights that it uses.
-    other_weights: Mapping[Mistake, Weights] = field(default_factory=dict)
+    other_weights: Mapping[Mistake, Weights] = {}
     # A check of the new weights is asked for by its outputs alone.
     rechecks: bool = False
+    # Each of these is by layer.
+    nets: dict[int, TensorExpr] = {}
+    outputs: dict[int, TensorExpr] = {}
+    deltas: dict[int, TensorExpr] = {}
 
     def __post_init__(self) -> None:
-        # Each of these is by layer.
-        self.outputs = {0: self.pattern.inputs()}
-        self.nets: dict[int, TensorExpr] = {}
-        self.deltas: dict[int, TensorExpr] = {}
+        self.outputs[0] = self.pattern.inputs()
         for layer in self.network.layers:
             self._forward(layer)
 
@@ -84,12 +83,13 @@ class Pass:
             add(net._replace(array=outputs, group=self._group("activations", is_result=is_result)))
         elif function == "softmax":
             add(net)
-            add(Definition(outputs, self._group("activations", (0, 1), is_result=True), *self._softmax(nets)))
+            probabilities = softmax.add_exponentials(self.arrays, nets, self.tag, "Z", asked=False)
+            add(Definition(outputs, self._group("activations", (0, 1), is_result=True), *probabilities))
         else:
             activation = ACTIVATIONS[function]
             formula, wrong = entrywise(activation.output, nets())
             if BIAS_LEFT_OUT in net.wrong:
-                unbiased, _ = entrywise(activation.output, net.wrong[BIAS_LEFT_OUT])
+                unbiased = each_entry(activation.value, net.wrong[BIAS_LEFT_OUT])
                 wrong[BIAS_AFTER_ACTIVATION] = self._with_bias([unbiased], layer, self.weights)
             group = self._group("activations", activation.bounds, is_result=is_result)
             add(net, Definition(outputs, group, formula, wrong))
@@ -122,13 +122,6 @@ class Pass:
         bias_first = summed([bias, *terms])
         return Either()(summed([*terms, bias]), bias_first) if self.arrays.as_matrices else bias_first
 
-    def _softmax(self, nets: Array) -> Rules:
-        powers = softmax.exponentials(nets, self.tag)
-        self.arrays.step(powers, Group("exponentials", asked=False), Elementwise("exp")(nets()))
-        group = Group("exponentials", asked=False, possible=POSITIVE)
-        whole = self.arrays.builder.step(*Label("sum", "Z").tagged(self.tag), sum_of(powers()).flat[0], group)
-        return softmax.normalised(nets(), powers(), whole)
-
     def add_output_deltas(self, squares: int) -> None:
         """`squares` is how many errors the loss covers."""
         network, last = self.network, self.network.last
@@ -139,20 +132,17 @@ class Pass:
         for other, mistake in self._wrong_factors(factor, squares).items():
             wrong_signals[mistake] = losses.scaled(other, self._error(self.results))
         if function == "softmax" and loss != "cross-entropy":
-            errors = vector("d", signal.shape[0]).tagged(self.tag)
-            self.arrays.step(errors, Group("slopes", asked=False), signal, wrong_signals)
-            mean = Label("m", "m").tagged(self.tag)
-            self._add_deltas(last, softmax.through_jacobian(self.arrays.builder, self.results, errors(), mean))
+            errors = (signal, wrong_signals)
+            self._add_deltas(last, softmax.through_jacobian(self.arrays, self.results, errors, self.tag))
             return
         activation = LINEAR if loss == "cross-entropy" else ACTIVATIONS[function]
         formula, wrong = self._through(activation, last, signal, wrong_signals)
         if loss == "cross-entropy" and function == "sigmoid":
-            wrong[mistakes.DERIVATIVE_KEPT], _ = self._through(ACTIVATIONS[function], last, signal, {})
+            wrong[mistakes.DERIVATIVE_KEPT] = self._times_derivative(ACTIVATIONS[function], last, signal)
         if function == "linear" and last == 1:
-            classes, _ = entrywise(lambda y: (when(y > 0, 1, -1), {}), self.results)
-            thresholded = losses.scaled(factor, self._error(classes))
-            entries = np.where(network.bipolar_targets, thresholded.entries, signal.entries)
-            wrong[mistakes.ERROR_AFTER_THRESHOLD] = listed(signal.shape, entries)
+            outputs = enumerate(self.results.flat)
+            classes = (when(y > 0, 1, -1) if network.has_bipolar_targets(k) else y for k, y in outputs)
+            wrong[mistakes.ERROR_AFTER_THRESHOLD] = losses.scaled(factor, self._error(listed(signal.shape, classes)))
         self._add_deltas(last, (formula, wrong))
 
     def _error(self, outputs: TensorExpr) -> TensorExpr:
@@ -188,25 +178,26 @@ class Pass:
         sums = Definition(self._labels("delta_ins", layer), Group("delta-sums", asked=False), arriving, wrong)
         # One honest route passes the sum by, so the delta needs the sum's wrong rules as well.
         formula, wrong = self._through(activation, layer, sums.array(), wrong)
-        spread = summed(self._times_derivative(activation, layer, share)[0] for share in shares)
+        spread = summed(self._times_derivative(activation, layer, share) for share in shares)
         self._add_deltas(layer, (Either()(formula, spread), wrong), sums)
 
     def _through(
         self, activation: Activation, layer: int, signal: TensorExpr, wrong_signals: Mapping[Mistake, TensorExpr]
     ) -> Rules:
         """A signal times the layer's derivatives, with the wrong rules of either."""
-        back: Callable[[TensorExpr], Rules] = partial(self._times_derivative, activation, layer)
+        back: Callable[[TensorExpr], TensorExpr] = partial(self._times_derivative, activation, layer)
+        formula, misapplied = entrywise(activation.times_derivative, self.nets[layer], self.outputs[layer], signal)
         if activation is ACTIVATIONS["relu"]:
             # A step of its own prints as f'(net) and then as 0 or 1, in place of two cases inside a product.
-            on = self.arrays.step(applied("f'", "slope_", self.nets[layer]), HIDDEN_DECISIONS, back(as_tensor(1))[0])
-            back = partial(entrywise, lambda derivative, arriving: (arriving * derivative, {}), on)
-        formula, wrong_derivatives = back(signal)
-        wrong = {mistake: back(other)[0] for mistake, other in wrong_signals.items()}
+            on = self.arrays.step(applied("f'", "slope_", self.nets[layer]), HIDDEN_DECISIONS, back(as_tensor(1)))
+            formula, back = signal * on, lambda arriving: arriving * on
+        wrong = {mistake: back(other) for mistake, other in wrong_signals.items()}
         left_out = mistakes.DERIVATIVE_LEFT_OUT if layer == self.network.last else mistakes.HIDDEN_DERIVATIVE_LEFT_OUT
-        return formula, {**wrong, **wrong_derivatives, left_out: signal}
+        return formula, {**wrong, **misapplied, left_out: signal}
 
-    def _times_derivative(self, activation: Activation, layer: int, signal: TensorExpr) -> Rules:
-        return entrywise(activation.times_derivative, self.nets[layer], self.outputs[layer], signal)
+    def _times_derivative(self, activation: Activation, layer: int, signal: TensorExpr) -> TensorExpr:
+        operands = (self.nets[layer], self.outputs[layer], signal)
+        return each_entry(lambda *numbers: activation.times_derivative(*numbers)[0], *operands)
 
     def _add_deltas(self, layer: int, rules: Rules, *before: Definition) -> None:
         deltas = self._labels("deltas", layer)
@@ -232,20 +223,20 @@ def gradients(passes: Sequence[Pass], layers: Sequence[int] = ()) -> dict[Array,
     network, found = passes[0].network, {}
     for layer in layers or range(network.last, 0, -1):
         for lower, matrix in network.into(layer).items():
-            terms = [_weight_terms(network, one.deltas[layer], one.outputs[lower]) for one in passes]
-            made = dict.fromkeys(mistake for _, wrong in terms for mistake in wrong)
-            wrong = {mistake: summed(wrong.get(mistake, term) for term, wrong in terms) for mistake in made}
-            found[matrix] = Gradient(summed(term for term, _ in terms), network.deltas_point_down(is_bias=False), wrong)
+            size = partial(_deltas_times_inputs, passes, layer, lower)
+            wrong = {mistake: size(mistake) for mistake in (ZERO_INPUT_CHANGED, INPUT_LEFT_OUT)}
+            found[matrix] = Gradient(size(None), network.deltas_point_down(is_bias=False), wrong)
         if network.settings.biases_learn:
             deltas = summed(one.deltas[layer] for one in passes)
             found[network.biases[layer]] = Gradient(deltas, network.deltas_point_down(is_bias=True), is_bias=True)
     return found
 
 
-def _weight_terms(network: Network, deltas: TensorExpr, inputs: TensorExpr) -> Rules:
-    """Which mistakes can be seen depends on the values that each input can take, so they differ by entry."""
-    formula = outer(deltas, inputs)
-    rules = [input_rules(d * x, d, x, network.values.get(x, set())) for d in deltas.flat for x in inputs.flat]
-    made = dict.fromkeys(mistake for rule in rules for mistake in rule)
-    entries = list(zip(rules, formula.flat, strict=True))
-    return formula, {key: listed(formula.shape, (rule.get(key, term) for rule, term in entries)) for key in made}
+def _deltas_times_inputs(passes: Sequence[Pass], layer: int, lower: int, mistake: Mistake | None) -> TensorExpr:
+    values, terms = passes[0].network.values, []
+    for one in passes:
+        inputs = one.outputs[lower]
+        if mistake:
+            inputs = listed(inputs.shape, (wrong_inputs(x, values.get(x, set())).get(mistake, x) for x in inputs.flat))
+        terms.append(outer(one.deltas[layer], inputs))
+    return summed(terms)
