@@ -21,6 +21,7 @@ def expected(mistake: Mistake) -> Mistake:
 
 
 EXPONENT_SIGN = expected(functions.EXPONENT_SIGN)
+TANH_FOR_SIGMOID = expected(functions.TANH_FOR_SIGMOID)
 NET_FOR_OUTPUT = expected(functions.NET_FOR_OUTPUT)
 ACTIVATION_TWICE = expected(functions.ACTIVATION_TWICE)
 OTHER_SIGMOID = Mistake(
@@ -87,7 +88,9 @@ def _bipolar(x: Expr) -> Expr:
 LINEAR = Activation("the identity", "u", lambda x: x, lambda net, y: lift(1))
 ACTIVATIONS = {
     "linear": LINEAR,
-    "sigmoid": _from_operation(functions.Sigmoid(), {EXPONENT_SIGN: lambda x: sigmoid(-x), OTHER_SIGMOID: _bipolar}),
+    "sigmoid": _from_operation(
+        functions.Sigmoid(), {EXPONENT_SIGN: lambda x: sigmoid(-x), OTHER_SIGMOID: _bipolar, TANH_FOR_SIGMOID: tanh}
+    ),
     "bipolar-sigmoid": Activation(
         "the bipolar sigmoid",
         r"\frac{2}{1 + e^{-u}} - 1",

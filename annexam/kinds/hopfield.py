@@ -25,6 +25,11 @@ NOT_CONVERTED = Mistake(
 WEIGHTS_AVERAGED = Mistake(
     "weights-averaged", "The sum was divided by the number of units. Some books do so, but the sheet's rule does not."
 )
+DIVIDED_BY_PATTERNS = Mistake(
+    "weights-divided-by-patterns",
+    "The sum was divided by the number of patterns. Some books do so, but the sheet's rule does not.",
+    situational=True,
+)
 SELF_CONNECTION = Mistake(
     "self-connection", "The unit's own state was counted. A unit has no link to itself: the diagonal weights are 0."
 )
@@ -104,6 +109,8 @@ class Hopfield(Settings, kw_only=True):
             formula = total(pattern[i] * pattern[j] for pattern in signed)
             as_given = total(pattern[i] * pattern[j] for pattern in stored)
             wrong = {NOT_CONVERTED: as_given, WEIGHTS_AVERAGED: formula / self.units}
+            if self.patterns not in (1, self.units):
+                wrong[DIVIDED_BY_PATTERNS] = formula / self.patterns
             pair = f"{i + 1}{j + 1}"
             w[i, j] = w[j, i] = builder.step(f"w{pair}", f"w_{{{pair}}}", formula, Group("weights", whole=True), wrong)
         zero = builder.scaffold("diagonal", "w_{i i}", 0)

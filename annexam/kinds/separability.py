@@ -58,8 +58,8 @@ class Separability(Settings, kw_only=True):
             return (
                 f"Say whether {each} output is linearly separable, so that one threshold unit can compute it, and give "
                 "the reason. Each row sets an inequality on the unit's weights and bias. By comparing rows that differ "
-                "only in $x_i$, say what sign they force on its weight $w_i$: positive, negative, both (a "
-                "contradiction), or any (they force none)."
+                "only in $x_i$, say what sign they force on its weight $w_i$. Answer with the word positive, negative, "
+                "both (a contradiction) or any (they force none). For separable, answer yes or no."
             )
         return (
             "Take the pairs of rows that differ in one input only. "

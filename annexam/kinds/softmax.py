@@ -27,6 +27,12 @@ NO_EXPONENTIALS = expected(usual.NO_EXPONENTIALS)
 SOFTMAX_TWICE = Mistake(
     "softmax-twice", "Softmax was applied twice. After dividing by the sum once, these are already the probabilities."
 )
+MAXIMUM_SUBTRACTED = Mistake(
+    "maximum-subtracted",
+    "The largest score was subtracted first. That is a sound trick, and gives the same probabilities, "
+    "but the sheet asks for $e^z$ itself.",
+    situational=True,
+)
 
 MOST_CLASSES = 30
 _exp = Elementwise("exp")
@@ -36,11 +42,12 @@ def add_exponentials(arrays: ArrayBuilder, scores: Array, tag: Tag, sum_symbol: 
     """Add the exponentials of the scores and their sum, and give the probabilities that follow."""
     labels = [Label(f"exp{k}{tag.ending}", f"e^{{{z.symbol}}}") for k, z in enumerate(scores.labels, 1)]
     z, powers = scores(), Array(Label(f"exp{tag.ending}", f"e^{{{scores.whole.symbol}}}"), labels)
-    arrays.step(powers, Group("exponentials", asked=asked), _exp(z), {NO_EXPONENTIALS: z} if asked else {})
-    group = Group("sum" if asked else "exponentials", asked=asked, possible=POSITIVE)
-    p = powers() / arrays.builder.step(*Label("sum", sum_symbol).tagged(tag), total(powers.entries), group)
     # Programs subtract the largest score first, and so do some students.
     shifted = _exp(z - largest(z.flat))
+    wrong = {NO_EXPONENTIALS: z, MAXIMUM_SUBTRACTED: shifted} if asked else {}
+    arrays.step(powers, Group("exponentials", asked=asked), _exp(z), wrong)
+    group = Group("sum" if asked else "exponentials", asked=asked, possible=POSITIVE)
+    p = powers() / arrays.builder.step(*Label("sum", sum_symbol).tagged(tag), total(powers.entries), group)
     wrong = {NO_EXPONENTIALS: z / sum_of(z), SOFTMAX_TWICE: _exp(p) / sum_of(_exp(p))}
     return Either()(p, unprinted(shifted / sum_of(shifted))), wrong
 

@@ -71,7 +71,7 @@ class SelfOrganisingMap(Settings, kw_only=True):
             if h is None:
                 moved = self._move_winner(arrays, w, x(), as_tensor(rate), winner, after)
                 wins = listed((self.units, 1), (equal(winner, j) for j in range(1, self.units + 1)))
-                group = Group("", Role.UPDATE, asked=False, printed=False)
+                group = Group("", Role.UPDATE, asked=False, printed=False, worked=False)
                 w = arrays.step(weights.tagged(Tag(f"_{n}", f"({n})")), group, Elementwise("if")(wins, moved, w), old=w)
             else:
                 shares = listed((self.units, 1), self._add_shares(builder, rate, h, winner, tag))
@@ -121,7 +121,7 @@ class SelfOrganisingMap(Settings, kw_only=True):
         }
         labels = vector("d", self.units, "D").tagged(tag)
         d = arrays.step(labels, Group("distances", possible=POSITIVE), distance(w), wrong)
-        group = Group("winners", Role.DECISION, whole=True, printed=False, possible=(0, self.units + 1))
+        group = Group("winners", Role.DECISION, whole=True, printed=False, worked=False, possible=(0, self.units + 1))
         nearest, farthest = (pick(d).flat[0] + 1 for pick in (argmin, argmax))
         winner = arrays.builder.step(*Label("winner", "winner").tagged(tag), nearest, group, {FARTHEST_WINS: farthest})
         arrays.builder.show(Text(f"Unit [[{winner.value}]] is the nearest, so it wins."))
@@ -135,7 +135,7 @@ class SelfOrganisingMap(Settings, kw_only=True):
         new = Array(Label("new", "w_J"), self._row("new", "J")).tagged(tag)
         formula, wrong = _moved(old(), x, rate)
         arrays.add(
-            Definition(old, Group("", asked=False, printed=False), LookUp()(w, winner - 1)),
+            Definition(old, Group("", asked=False, printed=False, worked=False), LookUp()(w, winner - 1)),
             Definition(new, _WEIGHTS, formula, {**wrong, RATE_LEFT_OUT: x}, old(), ["of the winner"] * self.inputs),
         )
         for weight, value in zip(old.entries, x.flat, strict=True):
@@ -144,7 +144,7 @@ class SelfOrganisingMap(Settings, kw_only=True):
 
     def _add_shares(self, builder: Builder, rate: Expr, h: Expr, winner: Expr, tag: Tag) -> list[Expr]:
         builder.show(Text(r"Unit $j$ moves by a share $s_j$: $\eta$ for the winner, $\eta h$ for a neighbour, or 0."))
-        shares, group = [], Group("shares", Role.DECISION, asked=False, printed=False)
+        shares, group = [], Group("shares", Role.DECISION, asked=False, printed=False, worked=False)
         for j, label in enumerate(numbered("s", self.units), 1):
             wins = equal(winner, j)
             near = largest(equal(winner, k) for k in range(1, self.units + 1) if 0 < abs(k - j) <= self.radius)

@@ -83,3 +83,18 @@ def test_a_delta_may_take_the_sigmoids_derivative_from_the_net_input():
         return cut((v["t"] - v["y"] - 0.1) * cut(power / cut((1 + power) ** 2)))
 
     assert (verdicts("backprop/sigmoid-2-2-1", "delta_y", from_net, y=0.1) == Verdict.FOLLOW_THROUGH).all()
+
+
+def test_exponentials_with_the_largest_score_subtracted_are_named_and_the_rest_stands():
+    problem = load_problem("softmax/cross-entropy")
+    calculation, givens = problem.calculation, sample_givens(problem, 100)
+    values = solve_class(calculation, givens, 4)
+    z = np.array([values[f"z{k}"] for k in (1, 2, 3)])
+    powers = np.exp(z - z.max(axis=0)).round(4)
+    written = {**values, "sum": powers.sum(axis=0), **{f"exp{k}": row for k, row in enumerate(powers, 1)}}
+    table = np.array([written[name] for name in calculation.asked]).round(4)
+    answers = Answers(table, np.full(table.shape, 4, dtype=np.int16), np.zeros(table.shape, dtype=bool))
+    marks = mark(calculation, givens, answers, problem.precision)
+    assert {calculation.mistakes[code].id for code in marks.mistake[:3].ravel()} == {"maximum-subtracted"}
+    assert (marks.verdict[3] == Verdict.FOLLOW_THROUGH).all()
+    assert (marks.verdict[4:] == Verdict.CORRECT).all()
