@@ -27,7 +27,7 @@ _ZIP_CONTENTS = {
 
 # What Windows and old Macs save. Each further candidate takes short Western files for its own, Baltic most of all.
 _ENCODINGS = (
-    *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "mac-roman", "koi8-r", "gb18030", "big5"),
+    *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "mac-roman", "gb18030", "big5"),
     *(f"cp{page}" for page in (874, 932, 949, 1250, 1251, 1252, 1253, 1254, 1255, 1256)),
 )
 
@@ -35,8 +35,8 @@ _TAG = re.compile(r"<(/?[A-Za-z!?][A-Za-z0-9]*)(?:[^<>A-Za-z0-9][^<>]*)?>")
 _PARAGRAPH_AS_CELL = re.compile(r"(<t[dh]\b[^<>]{0,500}>)\s*<p\b[^<>]{0,500}>|</p>\s*(</t[dh]>)", re.IGNORECASE)
 _TEXT_FOR_TAG = {"/td": "\t", "/th": "\t", "sup": "^"}
 _LINE_TAGS = {"p", "br", "div", "li", "tr", "pre", "h2", "h3", "h4", "blockquote"}
-# Canvas heads a text entry with the assignment and the student's name in an h1.
-_HIDDEN_TAGS = {"title", "script", "style", "h1"}
+# Canvas heads a text entry with the assignment and the student's name in an h1. What is struck through is withdrawn.
+_HIDDEN_TAGS = {"title", "script", "style", "h1", "s", "del", "strike"}
 
 
 def binary_kind(data: bytes) -> str:
@@ -60,10 +60,16 @@ def decode_with_guess(data: bytes) -> tuple[str | None, str]:
             return data.decode().lstrip("\ufeff"), ""
     from chardet import detect
 
-    encoding = detect(data, include_encodings=_ENCODINGS, max_bytes=len(data), prefer_superset=True)["encoding"]
+    sample = data if b"\0" in data else _telling_cells(data)
+    encoding = detect(sample, include_encodings=_ENCODINGS, max_bytes=len(sample), prefer_superset=True)["encoding"]
     if encoding is None:
         return None, ""
     return data.decode(encoding, "replace").lstrip("\ufeff"), "" if encoding.lower().startswith("utf") else encoding
+
+
+def _telling_cells(data: bytes) -> bytes:
+    """The cells and lines that are not ASCII. Ids, emails and English headings only mislead a guess at the language."""
+    return b"\n".join([b"", *(cell for cell in re.split(rb"[\r\n,;\t]", data) if not cell.isascii()), b""])
 
 
 def html_text(markup: str) -> str:
