@@ -9,6 +9,7 @@ from itertools import takewhile
 from annexam.errors import AnnexamError
 from annexam.readers.headings import holds_emails, kind_of, sample_columns
 from annexam.readers.moodle_worksheet import find_worksheet, participant_number
+from annexam.readers.name_columns import find_name_columns
 from annexam.readers.roles import student_roles
 from annexam.readers.tables import Table, cell_text, key
 
@@ -57,6 +58,21 @@ class People:
                 self.staff.append((person.get("name") or next(iter(person.values()), f"line {line}"), role))
             elif self._is_student(row, person):
                 yield line, row, person
+
+    def guess_names(self, id_column: int | None) -> list[str]:
+        """Take names from columns whose headings mean nothing, if they hold names. Returns those headings."""
+        found = find_name_columns(self.table.header, self._cells, self.columns, self._unknown(id_column))
+        self.columns |= found
+        return [self.table.header[column] for column in found.values()]
+
+    def unread_text(self, id_column: int | None) -> list[str]:
+        """The headings of the columns that mean nothing here, and hold words."""
+        columns = (n for n in self._unknown(id_column) if any(map(str.isalpha, "".join(self._cells[n]))))
+        return [self.table.header[column] for column in columns]
+
+    def _unknown(self, id_column: int | None) -> list[int]:
+        taken = {id_column, *self.columns.values(), *(n for found in self.candidates.values() for n in found)}
+        return [column for column in range(len(self.table.header)) if column not in taken]
 
     def cell(self, row: list[str], column: int) -> str:
         """A cell without the `#` that Brightspace puts before an id, to keep a spreadsheet from changing it."""

@@ -21,13 +21,14 @@ _STORED_AS_FLOAT = re.compile(r"[0-9]+\.0")
 
 
 def read_roster(path: Path, id_column: str | None = None, warn: Callable[[str], None] | None = None) -> list[Student]:
-    """The students in a roster, in its order. `warn` is told who is left out as staff, and of a guessed encoding."""
+    """The students in a roster, in its order. `warn` is told who is left out as staff, and of every guess."""
 
     def score(row: list[str]) -> int:
         return people_score(row) + (2 if id_column and key(id_column) in map(key, row) else 0)
 
     people = People(open_table(table_bytes(path), str(path), score))
     column = _id_column(people, id_column)
+    guessed = people.guess_names(column)
     kinds = ("login", *_ID_KINDS) if people.lms == "Blackboard" else _ID_KINDS
     rows = []
     for line, row, person in people.students():
@@ -37,6 +38,8 @@ def read_roster(path: Path, id_column: str | None = None, warn: Callable[[str], 
             student_id = people.cell(row, column)
         _check_row(student_id, person, people.table.delimiter, path, line)
         rows.append((line, student_id, person))
+    if warn and (doubt := _names_warning(people, guessed, column)):
+        warn(doubt)
     if people.staff and warn:
         warn(_staff_warning(people.staff))
     if people.table.guessed_encoding and warn:
@@ -62,6 +65,16 @@ def read_roster(path: Path, id_column: str | None = None, warn: Callable[[str], 
             person.pop("id", None)
         students.append(Student(student_id, name, email, person))
     return students
+
+
+def _names_warning(people: People, guessed: list[str], id_column: int | None) -> str:
+    if guessed:
+        listed = " and ".join(map(quoted, guessed))
+        return f'The students\' names are taken from {listed}. If that is wrong, head the right column "name".'
+    if people.columns.keys().isdisjoint(("name", "first", "last")) and (unread := people.unread_text(id_column)):
+        listed = some_of([quoted(heading) for heading in unread])
+        return f'The roster gives no names. If they are under {listed}, head that column "name" and generate again.'
+    return ""
 
 
 def _encoding_warning(encoding: str, names: list[str]) -> str:

@@ -2,6 +2,7 @@ import pytest
 import xlsxwriter
 from lms_samples import BLACKBOARD, BRIGHTSPACE, CANVAS, CLASSROOM, MOODLE, save
 
+from annexam.course.enrolment import match_roster
 from annexam.course.student import Student
 from annexam.errors import AnnexamError
 from annexam.readers.overrides import Override, read_overrides
@@ -185,3 +186,50 @@ def test_overrides(tmp_path):
 def test_bad_overrides(tmp_path, content, words):
     with pytest.raises(AnnexamError, match=words):
         read_overrides(save(tmp_path, "o.csv", content))
+
+
+@pytest.mark.parametrize(
+    ("headings", "rows"),
+    [
+        *((each, ["Ada Okafor", "Cy Park"]) for each in ("Learner", "Student's name", "Nom et prénom", "ФИО", "pong")),
+        ("Tutor,Candidate", ["Dr Who,Ada Okafor", "Dr Who,Cy Park"]),
+        ("Programme,Name of student", ["Applied Maths,Ada Okafor", "Data Science,Cy Park"]),
+        ("Campus,Learner", ["North,Ada Okafor", "South,Cy Park"]),
+        ("Etunimi,Sukunimi", ["Ada,Okafor", "Cy,Park"]),
+        ("Nombre,Primer apellido", ["Ada,Okafor", "Cy,Park"]),
+    ],
+)
+def test_names_under_an_unknown_heading_guard_against_renumbering(roster, headings, rows):
+    warnings = []
+    students = roster(f"ID,{headings}\n1,{rows[0]}\n2,{rows[1]}", warn=warnings.append)
+    assert [student.name for student in students] == ["Ada Okafor", "Cy Park"]
+    assert headings.split(",")[-1] in warnings[0]
+    with pytest.raises(AnnexamError, match="the other's marks"):
+        match_roster(students, roster(f"ID,{headings}\n1,{rows[1]}\n2,{rows[0]}"))
+
+
+def test_a_column_that_holds_no_names_is_not_taken_for_them(roster):
+    warnings = []
+    students = roster("id,Major,Note\n1,Physics,\n2,Physics,extra time\n3,Physics,", warn=warnings.append)
+    assert [student.name for student in students] == ["", "", ""]
+    assert 'gives no names. If they are under "Major", "Note"' in warnings[0]
+
+
+@pytest.mark.parametrize(
+    ("name", "encoding"),
+    [
+        ("François Lefèvre", "cp1252"),
+        ("Søren Ødegård", "cp1252"),
+        ("Zoé Noël", "mac-roman"),
+        ("Łukasz Wójcik", "cp1250"),
+        ("Ελένη Δήμου", "cp1253"),
+        ("Олег Ким", "cp1251"),
+        ("Ayşe Yılmaz", "cp1254"),
+        ("李华", "gb18030"),
+        ("田中 翔", "cp932"),
+        ("강도윤", "cp949"),
+    ],
+)
+def test_one_name_in_an_old_encoding_among_plain_ones(roster, name, encoding):
+    others = "".join(f"s{number},Tom Smith,smith{number}@example.edu\n" for number in range(8))
+    assert roster(f"id,name,email\n{others}x,{name},x@example.edu".encode(encoding))[-1].name == name
