@@ -31,6 +31,13 @@ def names_agree(one: str, other: str) -> bool:
     return bool(shorter)
 
 
+def is_whole_name(one: str, other: str) -> bool:
+    """Whether two names are alike enough to identify someone: the same words, or two in full and none at odds."""
+    words, others = name_words(one), name_words(other)
+    in_full = [word for word in set(words) & set(others) if len(word) > 1 or not word.isascii()]
+    return names_agree(one, other) and (words == others or len(in_full) >= 2)
+
+
 def names_differ(one: str, other: str) -> bool:
     """Whether both are given, and are not one person's."""
     return bool(one and other) and one != other and not names_agree(one, other)

@@ -127,8 +127,8 @@ def test_a_submission_without_answers_shows_the_students_own_sheet(standard, gra
     [
         user(" USER2@Example.EDU"),
         user("other@else.org", "S002", "2, Student"),
-        user("user2@else.org", "s002"),
-        user(None, "s002"),
+        user("user2@else.org", "s002", "Student 2"),
+        user(None, "s002", "Student 2"),
     ],
 )
 def test_the_student_is_found_by_email_and_then_by_number(standard, grader, sender):
@@ -145,6 +145,15 @@ def test_a_classmates_student_id_gets_neither_their_sheet_nor_their_marks(standa
         assert code_shown(results) != key.records[1].code
         assert "Student 2" not in json.dumps(results)
         assert "under another name and email" in results["tests"][-1]["output"]
+
+
+def test_part_of_a_name_or_a_username_elsewhere_does_not_bear_out_a_student_id(tmp_path):
+    release, key = make_release(tmp_path, [("s1", "Ada Okafor", "ada@example.edu")])
+    grader = Autograder(tmp_path, release)
+    for email in ("eve@example.edu", "ada@else.org"):
+        for name in ("Ada", "Okafor", "A O", "A. Okafor", "Ada Smith", "Adam Okafor"):
+            assert code_shown(grader.submit(user(email, "s1", name), {})) != key.records[0].code
+    assert code_shown(grader.submit(user("ada@else.org", "s1", "Okafor, Ada N."), {})) == key.records[0].code
 
 
 def test_email_comes_before_number_and_a_files_name_counts_for_nothing(standard, grader):
@@ -220,7 +229,7 @@ def test_late_students_who_drew_the_same_sheet_keep_their_marks_once_they_are_ad
 
 @pytest.mark.parametrize(("sid", "found"), [(123, True), (123.0, True), ("00123", True), ("123", False), (23, False)])
 def test_a_student_id_that_arrives_as_a_number_has_lost_its_zeros(tmp_path, sid, found):
-    release, key = make_release(tmp_path, [("00123", "Ada", "ada@example.edu")])
+    release, key = make_release(tmp_path, [("00123", "Ada Okafor", "ada@example.edu")])
     shown = code_shown(Autograder(tmp_path, release).submit(user("other@else.org", sid, "Ada Okafor"), {}))
     assert (shown == key.records[0].code) == found
 
@@ -236,7 +245,8 @@ def test_a_roster_without_emails_is_matched_by_username_unless_something_speaks_
     for email, sid, name, expected in [
         ("AOkafor@example.edu", None, "Ada Okafor", "S91"),
         ("ada@example.edu", "s91", "Ada Okafor", "S91"),
-        ("bli@example.edu", "S92", "Robert Li", "bli"),
+        ("bli@example.edu", "S92", "Bo Li", "bli"),
+        ("bli@else.org", "S92", "Robert Li", None),
         ("aokafor@else.org", None, "Someone Else", None),
         ("aokafor@else.org", "S77", "Abe Okafor", None),
     ]:

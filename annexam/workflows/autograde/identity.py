@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from annexam.course.key import Key, Record
-from annexam.course.names import name_words, names_agree
+from annexam.course.names import is_whole_name
 from annexam.course.student import Student, fold
 from annexam.readers.answers import AnswerFile
 from annexam.readers.directory import Directory
@@ -91,12 +91,12 @@ class Senders:
         record = self._with_number(user)
         if record is None:
             return ""
-        student, name = record.student, user.name or ""
-        if not user.email or not (student.name or student.email) or names_agree(student.name, name):
-            return student.id
-        # The same username at another domain, with a name that has at least a word in common.
-        is_same_login = fold(user.username) in _usernames(student)
-        return student.id if is_same_login and _shares_a_word(student.name, name) else ""
+        student = record.student
+        if student.name:
+            is_borne_out = is_whole_name(student.name, user.name or "")
+        else:
+            is_borne_out = not (user.email and student.email) or fold(user.username) in _usernames(student)
+        return student.id if is_borne_out else ""
 
     def _by_padded_number(self, user: User) -> str:
         """A student id that arrives as a number has lost its leading zeros."""
@@ -115,7 +115,8 @@ class Senders:
         if record is None or record.student.email:
             return ""
         is_other_number = user.number and "sis" in record.student.aliases
-        return "" if is_other_number or not _shares_a_word(record.student.name, user.name or "") else record.student.id
+        is_other_name = record.student.name and not is_whole_name(record.student.name, user.name or "")
+        return "" if is_other_number or is_other_name else record.student.id
 
     def _unused_ids(self, user: User) -> list[str]:
         """The ids that a roster could give this user. The first is of the kind that this roster's ids are."""
@@ -140,8 +141,3 @@ def _usernames(student: Student) -> set[str]:
 
 def _has_username_as_id(student: Student) -> bool:
     return fold(student.id) in _usernames(student)
-
-
-def _shares_a_word(listed: str, shown: str) -> bool:
-    """True also where the roster has no name to speak against the account's."""
-    return not listed or not set(name_words(listed)).isdisjoint(name_words(shown))
