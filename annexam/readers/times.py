@@ -6,17 +6,24 @@ dateparser reads the date, in any language. It is slow to start, so a stamp is r
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from datetime import datetime, timedelta
 from functools import cache, lru_cache
+from importlib import import_module
 from itertools import product
 from typing import NamedTuple
 
+from annexam.readers.text import quoted
+
 _LONGEST_STAMP = 150
+_MOST_EXPLAINED = 10
 _CLOCK = re.compile(r"(?<![0-9])([0-9]{1,2})[:h]([0-9]{2})(?::([0-9]{2}(?:\.[0-9]+)?))?")
 _DOTTED_CLOCK = re.compile(r"(?<= )([0-9]{1,2})\.([0-9]{2})(?:\.([0-9]{2}))?(?![.0-9])")
 _NUMERIC_DATE = re.compile(r"(?<![0-9])([0-9]{1,2})([-/.]) ?([0-9]{1,2})\2 ?[0-9]{2}")
 _YEAR_FIRST = re.compile(r"[^0-9]*[0-9]{4}")
+_WORD_AFTER_DATE = re.compile(r"([0-9]{4}[-/. 0-9]+ )([^0-9]+)")
+# In words, as in "de la tarde".
+_LONGEST_PERIOD = 3
 _DAY_COUNT = re.compile(r"[0-9]{5}(?:[.,][0-9]+)?")
 _OFFSET = re.compile(r"(?:GMT|UTC)? ?(?:([-+−])([0-9]{1,2})(?::?([0-9]{2}))?)?(?: \(.*\))?|Z")
 # How far ahead of UTC a clock in an unknown zone may be, in hours.
@@ -59,6 +66,19 @@ def is_later(one: Stamp, other: Stamp) -> bool:
     return True
 
 
+def why_unordered(stamps: Sequence[Stamp]) -> str:
+    """What keeps these stamps from being put in order, as a sentence, or "" if their reading is not the cause."""
+    mend = "Write it as in 2026-10-05 15:04 to settle this."
+    for stamp in stamps[:_MOST_EXPLAINED]:
+        readings = [_read(stamp.text, order) for order in stamp.orders]
+        if stamp.text and not any(readings):
+            return f"The time {quoted(stamp.text, 80)} could not be read. {mend}"
+        for reading in filter(None, readings):
+            if reading.zone and _offsets(reading.zone, reading.clocks[0].year) is _ANY_ZONE:
+                return f"In the time {quoted(stamp.text, 80)}, {quoted(reading.zone)} could not be read. {mend}"
+    return ""
+
+
 @lru_cache(maxsize=1 << 12)
 def _read(text: str, order: str) -> _Reading | None:
     if _DAY_COUNT.fullmatch(text):
@@ -70,10 +90,16 @@ def _read(text: str, order: str) -> _Reading | None:
         return _Reading((day, day + timedelta(days=1, microseconds=-1)), "") if day else None
     date = re.sub(r"(?<=[0-9])T$|\bkl(?:o|\.) $", " ", text[: clock.start()])
     period, zone = _split_period(text[clock.end() :].strip())
+    # Where the year comes first, so may the word for p.m.
+    before = _WORD_AFTER_DATE.fullmatch(date)
+    if before and not period and (period := _periods().get(_bare(before[2]), "")):
+        date = before[1]
     # Without the minutes, a class has few different stamps.
-    hour = _parse(f"{date}{clock[1]}:00 {period}".strip(), order)
+    hour = _parse(f"{date}{clock[1]}:00", order)
     if hour is None:
         return None
+    if period and hour.hour <= 12:
+        hour = hour.replace(hour=hour.hour % 12 + (12 if period == "pm" else 0))
     time = hour + timedelta(minutes=int(clock[2]), seconds=float(clock[3] or 0))
     if time.hour == 12 and zone and not period and _offsets(zone, time.year) is _ANY_ZONE:
         # The unknown words may say "at night".
@@ -93,13 +119,33 @@ def _parse(text: str, order: str = "YMD") -> datetime | None:
 
 @lru_cache(maxsize=256)
 def _split_period(words: str) -> tuple[str, str]:
-    """What follows the clock, as a word for a.m. or p.m. and the zone."""
-    period, _, zone = re.sub(r"^([ap])\.? ?m\b\.?", r"\1m", words, flags=re.IGNORECASE).partition(" ")
-    if period and not _OFFSET.fullmatch(words):
-        three, twelve = (_parse(f"2000-01-20 {hour}:00 {period}") for hour in (3, 12))
-        if (three and three.hour == 15) or (twelve and twelve.hour == 0):
-            return period, zone
+    """What follows the clock, as "am", "pm" or "", and the zone."""
+    pieces = words.split()
+    for count in range(min(_LONGEST_PERIOD, len(pieces)), 0, -1):
+        if period := _periods().get(_bare("".join(pieces[:count]))):
+            return period, " ".join(pieces[count:])
     return "", words
+
+
+@cache
+def _periods() -> dict[str, str]:
+    """Every language's words for a.m. and p.m. dateparser has them, but cannot tell the language from one alone."""
+    from dateparser.languages.loader import default_loader
+
+    meanings: dict[str, set[str]] = {}
+    for language in default_loader.get_locales():
+        data = import_module(f"dateparser.data.date_translation_data.{language.shortname}").info
+        for words, period in product([data, *data.get("locale_specific", {}).values()], ("am", "pm")):
+            for word in words.get(period, ()):
+                meanings.setdefault(_bare(word), set()).add(period)
+    # "ip." is Finnish for p.m. and Sami for a.m. One Latin letter is as likely to be a zone.
+    return {
+        word: found.pop() for word, found in meanings.items() if len(found) == 1 and not re.fullmatch("[a-z]", word)
+    }
+
+
+def _bare(word: str) -> str:
+    return re.sub(r"[. ]", "", word).lower()
 
 
 def _most_ahead(one: _Reading, other: _Reading) -> float:
