@@ -12,9 +12,10 @@ from annexam.readers.answers import AnswerFile, AnswerNames
 from annexam.readers.attempts import is_later_attempt, latest, may_be_later, submission_of
 from annexam.readers.directory import Directory
 from annexam.readers.found import Found
-from annexam.readers.identity import Owner
+from annexam.readers.identity import Owner, doubt_of_accounts
 from annexam.readers.merging import merge
 from annexam.readers.text import quoted
+from annexam.readers.times import why_unordered
 from annexam.readers.unread import doubt_of_reading, unreadable_answers
 
 Outcome = Literal["graded", "superseded", "needs-attention", "ignored"]
@@ -153,7 +154,7 @@ def choose(
     attempts = _attempts(student, entries, directory)
     if len(attempts) > 1:
         attempts = _with_parts_joined(attempts)
-    chosen = _last_attempt(attempts)
+    chosen = _last_attempt(attempts, directory)
     if chosen is None:
         return None
     source, account = chosen.found.source, chosen.found.account
@@ -189,7 +190,7 @@ def choose(
     return Submission(source, chosen.found.file, account.feedback_prefix if account else "", table)
 
 
-def _last_attempt(attempts: list[_Attempt]) -> _Attempt | None:
+def _last_attempt(attempts: list[_Attempt], directory: Directory) -> _Attempt | None:
     """The attempt that counts. Where none does, every input's record has a reason."""
     answered = [attempt for attempt in attempts if attempt.found.has_answers]
     if not answered:
@@ -202,9 +203,11 @@ def _last_attempt(attempts: list[_Attempt]) -> _Attempt | None:
     # Without a roster of LMS identities, two accounts can hand in one sheet code.
     accounts = {(account.lms, account.user) for attempt in answered if (account := attempt.found.account)}
     if len(accounts) > len({lms for lms, _ in accounts}):
-        doubt = "More than one LMS account handed in this sheet. Give the LMS's downloaded sheet with --gradebook."
+        doubt = doubt_of_accounts([each.found.account for each in answered if each.found.account], directory)
     elif not all(_same_answers(attempt.found, last) for attempt in finalists):
-        doubt = f"There are different sets of answers, and nothing shows which is the latest. {_KEEP_ONE}"
+        cause = why_unordered([each.found.sent for each in finalists if each.found.sent])
+        doubt = f"There are different sets of answers, and nothing shows which is the latest. {cause}"
+        doubt = f"{doubt.rstrip()} {_KEEP_ONE}"
     elif chosen.fault and len(attempts) == 1:
         doubt = _SEE_OTHER
     elif chosen.fault or any(not each.found.has_answers and may_be_later(each.found, last) for each in attempts):

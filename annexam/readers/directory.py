@@ -79,6 +79,7 @@ class Directory:
         # That worksheet's rows in each group, which is named as `key` has it.
         self.worksheet_groups: dict[str, list[Match]] = {}
         self._joined_logins: dict[str, str] = {}
+        self.has_gradebook = False
 
     def __contains__(self, identifier: object) -> bool:
         return bool(self.by_login(str(identifier)))
@@ -129,6 +130,10 @@ class Directory:
         rows = self.worksheet_groups.get(key(name))
         members = list(dict.fromkeys(match.student for match in rows or () if match.student))
         return members or self._roster_groups.get(key(name)) or (None if rows is None else [])
+
+    def is_group(self, name: str) -> bool:
+        """Whether the roster has a group of this name. One that is only a number could start any file's name."""
+        return key(name) in self._roster_groups and not key(name).isdigit() and not self.find(name)
 
     def participant_name(self, number: str) -> str:
         """Whom the worksheet, or else the roster, lists under a Moodle participant number."""
@@ -188,6 +193,7 @@ class Directory:
 
     def learn(self, people: People) -> None:
         """Take the LMS's identities from its gradebook. Moodle numbers participants anew for each assignment."""
+        self.has_gradebook = True
         matches = self.join(people)
         joined = [(match.person, match.student) for match in matches if match.student and match.basis != "group"]
         if people.lms == "Blackboard":

@@ -37,7 +37,7 @@ class Walker:
     def __init__(self, names: AnswerNames, directory: Directory, skip: Sequence[Path]) -> None:
         self.names = names
         self.directory = directory
-        self.known = Known(directory.ids, directory, directory.numbers["canvas"])
+        self.known = Known(directory.ids, directory, directory.numbers["canvas"], directory.is_group)
         self.skip = {os.path.realpath(path) for path in skip}
         # Blackboard may store a file under a mangled name, which only its receipt ties to an attempt.
         self.listed_in_receipts: dict[str, Account] = {}

@@ -23,6 +23,8 @@ class Group(msgspec.Struct):
     sheets: list[str] = []
     # A file of the group's that may hold answers, and is nobody's.
     unplaced: str = ""
+    # A file such as a photo that names nobody, beside a sheet. It may be that sheet's working, or another member's.
+    unread: str = ""
     # Whether it handed in through an account of its own, from which every member gets the feedback.
     has_account: bool = True
 
@@ -63,12 +65,14 @@ def _is_a_students(account: Account, directory: Directory, members: list[str] | 
     return members is None and bool(directory.by_name(account.name) or (student and not directory.name_of(student)))
 
 
-def handed_in_by_groups(inputs: Iterable[tuple[Found, str]], members: Mapping[str, list[str]]) -> list[Group]:
-    """What each group's account holds, given each input's student."""
+def handed_in_by_groups(inputs: Iterable[tuple[Found, str, bool]], members: Mapping[str, list[str]]) -> list[Group]:
+    """What each group's account holds, given each input's student and whether that is only assumed."""
     groups: dict[str, Group] = {}
-    for found, student in inputs:
+    for found, student, is_assumed in inputs:
         if found.account and not found.ignored and (label := str(found.account)) in members:
             group = groups.setdefault(label, Group(found.account.name or found.account.user, members[label]))
+            if is_assumed and found.file.unread and not found.has_answers:
+                group.unread = found.source
             if student and student not in group.sheets:
                 group.sheets.append(student)
             elif not student and (found.has_answers or not group.unplaced):
@@ -113,6 +117,11 @@ def _doubt(group: Group, rule: str | None, is_shared: bool, graded: Container[st
     sheets = " and ".join(group.sheets)
     if group.unplaced:
         return f"handed in {group.unplaced}, which is matched to no sheet. Correct or remove it, and grade again."
+    if group.unread and rule != "shared":
+        return (
+            f"handed in {group.unread}, which cannot be read and may be their work. If it is, give the score as an "
+            "override. If not, remove it, or grade with --groups shared if each group has one sheet."
+        )
     if is_shared and len(group.sheets) > 1:
         return f"handed in the sheets of {sheets}. Keep the one that counts, or give the score as an override."
     if is_shared and group.sheets and group.sheets[0] not in graded:

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 
 import msgspec
 
-from annexam.course.names import name_words, names_differ
+from annexam.course.names import name_words, names_differ, some_of
 from annexam.readers.directory import Directory, is_same_name
 from annexam.readers.found import Found
 from annexam.readers.groups import find_groups
@@ -35,6 +35,8 @@ class Owner(msgspec.Struct, frozen=True, gc=False):
     other: str = ""
     # Something that the instructor may want to know, although it is graded.
     remark: str = ""
+    # The input names nobody, and is taken to go with the other files of its account.
+    is_assumed: bool = False
 
 
 class Identifier:
@@ -70,7 +72,7 @@ class Identifier:
             if found.account and not (found.ignored or found.file.code or owners[position].student):
                 sibling = placed.get(str(found.account), Owner())
                 if sibling.student:
-                    owners[position] = sibling
+                    owners[position] = msgspec.structs.replace(sibling, is_assumed=True)
         return owners
 
     def is_worksheet_stale(self) -> bool:
@@ -111,14 +113,18 @@ class Identifier:
 
     def _known_account(self, found: Found, account: Account, student: str) -> Owner:
         owner = self._check_code(found, student, f"{account} is {student}", is_certain=True)
-        if account.lms != "Canvas" or self.directory.by_name(account.name) == student:
+        if not (hint := self._group_hint(account, student)):
             return owner
-        # Canvas names a group's files after the group, with the id of one member.
+        return Owner(student, f"{owner.fault} {hint}") if owner.fault else Owner(student, remark=hint)
+
+    def _group_hint(self, account: Account, student: str) -> str:
+        """Canvas names a group's files after the group, with the id of one member."""
+        if account.lms != "Canvas" or self.directory.by_name(account.name) == student:
+            return ""
         words = name_words(self.directory.name_of(student))
         if not words or any(word in key(account.name) for word in words):
-            return owner
-        hint = f'The download names {quoted(account.name, 80)}. If that is a group, give the roster a column "group".'
-        return Owner(student, f"{owner.fault} {hint}") if owner.fault else Owner(student, remark=hint)
+            return ""
+        return f'The download names {quoted(account.name, 80)}. If that is a group, give the roster a column "group".'
 
     def _is_blind(self, account: Account) -> bool:
         return account.is_anonymous or (account.lms == "Moodle" and account.name in self._blind_names)
@@ -195,7 +201,8 @@ class Identifier:
         if owner.fault or owner.remark:
             return owner
         basis = "the sheet code" if holder else "name"
-        return Owner(student, remark=f"{account} is not in the roster, so it was matched by {basis}.")
+        remark = f"{account} is not in the roster, so it was matched by {basis}. {self._group_hint(account, student)}"
+        return Owner(student, remark=remark.rstrip())
 
     def _row(self, found: Found) -> Owner:
         known = [
@@ -225,6 +232,15 @@ class Identifier:
         """Whether someone who is not on the roster gave a student's id."""
         said = dict(found.claims)
         return "@" in said.get("email", "") and names_differ(said.get("name", ""), self.directory.name_of(student))
+
+
+def doubt_of_accounts(accounts: Sequence[Account], directory: Directory) -> str:
+    """What to do about one sheet that came through several accounts of one LMS."""
+    cause = f"More than one LMS account handed in this sheet: {some_of(list(dict.fromkeys(map(str, accounts))))}."
+    is_blind = any(account.is_anonymous or is_participant_word(account.name) for account in accounts)
+    if directory.has_gradebook or is_blind:
+        return f"{cause} Find out whose it is and remove the others' files, or give the score as an override."
+    return f"{cause} Give the LMS's downloaded sheet with --gradebook."
 
 
 def _one_slip_apart(typed: str, issued: str) -> bool:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Container, Sequence
+from collections.abc import Callable, Container, Sequence
 from typing import NamedTuple
 
 import msgspec
@@ -61,6 +61,7 @@ class Known(NamedTuple):
     ids: Container[str]
     usernames: Container[str]
     canvas_ids: Container[str]
+    is_group: Callable[[str], bool]
 
 
 def find_account(parts: Sequence[str], known: Known) -> Account | None:
@@ -107,9 +108,10 @@ def _account(name: str, known: Known) -> Account | None:
     # A group's name may end in digits, so prefer the split that gives a known user.
     splits = list(_CANVAS.finditer(name))
     if splits:
-        canvas = next((split for split in splits if split[2] in known.canvas_ids), splits[0])
+        of_groups = (split for split in reversed(splits) if known.is_group(name[: split.start()]))
+        canvas = next((split for split in splits if split[2] in known.canvas_ids), None) or next(of_groups, splits[0])
         person = name[: canvas.start()]
-        is_known = canvas[2] in known.canvas_ids
+        is_known = canvas[2] in known.canvas_ids or (not found and known.is_group(person))
         # Students' own names such as s001_2026_10_answers.txt have the same shape.
         looks_real = person == person.lower() and person not in known.ids and len(canvas[3] or "text") > 2
         if re.fullmatch(r"[^ .:]*", person) and (is_known or (looks_real and not found)):

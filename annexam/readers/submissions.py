@@ -101,7 +101,8 @@ def collect(
         for _, owner, record in entries:
             if owner.other and owner.other not in collected.work:
                 collected.attention.setdefault(owner.other, []).append(_reason(record))
-    teams = handed_in_by_groups(zip(inputs, (owner.student for owner in owners), strict=True), identifier.groups)
+    placed = ((found, owner.student, owner.is_assumed) for found, owner in zip(inputs, owners, strict=True))
+    teams = handed_in_by_groups(placed, identifier.groups)
     if groups == "shared" and not teams:
         teams = roster_groups(directory, by_student)
     _share(collected, share(teams, groups, collected.work, collected.attention), directory)

@@ -175,6 +175,8 @@ def test_blind_marking_gives_no_grade_to_a_copied_sheet_or_from_another_workshee
     scores, results = grade(site.download({"s1": work["s1"], "s2": work["s1"], "s3": "q1.loss = 1"}), site.worksheet())
     site.import_grades(tmp_path)
     assert (scores["s1"], site.grades) == ("needs-attention", {})
+    assert "Moodle participant" in results.grades[0].note
+    assert "--gradebook" not in results.grades[0].note
     assert "anonymous, and the file has no sheet code" in results.unplaced[0][1]
     other = site.worksheet().replace("Participant 1", "Participant 9")
     assert "other participant numbers" in grade(site.download(work), other)[1].warnings[0]
@@ -259,6 +261,25 @@ def test_groups_in_other_systems_come_from_the_roster(grade, work, name):
     assert shared == {"s1": 15, "s2": 15, "s3": "missing", "s4": "missing"}
     own, _ = grade({name.format("a"): work["s1"], name.format("b"): work["s2"]}, roster=GROUP_ROSTER)
     assert own == {"s1": 20, "s2": 15, "s3": "missing", "s4": "missing"}
+
+
+@pytest.mark.parametrize(("rule", "expected"), [(None, "needs-attention"), ("own", "needs-attention"), ("shared", 20)])
+def test_a_groups_photo_may_be_the_work_of_a_member_without_a_sheet(grade, work, rule, expected):
+    files = {"teama_4021_900_a.txt": work["s1"], "teama_4021_901_bo.jpg": b"\xff\xd8\xff photo"}
+    scores, results = grade(files, roster=GROUP_ROSTER, groups=rule)
+    assert (scores["s1"], scores["s2"]) == (20, expected)
+    assert ("bo.jpg" in results.grades[1].note) == (rule != "shared")
+
+
+@pytest.mark.parametrize("team", ["Team A", "Team_7"])
+def test_a_canvas_group_is_known_by_its_name_alone(grade, work, team):
+    roster = GROUP_ROSTER.replace("canvas_user_id", "other").replace("Team A", team)
+    scores, _ = grade({f"{team.lower().replace(' ', '')}_4021_1_a.txt": work["s2"]}, roster=roster)
+    assert (scores["s1"], scores["s2"]) == (15, 15)
+
+
+def test_a_canvas_group_is_pointed_out_without_any_canvas_ids(grade, work):
+    assert "If that is a group" in grade({"teama_4021_900_a.txt": work["s1"]})[1].grades[0].note
 
 
 def test_a_group_column_alone_shares_nothing(grade, work):
