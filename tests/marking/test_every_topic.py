@@ -21,6 +21,11 @@ from annexam.marking.verdicts import NONE, Verdict
 
 pytestmark = pytest.mark.bank
 every_entry = pytest.mark.parametrize("entry", STUDENTS)
+# The others ask only for a design or for words.
+every_entry_with_steps = pytest.mark.parametrize(
+    "entry",
+    [entry for entry in STUDENTS if not entry.startswith(("gate-design/", "separability/two", "separability/three"))],
+)
 
 VARIANTS = int(os.environ.get("ANNEXAM_TEST_VARIANTS", "8"))
 SLIPS_EACH = 4
@@ -156,14 +161,36 @@ def test_right_work_to_too_few_decimals_costs_little_and_is_not_called_wrong(ent
     nobody(sitting(entry).groups[decimals], fails)
 
 
+@every_entry
+def test_copies_and_recipes_with_no_arithmetic_earn_at_most_a_fifth(entry):
+    faults = [
+        f"{way}, mean {group.scores.mean():.1%}: {group.show(np.argsort(group.scores)[VARIANTS * 3 // 4])}"
+        for way, group in sitting(entry).groups["no work"].items()
+        if entry != SOLVED_BY_RECIPES or way == "a classmate's"
+        if group.scores.mean() > 0.2 + 1e-9 + 3 * group.scores.std(ddof=1) / VARIANTS**0.5
+    ]
+    assert not faults, "\n".join(faults)
+
+
 def assert_contained(slips):
+    assert slips
     spread = [paper for contained, paper in slips if not contained]
     allowed = 0.03 * len(slips) + 3 * (0.03 * 0.97 * len(slips)) ** 0.5
     assert len(spread) <= allowed, f"{len(spread)} of {len(slips)}\n" + "\n".join(spread[:4])
 
 
+@every_entry_with_steps
+def test_a_wrong_digit_or_sign_costs_only_its_own_step(entry):
+    assert_contained(sitting(entry).slips())
+
+
 def test_slips_are_contained_over_the_whole_bank():
     assert_contained([slip for entry in STUDENTS for slip in sitting(entry).slips()])
+
+
+@every_entry_with_steps
+def test_one_slip_is_never_a_quiet_0(entry):
+    nobody(sitting(entry).groups["slip"], lambda group: (group.scores == 0) & ~group.for_review)
 
 
 def differs(paper, right, places):
