@@ -46,6 +46,15 @@ class Group(msgspec.Struct, frozen=True):
     free: bool = False
 
 
+def name_clash(new: str, old: str) -> AnnexamError:
+    if new == old:
+        return AnnexamError(f"The name {new} is used twice.", "Give each given and step its own.")
+    return AnnexamError(
+        f"The names {old} and {new} differ only in case, which answer files ignore.",
+        "Rename one. Its symbol can still be set to print as before.",
+    )
+
+
 class Builder:
     """`weights` has the weight of each step of a group, for the groups whose steps do not weigh the usual."""
 
@@ -160,7 +169,7 @@ class Builder:
     def _declare(self, new_name: str, symbol: str) -> Expr:
         # Answer files are read without regard to case.
         if new_name.lower() in self._folded:
-            raise AnnexamError(f"The name {new_name} is used twice.", "Names must differ in more than case.")
+            raise name_clash(new_name, next(old for old in self.calculation.symbols if old.lower() == new_name.lower()))
         if len(self._folded) >= limits.STEPS_PER_PROBLEM:
             raise AnnexamError(
                 f"The problem has more than {limits.STEPS_PER_PROBLEM} givens and steps.", "Make it smaller."

@@ -11,6 +11,7 @@ import re
 import warnings
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from itertools import groupby, pairwise
 from typing import Any
 
@@ -19,10 +20,12 @@ import numpy as np
 from annexam import limits
 from annexam.calculation.expr import COMPARISONS, PI, Expr, name, names_in
 from annexam.calculation.floats import Floats
+from annexam.calculation.spellings import LIBRARIES, METHOD, OTHER_NAMES, PLAIN, Call, instead_of
 from annexam.calculation.tensors.arranging import stack
-from annexam.calculation.tensors.core import TensorExpr
-from annexam.calculation.tensors.elementwise import Elementwise, as_tensor, op_of
-from annexam.calculation.tensors.library import FUNCTIONS, OTHER_KEYWORDS, OTHER_NAMES
+from annexam.calculation.tensors.core import TensorExpr, axis_number
+from annexam.calculation.tensors.elementwise import Elementwise, Negation, as_tensor, op_of
+from annexam.calculation.tensors.library import FUNCTIONS
+from annexam.calculation.tensors.picking import is_mask
 from annexam.errors import AnnexamError
 
 LARGEST_NUMBER = 1e15
@@ -32,7 +35,6 @@ MOST_FACTORS = 20
 
 # Any other function's name may also be that of a given or step, since a bracket after it tells the two apart.
 _RESERVED = ("exp", "log", "ln", "sqrt", "abs", "tanh", "sigmoid", "min", "max")
-_LIBRARIES = ("np", "numpy", "torch", "F", "math")
 _COMPARISONS = dict(zip((ast.Lt, ast.LtE, ast.Gt, ast.GtE, ast.Eq, ast.NotEq), COMPARISONS, strict=True))
 _CHAINED = {ast.Add: "sum", ast.Sub: "sum", ast.Mult: "product", ast.Div: "divide"}
 _AS_PYTHON = str.maketrans(
@@ -67,6 +69,9 @@ class Scope:
 
     def fixed(self, given: str) -> float | None:
         """The value of a given that is the same for every student."""
+        return None
+
+    def definition(self, step: str) -> TensorExpr | None:
         return None
 
     def gradient(self, args: Sequence[TensorExpr], is_whole_formula: bool) -> TensorExpr:
@@ -122,12 +127,16 @@ class _Reader:
     def __init__(self, scope: Scope, source: str, root: ast.expr) -> None:
         self._scope, self._source, self._root = scope, source, root
         self._depths: dict[TensorExpr, int] = {}
+        # A call may look at an argument's shape first, which would double the work at each level.
+        self._read: dict[ast.expr, TensorExpr] = {}
 
     def read(self, node: ast.expr, depth: int) -> TensorExpr:
         # A comparison under `and` or a sign on a number adds a level of syntax, but none to the formula.
         if depth > 2 * limits.FORMULA_DEPTH:
             raise _too_deep()
-        formula = self._convert(node, depth + 1)
+        if node not in self._read:
+            self._read[node] = self._convert(node, depth + 1)
+        formula = self._read[node]
         self._check_depth(formula)
         if _factors(formula) > MOST_FACTORS:
             raise AnnexamError(f"{self._quote(node)} has over {MOST_FACTORS} factors.", _SPLIT)
@@ -149,7 +158,7 @@ class _Reader:
                 operand = self.read(node.operand, depth)
                 return as_tensor(-operand.flat[0].value) if isinstance(node.operand, ast.Constant) else -operand
             case ast.UnaryOp():
-                return Elementwise("if")(self._condition(node.operand, depth), 0, 1)
+                return Negation()(self._condition(node.operand, depth), 0, 1)
             case ast.BinOp(op=ast.Pow()):
                 return self._power(node, depth)
             case ast.BinOp() if type(node.op) in _CHAINED:
@@ -173,8 +182,12 @@ class _Reader:
                 return self._applied(node, stack, node.elts, depth)
             case ast.Attribute(attr="T"):
                 return self.read(node.value, depth).T
-            case ast.Attribute(attr="pi") if self._is_library(node.value):
+            case ast.Attribute(attr="pi") if self._library(node.value):
                 return as_tensor(PI)
+            case ast.Subscript(value=ast.Attribute(attr="shape", value=whole)):
+                shape, axis = self.read(whole, depth).shape, self._whole_number(node.slice, depth)
+                with self._in(node):
+                    return as_tensor(shape[axis_number(axis, shape)])
             case ast.Subscript():
                 return self._subscript(node, depth)
             case ast.Call():
@@ -263,7 +276,14 @@ class _Reader:
             return slice(*(None if end is None else self._whole_number(end, depth) for end in ends))
         if isinstance(node, ast.Constant) and (node.value is None or node.value is Ellipsis):
             return node.value
+        if isinstance(node, ast.Attribute) and node.attr == "newaxis" and self._library(node.value):
+            return None
         formula = self.read(node, depth)
+        if is_mask(formula, self._scope.definition):
+            raise AnnexamError(
+                f"{self._quote(node)} is a condition, and cannot be an index: a result's shape must be fixed.",
+                "Keep the shape with where, as in sum(where(y == 1, x, 0)).",
+            )
         return formula if formula.ndim or formula.sources else self._whole_number(node, depth, formula)
 
     def _whole_number(self, node: ast.expr, depth: int, formula: TensorExpr | None = None) -> int:
@@ -276,12 +296,15 @@ class _Reader:
             )
         return round(value)
 
-    def _is_library(self, node: ast.expr) -> bool:
-        return isinstance(node, ast.Name) and node.id in _LIBRARIES and self._scope.value(node.id) is None
+    def _library(self, node: ast.expr) -> str | None:
+        prefix = self._quote(node)
+        return LIBRARIES[prefix] if prefix in LIBRARIES and self._scope.value(prefix.split(".")[0]) is None else None
 
     def _call(self, node: ast.Call, depth: int) -> TensorExpr:
-        word, arguments = self._callee(node)
-        keywords = {OTHER_KEYWORDS.get(str(given.arg), str(given.arg)): given.value for given in node.keywords}
+        typed = self._callee(node)
+        with self._in(node):
+            call = typed.translated(lambda part: self.read(part, depth).shape, partial(self._whole_number, depth=depth))
+        word, arguments, keywords = call.word, call.arguments, call.keywords
         if word == "grad":
             return self._gradient(node, [*arguments, *keywords.values()], depth)
         if word in ("concat", "stack"):
@@ -293,14 +316,14 @@ class _Reader:
         if word == "softmax":
             match arguments:
                 case [ast.Call(args=[mask, scores, masked]) as inner, *rest] if _is_minus_infinity(masked):
-                    if self._callee(inner)[0] == "where":
+                    if self._callee(inner).word == "where":
                         arguments, keywords = [scores, *rest], {**keywords, "mask": mask}
         signature = inspect.signature(FUNCTIONS[word])
         try:
             bound = signature.bind(*arguments, **keywords)
         except TypeError:
             bound = None
-        if bound is None or (not arguments and not keywords):
+        if bound is None or not bound.args:
             raise AnnexamError(f"{self._quote(node)} does not suit {word}.", f"It takes {_usage(word, signature)}.")
         for key, given in bound.arguments.items():
             kinds = str(signature.parameters[key].annotation)
@@ -310,26 +333,20 @@ class _Reader:
         with self._in(node):
             return FUNCTIONS[word](*bound.args, **bound.kwargs)
 
-    def _callee(self, node: ast.Call) -> tuple[str, list[ast.expr]]:
-        """The function's own name, and its arguments. `X.sum(0)` and `np.sum(X, 0)` are both `sum(X, 0)`."""
-        callee, arguments = node.func, list(node.args)
+    def _callee(self, node: ast.Call) -> Call:
+        """`X.sum(0)` and `np.sum(X, 0)` are both `sum` of `X` and 0."""
+        callee, arguments, library = node.func, list(node.args), PLAIN
         word = callee.id if isinstance(callee, ast.Name) else callee.attr if isinstance(callee, ast.Attribute) else ""
         is_known = word in (*FUNCTIONS, *OTHER_NAMES, "grad")
         if not word or (not is_known and self._scope.value(word) is not None):
             raise AnnexamError(f"{self._quote(callee)} is not a function.", "To multiply, put * before the bracket.")
         if not is_known:
-            near = difflib.get_close_matches(word, [*FUNCTIONS, "grad"], n=1)
-            mend = f"Did you mean {near[0]}?" if near else "docs/language.md lists the functions."
-            raise AnnexamError(f"There is no function {word:.60}.", mend)
-        is_method = isinstance(callee, ast.Attribute) and not self._is_library(callee.value)
-        if isinstance(callee, ast.Attribute) and is_method:
-            arguments.insert(0, callee.value)
-        if word in ("max", "min") and len(arguments) == 2 and isinstance(callee, ast.Attribute):
-            # To NumPy the second argument is an axis, and to plain max it is another value.
-            raise AnnexamError(
-                f"{self._quote(node)} could mean two things.", f"Write {word}(X, axis=0) or {word}(X, Y)."
-            )
-        return OTHER_NAMES.get(word, word), arguments
+            raise AnnexamError(f"There is no function {word:.60}.", instead_of(word))
+        if isinstance(callee, ast.Attribute):
+            library = self._library(callee.value) or METHOD
+            if library == METHOD:
+                arguments.insert(0, callee.value)
+        return Call(word, library, arguments, {str(given.arg): given.value for given in node.keywords})
 
     def _argument(self, node: ast.expr, kinds: str, depth: int) -> object:
         """`kinds` is the annotation of the function's parameter."""

@@ -79,6 +79,11 @@ class Givens:
     def _add(self, path: str, shape: Shape, spec: Any) -> Any:
         if isinstance(spec, dict) and "shape" in spec:
             spec = {key: value for key, value in spec.items() if key != "shape"}
+            if not spec:
+                raise AnnexamError(
+                    f"{path} has a shape, but no values to draw from.",
+                    "Add a range beside the shape, such as min = -1, max = 1, step = 0.1, or one_of = [0, 1].",
+                )
         if spec == {"one_hot": True} and not isinstance(shape, tuple) and isinstance(shape[0], tuple):
             spec = one_of(*([int(row == column) for column in range(len(shape))] for row in range(len(shape))))
         if isinstance(spec, dict) and isinstance(spec.get("one_of"), list) and len(spec) == 1 and spec["one_of"]:

@@ -115,7 +115,7 @@ RULE = {"id": "tripled", "formula": "3 * x", "advice": "Double it."}
         (problem(symbol={"z": "z"}), "symbol.z: There is no such given"),
         (problem(symbol={"x": "x_{"}), "symbol.x: .* braces"),
         (problem(require=["x = 1"]), "require 1: .* write =="),
-        (problem({"name": "X"}), "step X: .* used twice"),
+        (problem({"name": "X"}), "step X: .* differ only in case"),
         (problem({"name": "exp"}), "step exp: name: "),
         (problem({"formula": "y + 1"}), "step y: formula: y is neither"),
         (problem({"also": ["x +"]}), "step y: also: "),

@@ -63,6 +63,14 @@ conv_transpose2d(J, N) -> F.conv_transpose2d(J, N)
 max_pool(X, 2) -> F.max_pool2d(X[None], 2)[0] | max_pool(I, 3, 1, 1) -> F.max_pool2d(I, 3, 1, 1)
 max_pool(z, 3, 2) -> F.max_pool1d(z[None], 3, 2)[0] | max_pool1d(Z, 2) -> F.max_pool1d(Z, 2)
 avg_pool(I, 2) -> F.avg_pool2d(I, 2) | avg_pool(X, 3, 2, 1) -> F.avg_pool2d(X[None], 3, 2, 1)[0] | avg_pool1d(Z, 3) -> F.avg_pool1d(Z, 3)
+square(A) | softplus(A) -> F.softplus(A) | silu(u) -> F.silu(u) | elu(A) -> F.elu(A) | elu(u, 0.5) -> F.elu(u, 0.5)
+logsumexp(u) -> logsumexp(u, 0) | logsumexp(A, 1) | logsumexp(A, 0, True) | trace(D) | trace(A) | trace(A @ B)
+u * v + detach(u * u) -> u * v + (u * u).detach() | u * u.detach() | clip(u, 0, None) | u.clamp(max=0.5)
+norm(u, 2) | norm(u, 1) | torch.norm(A, p=1, dim=0) | torch.linalg.norm(A, 2, 1) | np.linalg.norm(A) -> norm(A)
+A / A.shape[0] | u[:, np.newaxis] * v -> u[:, None] * v | torch.var(u) | torch.std(A, 1) | A.var(dim=1)
+torch.var(u, correction=0) | np.var(u) -> var(u, correction=0) | F.layer_norm(A, (3,), eps=0.1) | torch.amax(A, dim=0)
+F.layer_norm(u, 3) -> F.layer_norm(u, (3,)) | F.rms_norm(A, [3]) | F.conv2d(I, H, u, 2) | F.conv1d(Z, G.reshape(2, 2, 3), None, 2, 1)
+F.conv_transpose2d(J, N, None, 2) | F.leaky_relu(u, negative_slope=0.1) | torch.nn.functional.softmax(A, 0)
 """  # noqa: E501
 PAIRS = [(case.split(" -> ")[0], case.split(" -> ")[-1]) for case in re.split(r" \| |\n", CASES.strip())]
 
@@ -76,7 +84,7 @@ def in_pytorch(formula, arrays):
     import torch
 
     tensors = {name: torch.tensor(array, requires_grad=True) for name, array in arrays.items()}
-    names = {**vars(torch), "F": torch.nn.functional, "nucleus": nucleus, **tensors}
+    names = {**vars(torch), "F": torch.nn.functional, "torch": torch, "nucleus": nucleus, **tensors}
     return eval(formula, names), tensors
 
 

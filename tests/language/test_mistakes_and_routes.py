@@ -9,7 +9,7 @@ from programs import array_of, entries, program, ranged
 from annexam.calculation.floats import Floats
 from annexam.course.variants import drawer, sample_givens
 from annexam.marking.mark import mark
-from annexam.marking.simulate import written
+from annexam.marking.simulate import SimulatedClass, written
 from annexam.marking.verdicts import NONE, Verdict
 
 STUDENTS = 300
@@ -164,6 +164,17 @@ HONEST = [
 def test_an_honest_route_loses_nothing(problem, student, r):
     marks = marked(program(*problem), lambda **givens: student(r, **givens))
     assert int((marks.verdict != Verdict.CORRECT).any(axis=0).sum()) == 0
+
+
+@pytest.mark.parametrize(
+    "steps",
+    [{"y": "g * rms_norm(x)", "dx": "grad(y, x, dy)"}, {"y": "dy1 * x1 * dy2 * x2 * dy3 * x3 * g1 * sin(g2)"}],
+)
+def test_a_long_product_may_be_worked_in_any_order(steps):
+    problem = program({"x": ranged((3,), -3, 3, 0.5, least=0.5), "g": tenths(3, low=0.5), "dy": tenths(3)}, steps)
+    givens = sample_givens(problem, 2000)
+    answers = SimulatedClass(problem.calculation, givens, problem.precision).answers()
+    assert (mark(problem.calculation, givens, answers, problem.precision).verdict == Verdict.CORRECT).all()
 
 
 def slide(X, K, stride=1, count=None):

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from annexam.calculation.expr import Expr, lift, log, names_in, printed_route, product
-from annexam.calculation.intervals import SIGNS, Array, Bounds, Rounder, off_zero, size_of
+from annexam.calculation.intervals import SIGNS, TIE, Array, Bounds, Rounder, off_zero, size_of, width
 from annexam.calculation.model import Mistake
 from annexam.calculation.notation import COMMANDS, MINUS, PLUS, SLASH, THIN, TIMES, Node, base_of, fence, row, scripts
 from annexam.calculation.operations.base import (
@@ -30,8 +30,8 @@ from annexam.calculation.operations.base import (
     usual,
 )
 
-# The orders of multiplication grow exponentially, so longer products keep their factors in the written sequence.
-_MOST_SHUFFLED = 5
+# The orders of multiplication grow exponentially, so a longer product's are bounded, not tried.
+_MOST_SHUFFLED = 6
 # A longer number than this is no use in an exact form.
 _MOST_SYMBOLIC_BITS = 200
 
@@ -229,7 +229,10 @@ def _multiplied(rounder: Rounder, factors: list[tuple[Bounds, bool]]) -> Bounds:
     """In any order, with every partial product rounded or not. Rounding is symmetric, so signs are kept aside."""
 
     def work() -> Bounds:
-        size = _any_order(rounder, [_factor_size(rounder, *factor) for factor in factors])
+        sizes = [_factor_size(rounder, *factor) for factor in factors]
+        size = _any_order(rounder, sizes)
+        if len(sizes) > _MOST_SHUFFLED:
+            size = np.where(width(size) > TIE, np.fmax(size, _in_the_worst_order(rounder, sizes)), size)
         sign = reduce(np.multiply, [_sign(rounder, bounds) for bounds, _ in factors])
         return np.where(sign > 0, size, np.where(sign < 0, size[::-1], size[1]))
 
@@ -260,9 +263,17 @@ def _any_order(rounder: Rounder, sizes: list[Bounds]) -> Bounds:
     return rounder.once("size", sorted(sizes, key=id) if len(sizes) <= _MOST_SHUFFLED else sizes, work)
 
 
+def _in_the_worst_order(rounder: Rounder, sizes: list[Bounds]) -> Bounds:
+    """Each partial product is out by under one unit, which the factors still to come multiply: at worst the largest."""
+    low, high = np.stack(sizes, axis=1) * SIGNS[:, :, None]
+    still_to_come = np.cumprod(np.sort(high, axis=0)[:1:-1], axis=0)
+    error = (1 + still_to_come.sum(axis=0)) / rounder.scale
+    return np.array([np.minimum(error - low.prod(axis=0), 0), high.prod(axis=0) + error])
+
+
 @cache
 def _splits(count: int) -> list[tuple[tuple[int, ...], tuple[int, ...]]]:
-    """The ways to part a product's factors in two."""
+    """The ways to part a product's factors in two. A long one's stay in sequence."""
     places = range(count)
     if count > _MOST_SHUFFLED:
         return [(tuple(places[:cut]), tuple(places[cut:])) for cut in places[1:]]

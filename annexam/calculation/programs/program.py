@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from annexam.calculation.builder import Builder, Group
+from annexam.calculation.builder import Builder, Group, name_clash
 from annexam.calculation.expr import equal, largest, name, smallest
 from annexam.calculation.model import Mistake, Role
 from annexam.calculation.notation import check_math, check_prose
@@ -165,10 +165,11 @@ class Program(TensorBuilder):
         """An answer file names a vector or matrix whole, and is read without regard to case."""
         calculation = self.builder.calculation
         rivals = [*self.definitions] if shape else [name for name in self.definitions if name in calculation.tensors]
-        if step_name.lower() in map(str.lower, rivals) or (
-            shape and step_name in (*self._wholes, *calculation.symbols)
-        ):
-            raise AnnexamError(f"The name {step_name} is used twice.", "Names must differ in more than case.")
+        for rival in rivals:
+            if rival != step_name and rival.lower() == step_name.lower():
+                raise name_clash(step_name, rival)
+        if step_name in rivals or (shape and step_name in (*self._wholes, *calculation.symbols)):
+            raise name_clash(step_name, step_name)
 
     def _group(self, step: FormulaStep, formula: TensorExpr, has_old: bool) -> Group:
         with at("possible"):
@@ -244,6 +245,9 @@ class _Names(Scope):
     def fixed(self, given: str) -> float | None:
         values = self._program.builder.calculation.values_of(given)
         return values.pop() if len(values) == 1 else None
+
+    def definition(self, step: str) -> TensorExpr | None:
+        return self._program.definitions[step][1] if step in self._program.definitions else None
 
     def gradient(self, args: Sequence[TensorExpr], is_whole_formula: bool) -> TensorExpr:
         gradient = self._program.grad(*args)

@@ -212,6 +212,13 @@ class Elementwise(TensorOperation):
         return self._scalar.written.replace("[[x]]", ", ".join(map(writer.within, args))), self._scalar.binding
 
 
+class Negation(Elementwise):
+    """`not`, whose result is a condition, where that of `where(c, 0, 1)` is a number."""
+
+    def __init__(self) -> None:
+        super().__init__("if")
+
+
 _RESULT = name("#result")
 
 

@@ -28,6 +28,7 @@ NOT_RESCALED = usual("not-rescaled", "The kept values were not rescaled. Inverte
 P_FOR_KEPT = usual("p-for-1-minus-p", "This divides by the share that is dropped. Divide by the share that is kept.")
 MASK_INVERTED = usual("mask-inverted", "The wrong units were dropped. A 1 in the mask keeps its unit.")
 BACKWARD_NOT_MASKED = usual("backward-not-masked", "A unit that was dropped passes no gradient back.")
+NOT_STOPPED = usual("gradient-not-stopped", "A gradient was passed through $sg$. What it holds counts as a constant.")
 NATURAL_LOGARITHM = usual("natural-logarithm", "This uses natural logarithms, where the formula has another base.")
 ROUNDED_DOWN = usual("rounded-down", "This was rounded down. What is left over counts as one more, so round up.")
 
@@ -53,6 +54,40 @@ class Relu(Composite):
 
 def relu(x: TensorExpr) -> TensorExpr:
     return Relu()(x)
+
+
+class Softplus(Composite):
+    word = "softplus"
+    broadcasts = True
+
+    def definition(self, *args: TensorExpr) -> TensorExpr:
+        return Elementwise("log")(1 + Elementwise("exp")(*args))
+
+    def convention(self, *args: TensorExpr) -> str:
+        return "$softplus(u) = ln(1 + e^{u})$."
+
+    def backward(self, place: int, upstream: TensorExpr, result: TensorExpr, *args: TensorExpr) -> TensorExpr:
+        return times(upstream, Elementwise("sigmoid")(*args))
+
+    def wrong_backward(self, place: int, upstream: TensorExpr, result: TensorExpr, *args: TensorExpr) -> Wrong:
+        return {DERIVATIVE_LEFT_OUT: upstream}
+
+
+class Detach(Composite):
+    word = "sg"
+    self_evident = broadcasts = True
+
+    def definition(self, *args: TensorExpr) -> TensorExpr:
+        return args[0]
+
+    def convention(self, *args: TensorExpr) -> str:
+        return "$sg$ stops the gradient: its value is that of its argument, which counts as a constant."
+
+    def backward(self, place: int, upstream: TensorExpr, result: TensorExpr, *args: TensorExpr) -> TensorExpr:
+        return as_tensor(0)
+
+    def wrong_backward(self, place: int, upstream: TensorExpr, result: TensorExpr, *args: TensorExpr) -> Wrong:
+        return {NOT_STOPPED: upstream}
 
 
 class NormalCdf(Composite):
@@ -157,6 +192,8 @@ class Normalise(Composite):
 
 
 def _normalised(x: TensorExpr, axes: tuple[int, ...], eps: TensorExpr | None, centres: bool = True) -> TensorExpr:
+    if eps is not None and any(entry.op == "number" and entry.value >= 1 for entry in eps.flat):
+        raise AnnexamError("The second argument is eps, and this is too large.", "Leave out the size of the axis.")
     return Normalise(axes, centres)(x, as_tensor(1e-5) if eps is None else eps)
 
 
@@ -226,8 +263,15 @@ class Norm(Composite):
         return times(upstream, args[0] / result)
 
 
-def norm(x: TensorExpr, axis: int | None = None, keepdims: bool = False) -> TensorExpr:
-    return Norm()(x) if axis is None else _sqrt(sum_of(x**2, axis, keepdims))
+def norm(x: TensorExpr, ord: int | None = None, axis: int | None = None, keepdims: bool = False) -> TensorExpr:
+    if ord not in (None, 1, 2) or (ord is not None and axis is None and x.ndim > 1):
+        raise AnnexamError(
+            "The second argument of norm is its order, which is 1 or 2 for a vector.",
+            "Write norm(X) for all of a matrix's entries, or norm(X, axis=1) for each row.",
+        )
+    if ord == 1:
+        return sum_of(Elementwise("abs")(x), axis, keepdims)
+    return Norm()(x) if axis is None and not keepdims else _sqrt(sum_of(x**2, axis, keepdims))
 
 
 @dataclass(frozen=True)

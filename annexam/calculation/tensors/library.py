@@ -11,8 +11,9 @@ from annexam.calculation.expr import sign as scalar_sign
 from annexam.calculation.intervals import Array
 from annexam.calculation.operations import functions
 from annexam.calculation.tensors import arranging, layers, linear, picking, reductions, softmax, windows
-from annexam.calculation.tensors.core import TensorExpr, axis_number, check_size, check_work, constant, listed
-from annexam.calculation.tensors.elementwise import Elementwise, as_tensor
+from annexam.calculation.tensors.core import TensorExpr, axis_number, check_size, check_work, constant, describe, listed
+from annexam.calculation.tensors.elementwise import Either, Elementwise, as_tensor
+from annexam.errors import AnnexamError
 
 
 def _entry_by_entry(op: str) -> Callable[[TensorExpr], TensorExpr]:
@@ -34,8 +35,38 @@ def ceil(x: TensorExpr) -> TensorExpr:
     return layers.Ceiling()(x)
 
 
-def clip(x: TensorExpr, low: TensorExpr, high: TensorExpr) -> TensorExpr:
-    return Elementwise("min")(Elementwise("max")(x, low), high)
+def clip(x: TensorExpr, low: TensorExpr | None = None, high: TensorExpr | None = None) -> TensorExpr:
+    if low is None and high is None:
+        raise AnnexamError("clip is given no bound.", "Write clip(x, low, high), with None for an open end.")
+    raised = x if low is None else Elementwise("max")(x, low)
+    return raised if high is None else Elementwise("min")(raised, high)
+
+
+def square(x: TensorExpr) -> TensorExpr:
+    return x**2
+
+
+def softplus(x: TensorExpr) -> TensorExpr:
+    return layers.Softplus()(x)
+
+
+def silu(x: TensorExpr) -> TensorExpr:
+    return Either()(x * Elementwise("sigmoid")(x), x / (1 + Elementwise("exp")(-x)))
+
+
+def elu(x: TensorExpr, alpha: TensorExpr | None = None) -> TensorExpr:
+    below = Elementwise("exp")(x) - 1
+    return where(x > 0, x, below if alpha is None else alpha * below)
+
+
+def trace(x: TensorExpr) -> TensorExpr:
+    if x.ndim != 2:
+        raise AnnexamError(f"trace is given {describe(x.shape)}.", "It takes a matrix.")
+    return linear.Trace()(x)
+
+
+def detach(x: TensorExpr) -> TensorExpr:
+    return layers.Detach()(x)
 
 
 def log2(x: TensorExpr) -> TensorExpr:
@@ -111,6 +142,7 @@ FUNCTIONS: dict[str, Callable[..., TensorExpr]] = {
         function.__name__: function
         for function in (
             *(where, sign, ceil, clip, log2, log10, leaky_relu, distinct, zeros, ones, eye, arange, tril, triu),
+            *(square, softplus, silu, elu, trace, detach, softmax.logsumexp),
             *(arranging.transpose, arranging.reshape, arranging.flatten, arranging.concat, arranging.stack),
             *(arranging.pad, arranging.flip, arranging.diag, linear.outer, linear.matmul),
             *(reductions.mean, reductions.var, reductions.std, reductions.prod),
@@ -123,15 +155,3 @@ FUNCTIONS: dict[str, Callable[..., TensorExpr]] = {
         )
     },
 }
-# What NumPy and PyTorch call the same things.
-OTHER_NAMES = {
-    "maximum": "max",
-    "minimum": "min",
-    "concatenate": "concat",
-    "cat": "concat",
-    "dot": "matmul",
-    "clamp": "clip",
-    "max_pool2d": "max_pool",
-    "avg_pool2d": "avg_pool",
-}
-OTHER_KEYWORDS = {"dim": "axis", "keepdim": "keepdims", "kernel_size": "size", "correction": "ddof"}

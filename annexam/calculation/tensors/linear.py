@@ -9,11 +9,11 @@ import numpy as np
 
 from annexam.calculation.expr import Operand, either
 from annexam.calculation.operations.base import POWER, PRODUCT, usual
-from annexam.calculation.tensors.arranging import Transpose, transpose
-from annexam.calculation.tensors.core import Shape, TensorExpr, TensorOperation, Wrong, describe
+from annexam.calculation.tensors.arranging import Transpose, diag, transpose
+from annexam.calculation.tensors.core import Composite, Shape, TensorExpr, TensorOperation, Wrong, constant, describe
 from annexam.calculation.tensors.elementwise import broadcast_shape
 from annexam.calculation.tensors.entries import dot, multiplied
-from annexam.calculation.tensors.reductions import summed_to
+from annexam.calculation.tensors.reductions import sum_of, summed_to
 from annexam.calculation.tensors.simplify import times
 from annexam.calculation.tensors.writing import Writer, Written
 from annexam.errors import AnnexamError
@@ -149,6 +149,19 @@ class Outer(TensorOperation):
 
     def backward(self, place: int, upstream: TensorExpr, result: TensorExpr, *args: TensorExpr) -> TensorExpr:
         return upstream.T @ args[0] if place else upstream @ args[1]
+
+
+class Trace(Composite):
+    word, mixes = "tr", True
+
+    def definition(self, *args: TensorExpr) -> TensorExpr:
+        return sum_of(diag(*args))
+
+    def convention(self, *args: TensorExpr) -> str:
+        return "$tr$ is the sum of the diagonal."
+
+    def backward(self, place: int, upstream: TensorExpr, result: TensorExpr, *args: TensorExpr) -> TensorExpr:
+        return times(upstream, constant(np.eye(args[0].shape[0], args[0].shape[1]), "I" if _is_square(args[0]) else ""))
 
 
 def outer(a: TensorExpr, b: TensorExpr) -> TensorExpr:

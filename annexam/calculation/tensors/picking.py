@@ -3,18 +3,18 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
-from annexam.calculation.expr import Expr, Operand, equal, largest, lift, smallest, total, when
+from annexam.calculation.expr import COMPARISONS, Expr, Operand, equal, largest, lift, smallest, total, when
 from annexam.calculation.operations.base import ATOM, PRODUCT
 from annexam.calculation.operations.decisions import MAX, MIN, Max
-from annexam.calculation.tensors.arranging import Index, flatten, reshape, stack
+from annexam.calculation.tensors.arranging import Arrangement, Index, flatten, reshape, stack
 from annexam.calculation.tensors.core import Shape, TensorExpr, TensorOperation, describe
-from annexam.calculation.tensors.elementwise import as_tensor, op_of
+from annexam.calculation.tensors.elementwise import Negation, as_tensor, op_of
 from annexam.calculation.tensors.entries import added
 from annexam.calculation.tensors.linear import outer
-from annexam.calculation.tensors.reductions import Axis, Reduction, axes_of, from_lanes, lanes
+from annexam.calculation.tensors.reductions import Axis, Extreme, Reduction, axes_of, from_lanes, lanes
 from annexam.calculation.tensors.simplify import times
 from annexam.calculation.tensors.writing import Writer, Written, subscripted
 from annexam.errors import AnnexamError
@@ -228,6 +228,23 @@ class TopP(_ByRank):
 
     def convention(self, *args: TensorExpr) -> str:
         return "$topp(x, p)$ is 1 at the fewest largest entries that add up to at least $p$, and 0 elsewhere."
+
+
+def is_mask(formula: TensorExpr, definition: Callable[[str], TensorExpr | None]) -> bool:
+    """Whether NumPy would hold it as booleans. `definition` gives a step's formula."""
+    pending, seen = [formula], set()
+    while pending:
+        part = pending.pop()
+        if part in seen or op_of(part) in COMPARISONS or isinstance(part.op, Negation | TopK | TopP):
+            continue
+        seen.add(part)
+        if part.name is not None and (defined := definition(part.name)) is not None:
+            pending.append(defined)
+        elif isinstance(part.op, Arrangement | Extreme) or op_of(part) in ("min", "max", "product"):
+            pending += part.args
+        else:
+            return False
+    return True
 
 
 def top_k(x: TensorExpr, k: TensorExpr) -> TensorExpr:

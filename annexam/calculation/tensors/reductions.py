@@ -322,7 +322,7 @@ def std(x: TensorExpr, axis: Axis = None, keepdims: bool = False, ddof: int = 0)
 def _extreme(choice: Max, values: Sequence[TensorExpr], axis: Axis, keepdims: bool) -> TensorExpr:
     if len(values) > 1 and axis is None:
         return Elementwise(choice.name)(*values)
-    if len(values) > 1 or not values[0].ndim:
+    if len(values) != 1 or not values[0].ndim:
         word = choice.name
         raise AnnexamError(
             f"{word} is given {len(values)}.",

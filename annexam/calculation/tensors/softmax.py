@@ -26,7 +26,7 @@ from annexam.calculation.tensors.core import (
 from annexam.calculation.tensors.elementwise import Either, Elementwise, as_tensor, broadcast_shape, op_of
 from annexam.calculation.tensors.entries import added, multiplied, shared_out
 from annexam.calculation.tensors.picking import one_hot
-from annexam.calculation.tensors.reductions import Sum, from_lanes, lanes, sum_of
+from annexam.calculation.tensors.reductions import Axis, Sum, from_lanes, lanes, maximum, sum_of
 from annexam.calculation.tensors.simplify import times
 from annexam.calculation.tensors.writing import Writer, Written
 from annexam.errors import AnnexamError
@@ -172,6 +172,16 @@ def log_softmax(x: TensorExpr, axis: int = -1) -> TensorExpr:
     exponential, log = Elementwise("exp"), Elementwise("log")
     by_log_of_sum = x - log(sum_of(exponential(x), axis, keepdims=x.ndim > 1))
     return Either()(log(softmax(x, axis)), by_log_of_sum)
+
+
+def logsumexp(x: TensorExpr, axis: Axis = None, keepdims: bool = False) -> TensorExpr:
+    """Directly, or with the largest score taken out first."""
+    exponential, log = Elementwise("exp"), Elementwise("log")
+    if not x.ndim:
+        return x
+    shifted = exponential(x - maximum(x, axis=axis, keepdims=True))
+    by_largest = maximum(x, axis=axis, keepdims=keepdims) + log(sum_of(shifted, axis, keepdims))
+    return Either()(log(sum_of(exponential(x), axis, keepdims)), by_largest)
 
 
 def cross_entropy(logits: TensorExpr, target: TensorExpr) -> TensorExpr:
