@@ -125,6 +125,45 @@ def softmax_gradient_by_jacobian(r, z, g):
     return {"p": p, "dz": r((np.diag(p) - r(np.outer(p, p))) * g).sum(axis=1)}
 
 
+def divergence_from_sigma(r, mu, logvar):
+    sigma = r(np.exp(logvar / 2))
+    variance = r(sigma**2)
+    return {"sigma": sigma, "KL": r((variance + mu**2 - 1 - logvar).sum() / 2), "dlogvar": r((variance - 1) / 2)}
+
+
+def divergence_term_by_term(r, mu, logvar):
+    terms = r(0.5 * r(np.exp(logvar))) + r(0.5 * mu**2) - 0.5 - 0.5 * logvar
+    return divergence_from_sigma(r, mu, logvar) | {"KL": terms.sum()}
+
+
+def factor_multiplied_out(r, x):
+    h = r(np.tanh(x))
+    return {"h": h, "y": r(0.3 * h).sum()}
+
+
+def cosine_of_unit_vectors(r, u, v):
+    length = r(np.linalg.norm(u))
+    a, b = r(u / length), r(v / r(np.linalg.norm(v)))
+    c = r(a * b).sum()
+    return {"c": c, "du": r((b - r(c * a)) / length)}
+
+
+def cosine_by_the_quotient_rule(r, u, v):
+    a, b = r(np.linalg.norm(u)), r(np.linalg.norm(v))
+    return {"c": r(u @ v / r(a * b)), "du": r(v / r(a * b)) - r(u @ v * u / r(r(a**3) * b))}
+
+
+def gate_as_a_move(r, a, h, b):
+    z, g = r(1 / (1 + np.exp(-a))), r(np.tanh(b))
+    return {"z": z, "g": g, "y": h + r(z * (g - h))}
+
+
+DIVERGENCE = (
+    {"mu": tenths(2), "logvar": tenths(2)},
+    {"sigma": "exp(0.5 * logvar)", "KL": "-0.5 * sum(1 + logvar - mu^2 - exp(logvar))", "dlogvar": "grad(KL, logvar)"},
+)
+COSINE = ({"u": tenths(3), "v": tenths(3)}, {"c": "u @ v / (norm(u) * norm(v))", "du": "grad(c, u)"})
+GATE = ({name: tenths(2) for name in "ahb"}, {"z": "sigmoid(a)", "g": "tanh(b)", "y": "(1 - z) * h + z * g"})
 VARIANCE = ({"x": tenths(7, low=1, high=9)}, {"mu": "mean(x)", "v": "var(x)"})
 SOFTMAX = ({"z": tenths(4, low=-1, high=3)}, {"p": "softmax(z)"})
 ATTENTION = (
@@ -152,6 +191,10 @@ HONEST = [
         )
         for size, high in ((2, 0), (2, 3), (4, 3))
     ),
+    *product_of([DIVERGENCE], [divergence_from_sigma, divergence_term_by_term]),
+    *product_of([COSINE], [cosine_of_unit_vectors, cosine_by_the_quotient_rule]),
+    (({"x": tenths(6)}, {"h": "tanh(x)", "y": "0.3 * sum(h)"}), factor_multiplied_out),
+    (GATE, gate_as_a_move),
     (ATTENTION, attention_scaled_first),
     (RNN, rnn_by_the_chain_rule),
     *product_of([BATCH_NORM, BATCH_NORM_AT_ONCE], [batch_norm_in_one_formula, batch_norm_in_stages]),
@@ -274,6 +317,20 @@ def test_a_variance_follows_from_the_students_own_mean():
         return {"mu": mean, "v": ((x - mean) ** 2).mean()}
 
     assert (marked(program(*VARIANCE), student, 60).verdict[1] <= Verdict.FOLLOW_THROUGH).all()
+
+
+def test_a_cosines_gradient_follows_from_the_students_own_cosine():
+    def student(u, v):
+        lengths = np.linalg.norm(u) * np.linalg.norm(v)
+        c = rounded(u @ v / lengths) + 0.01
+        return {"c": c, "du": v / lengths - c * u / (u @ u)}
+
+    assert (marked(program(*COSINE), student, 60).verdict[1:] <= Verdict.FOLLOW_THROUGH).all()
+
+
+def test_no_route_goes_through_a_step_that_is_equal_only_on_most_draws():
+    given = {"a": ranged((), -0.01, 9), "b": ranged((), 1, 2)}
+    assert program(given, {"h": "relu(a * b)", "y": "a * b + 1"}).calculation.steps["y"].inputs == {"a", "b"}
 
 
 def test_mistakes_that_the_numbers_cannot_show_are_dropped_or_pass_in_silence():

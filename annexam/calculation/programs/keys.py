@@ -15,6 +15,9 @@ from annexam.calculation.notation import COMMANDS
 from annexam.errors import AnnexamError
 
 _GREEK = {word for word, node in COMMANDS.items() if "Α" <= node.text <= "ϵ"}
+_SHORT_FOR = {"eps": "epsilon", "lam": "lambda", "lmbda": "lambda"}
+# As weights and biases are named in code: Wz, Whh, bz.
+_WITH_SUBSCRIPT = re.compile(r"[A-Z][a-z]|[WU][a-z]{2}|b[cfghikoqruvxyz]")
 _ACCENTS = ("hat", "bar", "tilde")
 _SUPERSCRIPTS = ("new", "old")
 _Bound = Annotated[float, msgspec.Meta(ge=-1e15, le=1e15)]
@@ -69,7 +72,9 @@ class FormulaStep(Part):
 
 def symbol_for(name: str) -> str:
     r"""`beta1` is `\beta_{1}`, `m_hat` is `\hat{m}`, and `w_new` is `w^{new}`."""
-    first, *rest = re.findall(r"[A-Za-z]+|[0-9]+", name)
+    first, *rest = (_SHORT_FOR.get(word, word) for word in re.findall(r"[A-Za-z]+|[0-9]+", name))
+    if first not in _GREEK and _WITH_SUBSCRIPT.fullmatch(first):
+        first, rest = first[0], [first[1:], *rest]
     base, *parts = (f"\\{word}" if word in _GREEK else word for word in (first, *rest))
     below = ",".join(part for part in parts if part not in (*_ACCENTS, *_SUPERSCRIPTS))
     above = ",".join(part for part in parts if part in _SUPERSCRIPTS)

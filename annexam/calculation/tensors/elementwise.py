@@ -10,7 +10,7 @@ import numpy as np
 
 from annexam.calculation.expr import Expr, Operand, either, lift, name, printed_route, total
 from annexam.calculation.operations import OPERATIONS
-from annexam.calculation.operations.base import ATOM, NEGATIVE, POWER, PRODUCT, QUOTIENT, SUM, usual
+from annexam.calculation.operations.base import ATOM, CONDITION, NEGATIVE, POWER, PRODUCT, QUOTIENT, SUM, usual
 from annexam.calculation.operations.decisions import COMPARE, is_condition, is_sign_function
 from annexam.calculation.tensors.core import (
     ONE,
@@ -32,6 +32,7 @@ from annexam.errors import AnnexamError
 SCALE_LEFT_OUT = usual("scale-left-out", "The products were not divided by the square root.")
 # What is worked out at once on constant entries, so that `1 - mask` is a mask again.
 _EXACT = ("sum", "negate", *COMPARE)
+_OPPOSITE = {"<": ">=", "<=": ">", ">": "<=", ">=": "<", "==": "!=", "!=": "=="}
 
 
 def as_tensor(value: TensorLike, bound: Mapping[Expr, TensorExpr] = {}) -> TensorExpr:
@@ -166,6 +167,9 @@ class Elementwise(TensorOperation):
         return {mistake: as_tensor(rule, bound) for mistake, rule in self._scalar.wrong(*stand_ins).items()}
 
     def backward(self, place: int, upstream: TensorExpr, result: TensorExpr, *args: TensorExpr) -> TensorExpr:
+        if self.name == "if" and place and (op := op_of(args[0])) in _OPPOSITE:
+            taken = args[0] if place == 1 else Elementwise(_OPPOSITE[op])(*args[0].args)
+            return _chain_rule(upstream, taken, result, args[place])
         stand_ins, bound = self._with_stand_ins(args)
         derivative = self._scalar.derivative(place, stand_ins, _RESULT)
         return _chain_rule(upstream, as_tensor(derivative, {**bound, _RESULT: result}), result, args[place])
@@ -192,6 +196,8 @@ class Elementwise(TensorOperation):
             return r"The sign $\odot$ multiplies entry by entry."
         if self.name == "power" and args[0].ndim > 1:
             return "A power applies to each entry."
+        if self.name == "if" and args[0].ndim:
+            return "Cases are decided entry by entry."
         return "A condition in square brackets is 1 where it holds, and 0 elsewhere." if self.name in COMPARE else ""
 
     def written(self, writer: Writer, *args: TensorExpr) -> Written:
@@ -242,7 +248,8 @@ def _written_product(writer: Writer, factors: Sequence[TensorExpr]) -> Written:
 
     def operand(factor: TensorExpr) -> str:
         # Beside the sign for a product of entries, a matrix product needs brackets.
-        is_matrix_product = entry_by_entry and getattr(factor.op, "juxtaposes", False)
+        # So does a dot product, or (u · v) u would read as u · (v u).
+        is_matrix_product = (entry_by_entry or not factor.ndim) and getattr(factor.op, "juxtaposes", False)
         return writer.within(factor, ATOM if is_matrix_product else PRODUCT)
 
     first, binding = writer.form(factors[0])
@@ -254,17 +261,33 @@ def _written_product(writer: Writer, factors: Sequence[TensorExpr]) -> Written:
         elif writer.with_numbers and not factor.ndim:
             math += rf" \times {following}"
         else:
-            math += rf" \cdot {following}" if following[0].isdigit() else rf" \, {following}"
+            math = _beside(writer, math, following)
     return math, NEGATIVE if binding == NEGATIVE else PRODUCT
 
 
+def _beside(writer: Writer, left: str, right: str) -> str:
+    """Two factors, with a sign between them where they would read as one number or as a mixed fraction."""
+    starts_with_number = right[0].isdigit() or (right.startswith(r"\frac") and left[-1].isdigit())
+    if writer.with_numbers and (starts_with_number or right.startswith(r"\frac")):
+        return rf"{left} \times {right}"
+    return rf"{left} \cdot {right}" if starts_with_number else rf"{left} \, {right}"
+
+
 def _written_quotient(writer: Writer, above: TensorExpr, below: TensorExpr) -> Written:
+    if writer.with_numbers and above.ndim and not below.ndim and op_of(above) == "product":
+        # The single numbers go above the line, and the matrices after the fraction.
+        numbers, shaped = ([factor for factor in above.args if bool(factor.ndim) == wanted] for wanted in (False, True))
+        if numbers:
+            scale = _written_product(writer, numbers)[0] if numbers[1:] else writer.within(numbers[0])
+            rest = _written_product(writer, shaped)[0] if shaped[1:] else writer.within(shaped[0], PRODUCT)
+            rest = f"({rest})" if rest.startswith("-") else rest
+            return _beside(writer, rf"\frac{{{scale}}}{{{writer.within(below)}}}", rest), PRODUCT
     top, bottom = writer.within(above), writer.within(below)
     is_tall = r"\frac" in top or top.startswith(r"\sum") or (writer.with_numbers and above.ndim > 0)
     if is_tall and not below.ndim:
         is_sum = top.startswith(r"\sum") and above.op.mixes
         return (
-            rf"\frac{{1}}{{{bottom}}} \, {top if is_sum else writer.within(above, PRODUCT)}",
+            _beside(writer, rf"\frac{{1}}{{{bottom}}}", top if is_sum else writer.within(above, PRODUCT)),
             QUOTIENT if is_sum else PRODUCT,
         )
     return rf"\frac{{{top}}}{{{bottom}}}", POWER
@@ -276,4 +299,19 @@ def _written_choice(writer: Writer, condition: TensorExpr, then: TensorExpr, oth
         return writer.call("sign", condition.args[0]), PRODUCT
     if is_condition(first.args[0]) and (then.identity, otherwise.identity) == (((), ONE), ((), ZERO)):
         return writer.form(condition)
-    return writer.call("where", condition, then, otherwise), PRODUCT
+    lines = rf"{writer.within(then)} & \text{{if }} {_written_condition(writer, condition)}"
+    while op_of(otherwise) == "if":
+        condition, then, otherwise = otherwise.args
+        lines += rf" \\ {writer.within(then)} & \text{{if }} {_written_condition(writer, condition)}"
+    return rf"\begin{{cases}} {lines} \\ {writer.within(otherwise)} & \text{{otherwise}} \end{{cases}}", CONDITION
+
+
+def _written_condition(writer: Writer, condition: TensorExpr) -> str:
+    op, args = op_of(condition), condition.args
+    if op in COMPARE:
+        return f"{writer.within(args[0])} {COMPARE[op].relation} {writer.within(args[1])}"
+    if op in ("min", "max") and all(op_of(part) in COMPARE for part in args):
+        return (r" \text{ and } " if op == "min" else r" \text{ or } ").join(
+            _written_condition(writer, a) for a in args
+        )
+    return f"{writer.within(condition)} ≠ 0"

@@ -16,10 +16,10 @@ from annexam.calculation.operations.base import usual
 from annexam.calculation.tensors.arranging import broadcast
 from annexam.calculation.tensors.core import Shape, TensorExpr, TensorOperation, Wrong, constant
 from annexam.calculation.tensors.elementwise import Either, as_tensor, op_of
-from annexam.calculation.tensors.layers import Normalise, Relu
+from annexam.calculation.tensors.layers import Norm, Normalise, Relu
 from annexam.calculation.tensors.linear import MatMul
 from annexam.calculation.tensors.probe import Probe, agree
-from annexam.calculation.tensors.reductions import Mean
+from annexam.calculation.tensors.reductions import Mean, summed_to
 from annexam.calculation.tensors.simplify import plus, split_scale, times
 from annexam.calculation.tensors.softmax import Softmax
 from annexam.calculation.tensors.windows import Convolution
@@ -136,7 +136,17 @@ class ReverseWalk:
         versions = {mistake: broadcast(plus(others), by.shape) for mistake, others in wrong.items()}
         gradient = broadcast(plus(terms), by.shape)
         routes = self._in_one_formula(by, gradient, terms) if len(terms) > 1 else []
+        if self._divides_by_length(by):
+            length = Norm()(by)
+            routes.append(broadcast(plus(times(term, length) for term in terms) / length, by.shape))
+            routes.append(broadcast(plus(self._terms(by, None, {}, from_quotients=False)), by.shape))
         return Gradient(self, by, versions)(Either()(gradient, *routes) if routes else gradient)
+
+    def _divides_by_length(self, by: TensorExpr) -> bool:
+        formulas = (formula for name, (_, formula) in self._definitions.items() if name in self._feeds)
+        return by.ndim > 0 and any(
+            _is_over_length(formula) and by.name in formula.args[1].sources for formula in formulas
+        )
 
     def _in_one_formula(self, x: TensorExpr, gradient: TensorExpr, terms: list[TensorExpr]) -> list[TensorExpr]:
         """Where steps of their own normalise `x`, the routes that skip the gradients for its mean and variance."""
@@ -164,8 +174,13 @@ class ReverseWalk:
                     return routes
         return []
 
-    def _terms(self, by: TensorExpr, mistake: Mistake | None, met: dict[Mistake, None]) -> list[TensorExpr]:
-        """One for each use of `by`. With a `mistake`, the rule that has it is followed. `met` gathers them all."""
+    def _terms(
+        self, by: TensorExpr, mistake: Mistake | None, met: dict[Mistake, None], *, from_quotients: bool = True
+    ) -> list[TensorExpr]:
+        """One for each use of `by`. With a `mistake`, the rule that has it is followed. `met` gathers them all.
+
+        With `from_quotients`, the way back to a length that divides a step is in terms of that step, as for a cosine.
+        """
 
         def back(node: TensorExpr, result: TensorExpr, upstream: TensorExpr) -> Iterator[TensorExpr]:
             if upstream.is_zero or by.name not in node.sources:
@@ -175,6 +190,8 @@ class ReverseWalk:
             for place, arg in enumerate(node.args):
                 if by.name in arg.sources:
                     right, wrong = self._through(node, place, result, upstream)
+                    if from_quotients and place == 1 and result.name is not None and _is_over_length(node):
+                        right = summed_to(arg.shape, times(-1, upstream, result / arg), result.shape)
                     met.update(dict.fromkeys(wrong))
                     yield from back(arg, arg, right if mistake is None else wrong.get(mistake, right))
 
@@ -235,14 +252,21 @@ class ReverseWalk:
             labels = np.nan_to_num(np.rint(probabilities - count * gradient)[:, 0])
             fixed = constant(labels[0] if len(set(labels)) == 1 else labels.reshape(p.shape))
             targets.setdefault(fixed.identity, fixed)
-        for t in targets.values():
-            if factor := _constant_ratio(gradient, probabilities - probe.of(t)[:, sound]):
-                short = times(factor.numerator, (p if t.is_zero else p - t) / factor.denominator)
+        # The loss may have a factor that is not a plain number, as distillation has the temperature squared.
+        weight = split_scale(upstream.args[0] if isinstance(upstream.op, Gradient) else upstream)[0]
+        for scale, t in product([as_tensor(1), *([weight] if weight.sources and p.ndim else [])], targets.values()):
+            difference = probe.of(scale)[:, sound] * (probabilities - probe.of(t)[:, sound])
+            if factor := _constant_ratio(gradient, difference):
+                short = times(factor.numerator, scale, (p if t.is_zero else p - t) / factor.denominator)
                 # The probe may have missed a rare draw, such as targets that do not add up to 1.
                 same = smallest(abs(gap) < 1e-9 for gap in (short - in_full).flat)
                 self._builder.require(same, "the loss's gradient is probability minus target")
                 return short
         return None
+
+
+def _is_over_length(formula: TensorExpr) -> bool:
+    return op_of(formula) == "divide" and any(isinstance(node.op, Norm) for node in formula.args[1].nodes())
 
 
 def _has_net_input(formula: TensorExpr) -> bool:

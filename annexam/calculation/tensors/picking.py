@@ -70,10 +70,13 @@ def _in_range(positions: TensorExpr, count: int) -> Iterable[tuple[Expr, str]]:
     return [(holds, f"every index is a whole number from 0 to {count - 1}")]
 
 
+def _is_less_one(position: TensorExpr) -> bool:
+    return op_of(position) == "sum" and len(position.args) == 2 and position.args[1].flat == [-lift(1)]
+
+
 def _counted_from_1(writer: Writer, position: TensorExpr) -> str | None:
     """`i` for the index `i - 1`, which is how a subscript says it."""
-    is_less_one = op_of(position) == "sum" and len(position.args) == 2 and position.args[1].flat == [-lift(1)]
-    return writer.within(position.args[0]) if is_less_one else None
+    return writer.within(position.args[0]) if _is_less_one(position) else None
 
 
 class OneHot(_Pick):
@@ -93,7 +96,19 @@ class OneHot(_Pick):
     def conditions(self, *args: TensorExpr) -> Iterable[tuple[Expr, str]]:
         return _in_range(args[0], self._classes)
 
+    def _is_known(self, positions: TensorExpr) -> bool:
+        return positions.ndim < 2 and all(position.op == "number" for position in positions.flat)
+
+    def convention(self, *args: TensorExpr) -> str:
+        if self._is_known(args[0]):
+            return ""
+        first = int(_is_less_one(args[0]))
+        each = " It has a row for each position." if args[0].ndim else ""
+        return f"$onehot$ is 1 at the given position, counting from {first}, and 0 elsewhere.{each}"
+
     def written(self, writer: Writer, *args: TensorExpr) -> Written:
+        if self._is_known(args[0]):
+            return writer.matrix(self(*args).entries), ATOM
         return f"onehot({_counted_from_1(writer, args[0]) or writer.within(args[0])})", PRODUCT
 
 

@@ -102,8 +102,15 @@ class Reduction(TensorOperation):
         return writer.call(along(self.word, self.axes, args[0].shape), *args), PRODUCT
 
     def convention(self, *args: TensorExpr) -> str:
-        if args[0].ndim != 2 or len(self.axes) != 1:
+        shape = args[0].shape
+        if len(self.axes) == len(shape):
             return ""
+        if len(shape) > 2:
+            over = ("axes " if self.axes[1:] else "axis ") + " and ".join(map(str, self.axes))
+            kept = "×".join(str(length) for axis, length in enumerate(shape) if axis not in self.axes)
+            is_per_matrix = self.axes == (len(shape) - 2, len(shape) - 1)
+            what = "of each matrix, over its rows and columns" if is_per_matrix else f"along {over}, counting from 0"
+            return f"${along(self.word, self.axes, shape)}$ is the {self.noun} {what}, which gives {kept} values."
         each = "row" if self.axes[0] else "column"
         return f"${along(self.word, self.axes, args[0].shape)}$ is the {self.noun} of each {each}."
 

@@ -94,7 +94,7 @@ class Writer:
         return f"({math})" if binding < PRODUCT or (is_of_entries and binding == PRODUCT) else math
 
     def call(self, word: str, *args: TensorExpr, settings: str = "") -> str:
-        inside = [*map(self.within, args), *([rf"\text{{{settings}}}"] if settings else [])]
+        inside = [*(self.form(arg)[0] for arg in args), *([rf"\text{{{settings}}}"] if settings else [])]
         return f"{word}({', '.join(inside)})"
 
     def symbol(self, name: str) -> str:

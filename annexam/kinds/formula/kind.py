@@ -16,12 +16,12 @@ from annexam.calculation.operations.decisions import is_condition
 from annexam.calculation.outline import Values
 from annexam.calculation.parser import check_name
 from annexam.calculation.programs.keys import FormulaStep, at, symbol_for
-from annexam.calculation.programs.program import PLAIN_GRADIENT, Program, takes_gradient
+from annexam.calculation.programs.program import PLAIN_GRADIENT, Program
 from annexam.calculation.programs.repeats import Turn, written_out
 from annexam.calculation.tensors.core import check_size
 from annexam.calculation.tensors.probe import drop_needless_mistakes
+from annexam.calculation.tensors.routes import add_other_routes
 from annexam.calculation.tensors.steps import entry_name
-from annexam.calculation.tensors.working import has_shapes
 from annexam.calculation.tensors.writing import gradient_symbol, subscripted
 from annexam.errors import AnnexamError
 from annexam.kinds.formula.statement import draw_graph, state_definitions, state_task
@@ -36,7 +36,7 @@ class Formula(Settings, kw_only=True):
     # Symbols of givens, where those derived from their names will not do.
     symbol: dict[str, str] = msgspec.field(default_factory=dict)
     allow_ties: bool = False
-    # Whether the sheet gives the steps' formulas. It does if the problem has matrices or gradients, and no text.
+    # Whether the sheet gives the steps' formulas. It does if the problem has no text.
     definitions: bool | None = None
     graph: bool = False
 
@@ -61,15 +61,13 @@ class Formula(Settings, kw_only=True):
                 ]
                 builder.require(smallest(each), text)
         drop_needless_mistakes(builder.calculation)
-        # A problem of single numbers keeps its formulas to itself, since recalling them is often the point.
-        has_shaped_steps = any(has_shapes(formula) for _, formula in program.definitions.values())
-        explains_itself = not self.text and (has_shaped_steps or any(map(takes_gradient, self.step)))
-        if self.definitions or (explains_itself and self.definitions is None):
+        add_other_routes(builder.calculation)
+        if self.definitions or (not self.text and self.definitions is None):
             state_definitions(program, with_formulas=self.definitions or not self.graph)
         if self.graph:
             with at("graph"):
                 draw_graph(program)
-        if explains_itself or (self.definitions and not self.text):
+        if not self.text:
             state_task(program)
 
     def _add_givens(self, program: Program, givens: Givens, turns: Sequence[Turn]) -> list[str]:

@@ -5,13 +5,16 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
+from annexam.calculation.expr import COMPARISONS
 from annexam.calculation.outline import MOST_GRAPH_NODES, Equation, Graph, Text
 from annexam.calculation.programs.program import Program
+from annexam.calculation.tensors.arranging import Index
 from annexam.calculation.tensors.core import TensorExpr
+from annexam.calculation.tensors.elementwise import op_of
 from annexam.calculation.tensors.gradient import Gradient
 from annexam.calculation.tensors.reductions import Sum
-from annexam.calculation.tensors.working import has_shapes, matrix_form, printed_args
-from annexam.calculation.tensors.writing import Writer
+from annexam.calculation.tensors.working import has_shapes, matrix_form, printed_args, printed_nodes
+from annexam.calculation.tensors.writing import Writer, subscripted
 from annexam.errors import AnnexamError
 
 
@@ -26,6 +29,7 @@ def state_definitions(program: Program, *, with_formulas: bool) -> None:
         if step.worked and not step.choices and not is_derived and (math := matrix_form(writer, formula)):
             equations.append(Equation([[writer.symbol(step.name)], [math]]))
             conventions |= dict.fromkeys(re.split(r"(?<=\.) +", " ".join(_conventions(formula)).strip()))
+            conventions |= dict.fromkeys(_rows_named(writer, formula))
     if equations and with_formulas:
         builder.state(Text("The steps are defined by"), *equations)
     builder.convention(*filter(None, conventions))
@@ -35,8 +39,21 @@ def _conventions(formula: TensorExpr) -> Iterator[str]:
     yield formula.op.convention(*formula.args)
     # With subscripts, a sum's terms are single numbers and need no explaining.
     if not (isinstance(formula.op, Sum) and formula.op.has_indices(*formula.args)):
-        for arg in printed_args(formula):
+        args = printed_args(formula)
+        if op_of(formula) == "if" and op_of(args[0]) in COMPARISONS and any(a.sources for a in args[1:]):
+            # A case's condition is printed without square brackets.
+            args = (*args[0].args, *args[1:])
+        for arg in args:
             yield from _conventions(arg)
+
+
+def _rows_named(writer: Writer, formula: TensorExpr) -> Iterator[str]:
+    for node in printed_nodes(formula):
+        is_of_matrix = node.ndim == 1 and bool(node.args) and node.args[0].ndim == 2 and node.args[0].name is not None
+        if is_of_matrix and isinstance(node.op, Index) and isinstance(node.op.index[0], int):
+            whole = writer.within(node.args[0])
+            letter = writer.free_letters(1)
+            yield f"${subscripted(whole, letter)}$ is row ${letter}$ of ${whole}$, counting from 1."
 
 
 def state_task(program: Program) -> None:
