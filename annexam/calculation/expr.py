@@ -210,6 +210,19 @@ def printed_route(formula: Expr) -> Expr:
     return formula
 
 
+def without_routes(formula: Expr) -> Expr:
+    """The formula as it is printed, with the first of the equal forms of each part."""
+    done: dict[Expr, Expr] = {}
+
+    def visit(node: Expr) -> Expr:
+        node = printed_route(node)
+        if node not in done:
+            done[node] = Expr(node.op, map(visit, node.args), node.value)
+        return done[node]
+
+    return visit(formula)
+
+
 HALF = lift(1) / 2
 PI = lift(math.pi)
 

@@ -9,7 +9,7 @@ from functools import cached_property
 
 import msgspec
 
-from annexam.calculation.expr import Expr, names_in
+from annexam.calculation.expr import Expr, names_in, without_routes
 
 ANY_VALUE = (-math.inf, math.inf)
 POSITIVE = (0.0, math.inf)
@@ -77,6 +77,11 @@ class Step(msgspec.Struct, frozen=True, dict=True):
     @cached_property
     def inputs(self) -> frozenset[str]:
         return frozenset(names_in(self.formula))
+
+    @cached_property
+    def printed_inputs(self) -> frozenset[str]:
+        """Without those that only its other routes use."""
+        return frozenset(names_in(without_routes(self.formula)))
 
 
 class Condition(msgspec.Struct, frozen=True):

@@ -92,15 +92,15 @@ class _Nodes:
             if self._holder.get(entry, name) != name:
                 found.add(self._holder[entry])
             elif entry in steps:
-                pending += steps[entry].inputs - seen
-                seen |= steps[entry].inputs
+                pending += steps[entry].printed_inputs - seen
+                seen |= steps[entry].printed_inputs
         return [earlier for earlier in self._graph.names[: self._graph.names.index(name)] if earlier in found]
 
     def _operation(self, name: str) -> Node:
         steps = self._calculation.steps
         if name in self._graph.operations:
             written = parse_math(self._graph.operations[name])
-        elif name in steps and steps[name].worked and steps[name].inputs <= self._holder.keys():
+        elif name in steps and steps[name].worked and steps[name].printed_inputs <= self._holder.keys():
             written = FormulaPrinter(self._calculation).math(steps[name].formula)
         elif self.sources[name]:
             written = EMPTY

@@ -58,6 +58,11 @@ def test_the_working_is_a_textbooks(steps, expected):
     assert expected in working(steps)
 
 
+def test_a_route_through_another_step_is_not_printed():
+    step = program(GIVEN, {"a": "exp(s / 2)", "b": "exp(s) + 1"}).calculation.steps["b"]
+    assert (step.inputs, step.printed_inputs) == ({"a", "s"}, {"s"})
+
+
 def test_names_from_code_print_as_symbols():
     names = ["eps", "lam", "Wz", "Whh", "bz", "Pi", "KL", "Var"]
     assert list(map(symbol_for, names)) == [r"\epsilon", r"\lambda", "W_{z}", "W_{hh}", "b_{z}", r"\Pi", "KL", "Var"]

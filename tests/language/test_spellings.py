@@ -50,6 +50,7 @@ def test_numbers_made_from_a_condition_are_indices():
         ("A.shape[2]", "no axis 2"),
         ("min(axis=0)", "does not suit"),
         ("concat(axis=0)", "does not suit"),
+        ("A[::0, x1]", "step of 0"),
         ("log1p(x)", "log(1 + x)"),
         ("np.hstack([x, y])", "concat("),
         ("sofmax(x)", "Did you mean softmax?"),

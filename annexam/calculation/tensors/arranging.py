@@ -124,14 +124,14 @@ def indexed(tensor: TensorExpr, index: Sequence[Any]) -> TensorExpr:
     used = sum(part is not None and part is not Ellipsis for part in parts)
     if used > tensor.ndim:
         raise AnnexamError(f"There are too many indices for {describe(tensor.shape)}.", "Give one for each axis.")
+    if any(isinstance(part, slice) and part.step == 0 for part in parts):
+        raise AnnexamError("A slice has a step of 0.", "Use another whole number, or leave the step out.")
     if (dots := next((at for at, part in enumerate(parts) if part is Ellipsis), None)) is not None:
         parts[dots : dots + 1] = [slice(None)] * (tensor.ndim - used)
     if any(isinstance(part, TensorExpr | Expr) for part in parts):
         return look_up(tensor, [as_tensor(part) if isinstance(part, Expr) else part for part in parts])
     for part, length in zip((part for part in parts if part is not None), tensor.shape, strict=False):
-        if not (isinstance(part, slice) and part.step != 0) and not (
-            isinstance(part, int) and -length <= part < length
-        ):
+        if not isinstance(part, slice) and not (isinstance(part, int) and -length <= part < length):
             raise AnnexamError(
                 f"The index {part} is outside {describe(tensor.shape)}.",
                 f"Indices count from 0, as in NumPy, so the last is {length - 1}. Only names count from 1.",

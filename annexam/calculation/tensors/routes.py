@@ -7,7 +7,19 @@ from collections.abc import Iterator, Mapping
 import msgspec
 import numpy as np
 
-from annexam.calculation.expr import Expr, either, exp, lift, log, name, printed_route, product, sqrt, total
+from annexam.calculation.expr import (
+    Expr,
+    either,
+    exp,
+    lift,
+    log,
+    name,
+    printed_route,
+    product,
+    sqrt,
+    total,
+    without_routes,
+)
 from annexam.calculation.floats import Array, Floats
 from annexam.calculation.model import Calculation, Role
 from annexam.calculation.operations import OPERATIONS, algebra, functions
@@ -26,19 +38,12 @@ def add_other_routes(calculation: Calculation) -> None:
     for step in list(calculation.steps.values()):
         if step.whole or step.role is Role.DECISION:
             continue
-        own = _without_routes(step.formula, {})
+        own = without_routes(step.formula)
         plain = dict.fromkeys([own, earlier.put_into(own)])
         rearranged = [_rearranged(route, fixed, {}) for route in plain]
         if routes := [route for route in dict.fromkeys(rearranged) if route is not own]:
             calculation.steps[step.name] = msgspec.structs.replace(step, formula=either(step.formula, *routes))
         earlier.add(step.name, own)
-
-
-def _without_routes(formula: Expr, done: dict[Expr, Expr]) -> Expr:
-    formula = printed_route(formula)
-    if formula not in done:
-        done[formula] = Expr(formula.op, (_without_routes(arg, done) for arg in formula.args), formula.value)
-    return done[formula]
 
 
 class _EarlierSteps:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from annexam.calculation.expr import Expr, names_in, printed_route
+from annexam.calculation.expr import Expr, names_in, printed_route, without_routes
 from annexam.calculation.model import Calculation
 from annexam.calculation.notation import parse_math
 from annexam.calculation.outline import Block, Equation, Lines, Text
@@ -150,14 +150,9 @@ def _entry(calculation: Calculation, name: str, short_form: str | None = None, *
     formula = printed_route(calculation.steps[name].formula)
     if _length(formula) <= _LONGEST_IN_SYMBOLS and not is_brief:
         return Lines([name])
-    in_numbers = matrix_form(Writer(calculation, with_numbers=True), as_tensor(_without_routes(formula)))
+    in_numbers = matrix_form(Writer(calculation, with_numbers=True), as_tensor(without_routes(formula)))
     repeats = is_brief and formula.op == "max"
     return _equation(calculation.symbols[name], short_form, None if repeats else in_numbers, f"[[{name}]]")
-
-
-def _without_routes(formula: Expr) -> Expr:
-    formula = printed_route(formula)
-    return Expr(formula.op, map(_without_routes, formula.args), formula.value)
 
 
 def _variety(calculation: Calculation, name: str) -> int:
