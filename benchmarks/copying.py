@@ -11,7 +11,7 @@ import numpy as np
 
 sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
 
-from copying_classes import CASES, Population, as_names, graded, results_of
+from copying_classes import CASES, DISGUISES, Population, as_names, graded, results_of
 from helpers import sample_key
 from processes import header, row
 
@@ -31,6 +31,11 @@ def detection(classes):
     row("a source named as the copier, in all three", *accused)
     alarms = [sum(population.honest_class_is_flagged(size) for _ in range(classes)) for size in SIZES]
     row("honest classes with any flag", *alarms)
+    copied, suits = CASES["softmax, from a source who is right"]
+    for case, disguise in DISGUISES.items():
+        population = Population(2000, disguise=disguise)
+        caught = [np.mean([population.copy_trial(size, copied, suits)[0] for _ in range(classes)]) for size in SIZES]
+        row(f"flagged: {case}", *(f"{share:.1%}" for share in caught))
 
 
 def speed():

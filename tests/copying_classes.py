@@ -85,11 +85,12 @@ def rounded(answers, places):
 class Population:
     """Student n has an honest paper, and one that is a copy of that of student n - 1."""
 
-    def __init__(self, size, seed=0):
+    def __init__(self, size, seed=0, disguise=None):
         self.key, self.rng = sample_key(STANDARD, size), random.Random(seed)
         self.fates, self.written = zip(*map(self._student, self.key.records), strict=True)
         self._honest = graded(self.key, self.written).tables
-        self._copied = graded(self.key, [self.written[-1], *self.written[:-1]]).tables
+        copies = zip([self.written[-1], *self.written[:-1]], self.key.records, strict=True)
+        self._copied = graded(self.key, [disguise(self, *each) if disguise else each[0] for each in copies]).tables
 
     def _student(self, record):
         rng, parts = self.rng, self.key.sheet(record).parts
@@ -128,6 +129,23 @@ class Population:
         return caught, any(student == source and is_directed for student, _, is_directed in flags)
 
 
+def with_last_digits_changed(population, answers, _):
+    def changed(text):
+        return f"{float(text) + population.rng.choice([-3, -2, 2, 3]) / 1e4:.4f}" if "." in text else text
+
+    return {name: changed(text) for name, text in answers.items()}
+
+
+def with_own_exponentials(population, answers, record):
+    givens = population.key.sheet(record).parts[2].givens
+    own = work(STANDARD[2], givens, "round", population.rng)
+    return answers | {f"q3.{name}": text for name, text in own.items() if name.startswith("exp")}
+
+
+DISGUISES = {
+    "softmax, with the last digits changed": with_last_digits_changed,
+    "softmax, after their own exponentials": with_own_exponentials,
+}
 ERRING = {"mistake", "slip", "mistake and slip", "misreads", "misunderstands"}
 CASES = {
     "softmax, from a source who is right": (SOFTMAX, lambda fates: fates[2] == "right"),

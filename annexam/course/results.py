@@ -146,7 +146,7 @@ class CopyFlag(msgspec.Struct, frozen=True):
 
 
 class Review(msgspec.Struct, frozen=True):
-    """A problem whose work is consistent but starts wrongly, so that an honest slip cannot be told from a copy.
+    """A problem whose work goes wrong and is consistent from there, so a slip cannot be told from a copy.
 
     `start` has the first wrong answers: each one's name, what was written, and the right value. `score` is what the
     problem earns now, and `if_paid` what it earns with nothing withheld. `override` is the row of overrides.csv that
@@ -169,10 +169,11 @@ class Review(msgspec.Struct, frozen=True):
     def note(self) -> str:
         wrote = ", ".join(f"{name} = {written} for {right}" for name, written, right in self.start)
         instead = f", in place of the rows for {', '.join(self.replaces)}" if self.replaces else ""
+        points, them = ("point is", "it") if self.at_stake == "1" else ("points are", "them")
         return (
-            f"Check {self.question_id}: the work is consistent but starts wrongly ({wrote}), which may be a slip or a "
-            f'copy, so {self.at_stake} points are withheld. To award them, add the row "{self.override}" to '
-            f"overrides.csv{instead}."
+            f"Check {self.question_id}: the work goes wrong ({wrote}) and is consistent from there, which may be a "
+            f'slip or a copy, so {self.at_stake} {points} withheld. To award {them}, add the row "{self.override}" '
+            f"to overrides.csv{instead}."
         )
 
     @property

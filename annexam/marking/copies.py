@@ -16,7 +16,7 @@ from annexam.marking.batches import batches
 from annexam.marking.bounds import Rounding, width
 from annexam.marking.chance import has_long_run
 from annexam.marking.copy_index import Index, Positions, telling_pairs
-from annexam.marking.copy_odds import Odds, fresh_keys, solved_rows
+from annexam.marking.copy_odds import FEWEST_SLIPS, Odds, fresh_keys, solved_rows
 from annexam.marking.verdicts import NONE, Codes, Verdict
 
 # Of the classmates whom a student's answers resemble, only the closest few are weighed.
@@ -110,13 +110,25 @@ def look_worked_out(errors: Array) -> bool:
     return len(counts) >= 3 and len(varied) >= 2 and max(counts.values()) < 3
 
 
-def ways_to_agree(agreed: Mask, answered: Mask) -> int:
-    """In how many ways chance could have picked as many of the answers, as close together.
+def slips_after_own_start(own: Mask, errors: Mask, starts: Mask) -> int:
+    """The number of errors, if the first takes in no given and follows two `own` answers; else 0.
+
+    `own` are right answers that are not the source's.
+
+    The three exponentials are the student's own, and the sum and three probabilities are a classmate's: 4.
+    The exponentials are the classmate's too: 0, since other scores would give all of that.
+    """
+    first = int(np.argmax(errors))
+    return int(errors.sum()) if own[:first].sum() >= 2 and not starts[first] else 0
+
+
+def ways_to_agree(agreed: Mask, answered: Mask, openings: Mask) -> int:
+    """In how many ways chance could have picked as many of the answers, as close together, from one of the `openings`.
 
     The first six of 19 answers agree: 1 way. The last nine do: 19. The first, third and sixth do: 20.
     """
     places = np.flatnonzero(agreed[answered])
-    starts = 1 if places[0] == 0 else int(answered.sum())
+    starts = 1 if places[0] == 0 else max(1, int((answered & openings).sum()))
     return starts * math.comb(int(places[-1] - places[0]) + 1, len(places))
 
 
@@ -148,18 +160,20 @@ class CopySearch:
             return 0.0
         everything = np.ones(len(self._names), dtype=bool)
         odds = self._odds_at(self._decimals)
-        found = [odds.against_chance(everything, self._starts(), key, self._erring_share) for key in self._fresh.T[:9]]
+        found = [odds.against_chance(everything, self._starts, key, self._erring_share) for key in self._fresh.T[:9]]
         return float(np.median(found))
 
     def fits(self) -> Iterator[Fit]:
-        """Each pair may come twice: once for the source's key, and once for what the source handed in."""
+        """A pair may come for the source's key and for what the source handed in, and at two precisions."""
         if not len(self._searched) or not self._fresh.shape[1]:
             return
         # In a crowd of equal answers, the one whose sheet explains them must be among the first.
         likeliest_first = np.argsort(-self._authorship, kind="stable")
         precision = self._precision(self._values[:, self._searched])
-        for places in np.unique(precision).tolist():
-            students, reach = self._searched[precision == places], self._reach(places)
+        # A copy may have its last digit changed, so everyone is also compared without it.
+        loosened = np.minimum(precision, max(self._decimals - 1, min(self._decimals, 2)))
+        for places in np.union1d(precision, loosened).tolist():
+            students, reach = self._searched[(precision == places) | (loosened == places)], self._reach(places)
             pairs = telling_pairs(self._fresh, reach)
             for table in (self._keys, self._values):
                 index = Index(table[:, likeliest_first], reach, pairs)
@@ -198,8 +212,10 @@ class CopySearch:
         )
         if not is_directed and not ((agreed == answered).all() and look_worked_out(written[errors])):
             return None
-        odds = self._odds_at(places).against_chance(agreed, errors, source_key, self._erring_share)
-        odds -= math.log10(ways_to_agree(agreed, answered))
+        slips = slips_after_own_start(self._correct[:, student] & ~agreed, errors, self._starts)
+        odds = self._odds_at(places).against_chance(agreed, errors, source_key, self._erring_share, slips)
+        # Slips are counted only from a step that takes in no given, so chance has fewer places to begin.
+        odds -= math.log10(ways_to_agree(agreed, answered, ~self._starts if slips >= FEWEST_SLIPS else answered))
         if odds <= 0:
             return None
         steps = [
@@ -219,6 +235,7 @@ class CopySearch:
                 places[(ends_within(values, fewer) | np.isnan(values)).all(axis=0)] = fewer
         return places
 
+    @cached_property
     def _starts(self) -> Mask:
         """The steps that take in a drawn given, and so are errors in a copy. The others follow from them."""
         drawn = {name for draw in self._calculation.draws if len(draw.options) > 1 for name in draw.names}

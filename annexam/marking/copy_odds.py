@@ -22,6 +22,8 @@ _SCREENED_SHARE = 0.2
 _MISREADING = 0.03
 # One misunderstanding can cause several misreadings at once, so they never count as rarer than this together.
 _RAREST = 2e-4
+# Someone who has shown that they read their givens rightly needs a slip of its own for each error.
+FEWEST_SLIPS = 3
 
 
 def solved_rows(calculation: Calculation, givens: Columns, names: Sequence[str]) -> Array:
@@ -51,11 +53,12 @@ class Odds:
         self._agreeing = lru_cache(maxsize=4096)(self._agreeing_pairs)
         self._landing = lru_cache(maxsize=None)(self._chance_of_landing)
 
-    def against_chance(self, agreed: Mask, errors: Mask, theirs: Array, erring_share: float) -> float:
+    def against_chance(self, agreed: Mask, errors: Mask, theirs: Array, erring_share: float, slips: int = 0) -> float:
         """The base-10 logarithm of the odds against an honest student agreeing with one classmate at these steps.
 
         `errors` are those of the steps at which the student's own sheet does not explain their answer. `theirs` is the
-        classmate's key, and `erring_share` is the share of the class with two such errors or more.
+        classmate's key, and `erring_share` is the share of the class with two such errors or more. `slips` counts
+        the errors after a start that was the student's own, which no misreading explains.
 
         One error is no evidence, since a single slip is often another sheet's value: the result is then 0.
         """
@@ -63,13 +66,15 @@ class Odds:
         pairs = self._agreeing(rows)
         # An error counts only if its step tells sheets apart that earlier ones do not. tanh(net) adds nothing to net.
         independent = [place for place, row in enumerate(rows) if errors[row] and 2 * pairs[place + 1] <= pairs[place]]
-        if len(independent) < 2:
+        if len(independent) < (1 if slips >= FEWEST_SLIPS else 2):
             return 0.0
         # Once no two draws agree, the count can go no further. Each later error brings in another given.
         uncounted = sum(pairs[place] == 0 for place in independent)
         on_average = (pairs[-1] + 1) / pairs[0] / 10.0 ** min(uncounted, 12)
         agreeing = max(on_average, self._commonness(rows, theirs)) / _SCREENED_SHARE
         misreading = max(_RAREST, math.prod(self._landing(rows[place]) for place in independent))
+        if slips >= FEWEST_SLIPS:
+            misreading = min(misreading, max(_RAREST, _MISREADING**slips))
         return -math.log10(min(1.0, agreeing) * min(erring_share, misreading))
 
     def _agreeing_pairs(self, rows: tuple[int, ...]) -> list[int]:

@@ -19,7 +19,7 @@ from annexam.workflows.mark_class import MarkedClass, MarkedCohort
 
 _MOST_SHOWN = 3
 _MOST_WARNINGS = 10
-_REASON = "Your method is right after a slip at the start"
+_REASON = "Your method is right after a slip"
 
 
 def reviews_of(marked: MarkedClass, part: MarkedCohort) -> Iterator[tuple[int, Review]]:

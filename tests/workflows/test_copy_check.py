@@ -7,6 +7,7 @@ from plain_students import work
 
 from annexam.course.bank import list_problems
 from annexam.course.key import Key, Record, Variant
+from annexam.course.results import Review
 from annexam.marking.copy_index import Index
 from annexam.workflows.simulated_class import simulated_answers
 
@@ -73,6 +74,23 @@ def test_the_sheet_of_someone_who_handed_in_nothing_can_be_the_source(key):
 @pytest.mark.parametrize("places", [2, 3])
 def test_rounding_a_copy_does_not_hide_it(key, places):
     assert pairs(flags_of(key, {3: rounded(only("q3", answers_of(key, 7)), places)})) == [("s004", "s008")]
+
+
+def test_changing_the_last_digits_does_not_hide_a_copy(key):
+    rng = random.Random(0)
+    copies = {
+        student: {
+            name: f"{float(text) + rng.choice([-7, -3, 3, 7]) / 1e4:.4f}"
+            for name, text in only("q3", answers_of(key, student + 30)).items()
+        }
+        for student in range(10)
+    }
+    assert pairs(flags_of(key, copies)) == [(f"s{n + 1:03}", f"s{n + 31:03}") for n in range(10)]
+
+
+def test_ones_own_exponentials_do_not_hide_a_copy_of_the_rest(key):
+    copies = {n: only("q3", answers_of(key, n + 30)) | only("q3.exp", answers_of(key, n)) for n in range(10)}
+    assert pairs(flags_of(key, copies)) == [(f"s{n + 1:03}", f"s{n + 31:03}") for n in range(10)]
 
 
 @pytest.mark.parametrize("kept", [slice(0, 10), slice(7, None)])
@@ -157,3 +175,10 @@ def test_the_search_looks_at_a_few_classmates_for_each_student(population, monke
     monkeypatch.setattr(Index, "candidates", lambda *args: looked_at.append(real(*args)) or looked_at[-1])
     assert population.flags(list(range(2000))) == []
     assert 0 < sum(len(columns) for columns, _ in looked_at) < 40 * 2000
+
+
+@pytest.mark.parametrize(("if_paid", "words"), [(3, "1 point is withheld. To award it,"), (4, "2 points are withheld")])
+def test_a_review_counts_its_points(key, if_paid, words):
+    note = Review(key.records[0].student, "q3", [("q3.grad1", "0.3", "0.2")], 2, if_paid, "row").note
+    assert words in note
+    assert "start" not in note
