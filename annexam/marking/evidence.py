@@ -9,7 +9,7 @@ import numpy as np
 
 from annexam.calculation.floats import TIE, Array, Mask
 from annexam.calculation.model import Calculation
-from annexam.marking.bounds import point, width
+from annexam.marking.bounds import width
 from annexam.marking.chance import other_variants
 from annexam.marking.dependencies import Dependencies, dependencies
 from annexam.marking.findings import Findings
@@ -142,7 +142,9 @@ def refusals(calculation: Calculation, found: Findings, guessable: Mask, named: 
     # Among enough wrong answers, one is right by luck.
     pieces = (evidence.sum(axis=0) - (found.error & ~named).sum(axis=0) // _ERRORS_PER_LUCKY_HIT).astype(float)
     # The other outcome of a decision is as near as a slip can be, but half of all guesses are that near.
-    other_outcome = order.is_decision & (other_variants(calculation).share_within(point(found.values)) > 0)
+    other_outcome = order.is_decision & (
+        other_variants(calculation).share_within(np.array([-found.values, found.values])) > 0
+    )
     doubts = Doubts(order, found, evidence, named, np.where(other_outcome, pieces > 0, near))
     leaning = found.inherited | (found.right & guessable)
     unsupported = leaning & ~is_supported(order, found, doubts, pieces)
