@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 
@@ -13,14 +13,16 @@ from annexam.course.problem import Problem
 from annexam.course.variants import drawer, sample_givens
 from annexam.errors import AnnexamError
 from annexam.marking.bounds import width
+from annexam.marking.findings import accepted
 from annexam.marking.fitness import passes_nonsense, unequal_routes
 from annexam.marking.screen import MEANINGFUL
+from annexam.marking.tolerance import Tolerance
 
 _VARIANTS = 64
 
 
-def unfitness(problem: Problem, set_by_hand: Collection[str] = ()) -> Iterator[AnnexamError]:
-    """The reasons not to release a problem. `set_by_hand` are the steps whose tolerance the instructor chose."""
+def unfitness(problem: Problem, set_by_hand: Mapping[str, Tolerance] = {}) -> Iterator[AnnexamError]:
+    """The reasons not to release a problem. `set_by_hand` are the tolerances that the instructor chose."""
     calculation, precision = problem.calculation, problem.precision
     for step, formula, route in unequal_routes(calculation):
         yield AnnexamError(
@@ -29,6 +31,12 @@ def unfitness(problem: Problem, set_by_hand: Collection[str] = ()) -> Iterator[A
             problem.source,
         )
         return
+    if set_by_hand and _passes_a_constant(problem, set_by_hand):
+        yield AnnexamError(
+            "The tolerance is so wide that for over a third of the answers, one guess is right on most sheets.",
+            'Narrow it, or use tolerance = "derived".',
+            problem.source,
+        )
     if MEANINGFUL in drawer(problem).screening.kept:
         return
     with np.errstate(all="ignore"):
@@ -47,6 +55,15 @@ def unfitness(problem: Problem, set_by_hand: Collection[str] = ()) -> Iterator[A
                     problem.source,
                 )
                 return
+
+
+def _passes_a_constant(problem: Problem, tolerances: Mapping[str, Tolerance]) -> bool:
+    values = Floats(_VARIANTS).solve(problem.calculation, sample_givens(problem, _VARIANTS))
+    bounds = accepted({}, values, tolerances)
+    holds = problem.precision.rounding(_VARIANTS).holds
+    varied = [name for name in tolerances if len(np.unique(values[name])) > _VARIANTS / 8]
+    passed = sum(holds(bounds[name], float(np.median(values[name]))).mean() > 0.5 for name in varied)
+    return bool(3 * passed > len(problem.calculation.asked))
 
 
 def refuse_unfit(assignment: Assignment) -> None:

@@ -168,7 +168,7 @@ class Explainer:
         said = []
         edits = [edit for edit in answer.edits if _can_be_shown(marked.part.problem, edit)]
         if answer.mistake in EDIT_KINDS:
-            leads = ("", "Or this, which gives the same value: ")
+            leads = ("One change to the formula gives your value: ", "So does this: ")
             said += [self._text(lead) + self._edit(marked, answer, e) for lead, e in zip(leads, edits, strict=False)]
         elif answer.mistake in told:
             said.append(f"{self._text('The same mistake as at ')}{self.symbol(marked, told[answer.mistake])}.")

@@ -69,11 +69,12 @@ class OtherVariants:
 
     def share_within(self, bounds: Bounds) -> Array:
         """For each asked step and student, the share of variants whose answer lies in their interval."""
-        inside = [
-            np.searchsorted(ordered, high + TIE, "right") - np.searchsorted(ordered, -low - TIE)
-            for ordered, low, high in zip(self._ordered, *bounds, strict=True)
-        ]
-        return np.asarray(np.array(inside) / self._size)
+        return np.array([self.share_at(row, bounds[:, row]) for row in range(bounds.shape[1])])
+
+    def share_at(self, row: int, bounds: Bounds) -> Array:
+        ordered = self._ordered[row]
+        inside = np.searchsorted(ordered, bounds[1] + TIE, "right") - np.searchsorted(ordered, -bounds[0] - TIE)
+        return np.asarray(inside / self._size)
 
     @cached_property
     def spread(self) -> Array:

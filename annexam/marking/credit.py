@@ -6,7 +6,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from annexam.calculation.floats import Array
-from annexam.marking.verdicts import Marks, Refusal, Verdict
+from annexam.marking.verdicts import FOR_WANT_OF_EVIDENCE, Marks, Verdict
 
 # The share of a problem's marks that it costs to be short of no digit, one, two, or more.
 _CHARGES = np.array([0.0, 0.1, 0.25, 0.4])
@@ -40,6 +40,6 @@ def precision_charge(marks: Marks, earned: Array) -> Array:
 
 def as_if_supported(marks: Marks) -> Marks:
     """The marks that the work would have if a person found that its wrong start was an honest slip."""
-    restored = (marks.refusal == Refusal.UNSUPPORTED) | (marks.refusal == Refusal.GUESSABLE)
+    restored = np.isin(marks.refusal, FOR_WANT_OF_EVIDENCE)
     verdict = np.where(restored & marks.inherited, Verdict.FOLLOW_THROUGH, marks.verdict).astype(np.int16)
     return replace(marks, verdict=verdict, withheld=marks.withheld & ~restored)

@@ -13,9 +13,10 @@ from annexam.marking.dependencies import dependencies
 from annexam.marking.edits import edits_of
 from annexam.marking.explain import explaining_edits
 from annexam.marking.follow import OwnWork
+from annexam.marking.misread import has_misread_a_given
 from annexam.marking.precision import grain_of
 from annexam.marking.slips import named_slip
-from annexam.marking.verdicts import DECIMAL_POINT, NONE, SLIPS, Codes, nameable
+from annexam.marking.verdicts import DECIMAL_POINT, MISREAD, NONE, SLIPS, Codes, nameable
 
 # How many of its own widths a wrong rule's value must lie from the right one before one match can outweigh steps on
 # which the student used the right rule. Nearer than that, ordinary slips land on it too often.
@@ -49,7 +50,7 @@ class _Case(NamedTuple):
 
 
 def diagnose(work: OwnWork, key: Bounds, errors: Mask, idle: Mask, has_evidence: Mask) -> Diagnosis:
-    """The cause of each error: a listed mistake, or else a slip of the pen, or else an edit of the step's formula.
+    """The cause of each error: a listed mistake, a misread given, a slip of the pen, or an edit of its formula.
 
     `key` is the asked steps' bounds, stacked. `has_evidence` are students with some work that is clearly their own.
     """
@@ -58,12 +59,17 @@ def diagnose(work: OwnWork, key: Bounds, errors: Mask, idle: Mask, has_evidence:
     follows = work.rounding.holds(expected, answers)
     # A 0 or a copied value fits many wrong rules, so it counts only from someone who shows other work.
     credible = errors & ((follows & (answers != 0)) | (errors & ~idle)).any(axis=0)
+    credible &= has_evidence | ~(idle & (np.abs(answers) < 10 * work.precision.unit(np.ones(1))))
     best, sure, likely, suspects = _listed(work, _Case(answers, expected, follows, errors, credible))
 
     # Among 0s, 1s and -1s, every wrong answer looks like a slip.
     open_errors = errors & ~sure & ~dependencies(calculation).is_decision
     slip = named_slip(work.rounding, answers, (expected, key), open_errors & (answers != 0))
     mistake = np.select([sure, slip != NONE, likely], [best, slip + len(calculation.mistakes), best], NONE)
+
+    misread = errors & has_misread_a_given(work, errors & ~sure.any(axis=0))
+    mistake[misread] = nameable(calculation).index(MISREAD)
+    open_errors &= ~misread
 
     # A factor of 0.1 left out moves the decimal point too, and says more.
     unexplained = open_errors & ((mistake == NONE) | (slip == SLIPS.index(DECIMAL_POINT)))

@@ -9,17 +9,19 @@ import numpy as np
 
 from annexam.calculation.floats import TIE, Array, Mask
 from annexam.calculation.model import Calculation
-from annexam.marking.bounds import width
+from annexam.marking.bounds import middle, width
 from annexam.marking.chance import other_variants
 from annexam.marking.dependencies import Dependencies, dependencies
 from annexam.marking.findings import Findings
-from annexam.marking.verdicts import NONE, Codes, Refusal
+from annexam.marking.verdicts import FOR_WANT_OF_EVIDENCE, NONE, Codes, Refusal
 
 # An answer that is right on more than this share of other sheets can be guessed.
 _GUESSABLE = 0.1
 # A group has many ways to be partly right, so it must be rarer than that.
 _GUESSABLE_IN_PART = 0.04
 _ERRORS_PER_LUCKY_HIT = 6
+# Right values that differ by less than this share could honestly lead to one wrong answer.
+_DIFFERENT = 0.01
 
 
 def is_guessable(calculation: Calculation, found: Findings) -> Mask:
@@ -58,7 +60,7 @@ def evidence_from_groups(calculation: Calculation, found: Findings, evidence: Ma
             reach = np.where(counted[row, who], width(found.accepted[:, row, who]) / 2 + TIE, -1)
             as_many += np.abs(found.values[row, who, None] - others[row]) <= reach[:, None]
         share = (as_many >= guessed[:, who].sum(axis=0)[:, None]).mean(axis=1)
-        limit = np.where(found.right[rows][:, who].all(axis=0), _GUESSABLE, _GUESSABLE_IN_PART)
+        limit = np.where((~found.right[rows][:, who]).sum(axis=0) <= len(rows) // 6, _GUESSABLE, _GUESSABLE_IN_PART)
         pieces[who] += np.select([share < _GUESSABLE**2, share <= limit], [2, 1], 0)
     return pieces
 
@@ -73,7 +75,7 @@ class Doubts:
     def __init__(self, order: Dependencies, found: Findings, evidence: Mask, named: Mask, near: Mask) -> None:
         self.unnamed = found.error & ~named
         # 0.0001 for 0.0031 is one wrong digit, but it is also what someone writes to spare the work.
-        self.near = (self.unnamed & near & (~found.idle | found.exact)) | found.unreadable
+        self.near = (self.unnamed & near & (~found.unchanged | found.exact)) | found.unreadable
         self.unexcused = self.unnamed & ~self.near
         self.blank = found.blank & (order.downstream(evidence) == 0)
         self.upstream = order.upstream(self.unnamed) - (order.upstream(self.near & found.error) > 0)
@@ -115,7 +117,8 @@ def is_trivial(order: Dependencies, found: Findings, doubts: Doubts) -> Mask:
     worked = order.in_group((found.right | found.inherited) & ~found.idle) > 0
     by_accident = found.exact & worked & (order.upstream(idle_errors | (doubts.unnamed & order.is_decision)) == 0)
     emptied = found.idle & ~found.idle_in_key & (doubts.upstream > 0) & ~by_accident
-    return np.asarray(found.inherited & (emptied | ((order.directly_upstream(idle_errors) > 0) & ~found.exact)))
+    nothing = (idle_errors | (emptied & found.inherited)) & found.unchanged
+    return np.asarray(found.inherited & (emptied | ((order.directly_upstream(nothing) > 0) & ~found.exact)))
 
 
 def is_unworked(order: Dependencies, found: Findings) -> Mask:
@@ -125,7 +128,7 @@ def is_unworked(order: Dependencies, found: Findings) -> Mask:
     does a weight that is copied out under a blank delta.
     """
     fits, idle_errors = found.right | found.inherited, found.error & found.idle
-    unchanged = found.idle & (order.is_update | (found.values == 0))
+    unchanged = found.unchanged
     left_alone = unchanged & (order.in_group(idle_errors & unchanged) > order.in_group(fits & ~unchanged))
     copied_around = order.in_group(idle_errors) > order.in_group(fits)
     under_blank = order.directly_upstream(found.blank & ~found.unreadable) > 0
@@ -133,19 +136,48 @@ def is_unworked(order: Dependencies, found: Findings) -> Mask:
     return np.asarray(fits & found.idle & (left_alone | copied_around | from_nothing))
 
 
-def refusals(calculation: Calculation, found: Findings, guessable: Mask, named: Mask, near: Mask) -> tuple[Codes, Mask]:
+def is_repeated(found: Findings, errors: Mask) -> Mask:
+    """An error of the same size as another, where the right values differ: 0.5 for each of two sigmoids."""
+    sizes = np.where(errors, np.abs(found.values), np.nan)
+    by_size = np.argsort(sizes, axis=0, kind="stable")
+    sizes, right = (np.take_along_axis(each, by_size, axis=0) for each in (sizes, np.abs(middle(found.accepted))))
+    pairs = (sizes[1:] == sizes[:-1]) & (np.abs(right[1:] - right[:-1]) > _DIFFERENT * sizes[1:])
+    in_pair, repeated = np.zeros((2, *errors.shape), dtype=bool)
+    in_pair[1:] |= pairs
+    in_pair[:-1] |= pairs
+    np.put_along_axis(repeated, by_size, in_pair, axis=0)
+    return np.asarray(repeated)
+
+
+def is_invented(order: Dependencies, found: Findings, habitual: Mask) -> Mask:
+    """Errors that are no slips, however near they fall: a repeated number, or three or more that are most of a group.
+
+    One real net input and three with the target's sign spare a perceptron its updates. Nothing follows from the three.
+    `habitual` errors come from a known mistake, or from one that the student makes at several steps.
+    """
+    errors = found.error & ~habitual & ~order.is_decision
+    count = order.in_group(errors)
+    most_of_group = (count >= 3) & (2 * count > order.in_group(~found.blank))
+    # Short exact values repeat by chance. A 0.5 that happens to be near the truth is still the same guess.
+    repeated = is_repeated(found, (errors | found.rough) & ~found.exact)
+    return np.asarray((errors & most_of_group) | (repeated & (repeated & errors).any(axis=0)))
+
+
+def refusals(
+    calculation: Calculation, found: Findings, guessable: Mask, named: Mask, habitual: Mask, near: Mask
+) -> tuple[Codes, Mask]:
     """Why each answer that fits earns nothing, or NONE; and whose work a person should look at.
 
     `named` errors have a known cause, and `near` ones are a digit, a transposition or a sign from the right value.
     """
     order, evidence = dependencies(calculation), is_evidence(found, guessable)
+    # Some dropped term or factor always explains a 0 or a copy, so by itself that is no excuse for one.
+    named = named & (habitual | ~found.idle)
     # Among enough wrong answers, one is right by luck.
     pieces = (evidence.sum(axis=0) - (found.error & ~named).sum(axis=0) // _ERRORS_PER_LUCKY_HIT).astype(float)
     # The other outcome of a decision is as near as a slip can be, but half of all guesses are that near.
-    other_outcome = order.is_decision & (
-        other_variants(calculation).share_within(np.array([-found.values, found.values])) > 0
-    )
-    doubts = Doubts(order, found, evidence, named, np.where(other_outcome, pieces > 0, near))
+    occurs = other_variants(calculation).share_within(np.array([-found.values, found.values])) > 0
+    doubts = Doubts(order, found, evidence, named, np.where(order.is_decision & occurs, pieces > 0, near))
     leaning = found.inherited | (found.right & guessable)
     unsupported = leaning & ~is_supported(order, found, doubts, pieces)
     if unsupported.any():
@@ -157,21 +189,20 @@ def refusals(calculation: Calculation, found: Findings, guessable: Mask, named: 
         Refusal.UNWORKED: is_unworked(order, found),
         Refusal.UNSUPPORTED: unsupported & found.inherited,
         Refusal.GUESSABLE: unsupported,
+        Refusal.MADE_UP: leaning & (order.upstream(is_invented(order, found, habitual)) > 0),
     }
     refusal = np.select(list(reasons.values()), list(reasons), NONE).astype(np.int16)
-    for_want_of_evidence = ((refusal == Refusal.UNSUPPORTED) | (refusal == Refusal.GUESSABLE)).any(axis=0)
-    return refusal, for_want_of_evidence & could_be_honest(found, doubts)
+    return refusal, np.isin(refusal, FOR_WANT_OF_EVIDENCE).any(axis=0) & could_be_honest(order, found, doubts)
 
 
-def could_be_honest(found: Findings, doubts: Doubts) -> Mask:
-    """Work that is mostly there and mostly consistent, and whose errors are not one number repeated or idle.
+def could_be_honest(order: Dependencies, found: Findings, doubts: Doubts) -> Mask:
+    """Work that is mostly there and largely consistent, and whose errors are not one number repeated or idle.
 
     A wrong first net input with every later step worked from it could be a slip or a copy, so it goes to a person.
     1.11 for every exponential could not be a slip.
     """
     steps, errors = len(found.values), doubts.unnamed.sum(axis=0)
-    ordered = np.sort(np.where(doubts.unnamed, found.values, np.nan), axis=0)
-    made_up = np.maximum((ordered[1:] == ordered[:-1]).sum(axis=0), (doubts.unnamed & found.idle).sum(axis=0))
-    return np.asarray(
-        (2 * errors <= steps + 1) & (4 * doubts.blank.sum(axis=0) <= steps) & (made_up <= np.maximum(errors / 2, 1))
-    )
+    worked_on = (found.inherited & ~found.idle & ~order.is_decision).sum(axis=0)
+    consistent = (2 * errors <= steps + 1) | (4 * worked_on >= steps)
+    spared = (doubts.unnamed & (found.unchanged | is_repeated(found, doubts.unnamed & ~order.is_whole))).sum(axis=0)
+    return np.asarray(consistent & (4 * doubts.blank.sum(axis=0) <= steps) & (spared <= np.maximum(errors / 2, 1)))

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from annexam.calculation.expr import names_in
 from annexam.calculation.floats import TIE, Array, Floats, Mask, ends_within
-from annexam.marking.bounds import Bounds, middle, width
+from annexam.marking.bounds import Bounds, middle, point, width
 from annexam.marking.chance import other_variants
 from annexam.marking.dependencies import dependencies
 from annexam.marking.edits import edits_of
@@ -113,11 +113,12 @@ def _matches(work: OwnWork, row: int, students: NDArray[np.intp], has_evidence: 
     # An edit that changes nothing on this sheet, as dropping a factor of 1 does, was not the one.
     likelihoods = np.array([[edit.likelihood] for edit in edits]) * (np.abs(predicted - middle(expected)) > reach)
     unrelated = np.where(has_evidence[students], _UNRELATED, 1)
-    spread = other_variants(calculation).spread[row]
+    others = other_variants(calculation)
+    frequency = others.share_at(row, point(answers) + work.precision.unit(answers))
     odds = (
         likelihoods
         / np.maximum(likelihoods.sum(axis=0), 1)
-        / _coincidence(work, answers, expected, reach, unrelated, spread)
+        / _coincidence(work, answers, expected, reach, unrelated, others.spread[row], frequency)
     )
     # Most rounding lands well inside its reach.
     odds *= np.where(reach == _EXACT, 1, 2 * (1 - np.abs(predicted - answers) / reach) ** 2)
@@ -145,7 +146,7 @@ def _reach(predicted: Array, expected: Bounds, work: OwnWork) -> Array:
 
 
 def _coincidence(
-    work: OwnWork, answers: Array, expected: Bounds, reach: Array, unrelated: Array, spread: float
+    work: OwnWork, answers: Array, expected: Bounds, reach: Array, unrelated: Array, spread: float, frequency: Array
 ) -> Array:
     """The chance that an ordinary wrong answer lands this near an edit's result.
 
@@ -162,4 +163,5 @@ def _coincidence(
     by_digit = (wrong_digit / 9 + exchanged / 3) * np.maximum(window / place, 1) / digits
     by_share = (gap <= np.abs(right) / 2 + grain) * window / np.maximum(np.abs(right), window)
     by_accident = window / np.maximum(spread, np.maximum(np.abs(answers), window))
-    return np.asarray((by_digit + by_share) / 2 + unrelated * by_accident)
+    # A step of few values, such as e^z for z in tenths, lands on another sheet's value far more often than that.
+    return np.asarray((by_digit + by_share) / 2 + unrelated * np.maximum(by_accident, frequency))

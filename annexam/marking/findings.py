@@ -11,7 +11,7 @@ from annexam.calculation.floats import TIE, Array, Columns, Mask, ends_within
 from annexam.marking.bounds import Bounds, middle, point, rounded, stacked, width
 from annexam.marking.dependencies import dependencies
 from annexam.marking.follow import OwnWork
-from annexam.marking.idle import is_idle
+from annexam.marking.idle import is_idle, is_next_to_zero
 from annexam.marking.precision import Precision
 from annexam.marking.tolerance import Tolerance
 from annexam.marking.verdicts import Answers
@@ -44,6 +44,8 @@ class Findings(msgspec.Struct, frozen=True):
     # It is next to 0 or to a value that the step starts from, and whether the key is too.
     idle: Mask
     idle_in_key: Mask
+    # It is idle by being next to 0 or to an old weight, and not just equal to some input.
+    unchanged: Mask
     # The step comes out in exact decimals.
     exact: Mask
 
@@ -92,7 +94,9 @@ def examine(
     )
     rounds_key = short & holds(near_key, values)
     rounded_off = rounds_key | (short & holds(near_own, values))
-    too_coarse = rounded_off & idle & (order.in_group(rounded_off & ~idle) == 0) & (not is_coarse)
+    unchanged = idle & (order.is_update | is_next_to_zero(values, true_table, asked))
+    idle_in_key = is_idle(calculation, true_table, true, true_table, asked)
+    too_coarse = rounded_off & unchanged & ~idle_in_key & (order.in_group(rounded_off & ~idle) == 0) & (not is_coarse)
     rounded_off &= ~too_coarse
 
     fits = correct | follows | rounded_off
@@ -114,6 +118,7 @@ def examine(
         too_coarse=too_coarse,
         accepted=np.where(correct & (not is_coarse), key, np.where(rounded_off, near_own, own)),
         idle=idle,
-        idle_in_key=is_idle(calculation, true_table, true, true_table, asked),
+        idle_in_key=idle_in_key,
+        unchanged=unchanged,
         exact=width(key) < TIE,
     )

@@ -27,9 +27,17 @@ def is_idle(
 
     For a weight of 0.4 and four decimals, 0.4, 0.4001 and 0.0003 are idle, and 0.4164 is not. No decision is idle.
     """
-    near = _NEAR * np.minimum(precision.unit(np.where(true, true, 1)), 1e-3) + np.zeros_like(table)
-    idle = np.abs(table) <= near
+    near = _near(true, precision)
+    idle = is_next_to_zero(table, true, precision)
     for row, step in enumerate(calculation.asked_steps):
         for start in starting_values(calculation, step):
             idle[row] |= np.abs(table[row] - values[start]) <= near[row]
     return np.asarray(idle & ~dependencies(calculation).is_decision)
+
+
+def is_next_to_zero(table: Array, true: Array, precision: Precision) -> Mask:
+    return np.asarray(np.abs(table) <= _near(true, precision))
+
+
+def _near(true: Array, precision: Precision) -> Array:
+    return np.asarray(_NEAR * np.minimum(precision.unit(np.where(true, true, 1)), 1e-3) + np.zeros_like(true))

@@ -22,13 +22,13 @@ _TRIAL, _FINAL, _FINALISTS = 24, 400, 4
 _FEW_VALUES = 3
 _CONSTANTS = (0, 0.0001, 0.1, 0.5, 1, -1, 1.11)
 
-COMMONEST = "its commonest value"
-FIRST_INPUT, LAST_INPUT = "a copy of its first input", "a copy of its last input"
-NEGATED = "minus its last input"
+COMMONEST = "the commonest value"
+FIRST_INPUT, LAST_INPUT = "the first number that the step uses", "the last number that the step uses"
+NEGATED = "minus the last number that the step uses"
 NUDGED = "the old value plus 0.0001"
 AGREEABLE = "0.5 or -0.5, whichever spares an update"
 BLANK = "nothing"
-FOLLOWED = "a value to match, where that takes no arithmetic,"
+FOLLOWED = "a value to match, where that takes no arithmetic"
 Habit = float | str
 _INVENTIONS: tuple[Habit, ...] = (*_CONSTANTS, COMMONEST, FIRST_INPUT, LAST_INPUT, NEGATED, NUDGED, AGREEABLE, BLANK)
 
@@ -50,7 +50,7 @@ class Recipe(NamedTuple):
         groups: dict[Habit, list[str]] = {}
         for group, habit in self.habits.items():
             groups.setdefault(habit, []).append(group)
-        return "; ".join(f"{habit} for {', '.join(names)}" for habit, names in groups.items())
+        return "; ".join(f"for {' and '.join(names)}, write {habit}" for habit, names in groups.items())
 
 
 class LazyStudent:

@@ -31,7 +31,7 @@ from annexam.marking.precision import (
 )
 from annexam.marking.slips import is_near_slip
 from annexam.marking.tolerance import Tolerance
-from annexam.marking.verdicts import NONE, Answers, Marks, Refusal, Verdict, names_a_method
+from annexam.marking.verdicts import NONE, Answers, Codes, Marks, Refusal, Verdict, names_a_method
 
 # What a thousand epochs in float32 usually add up to. A program's own surplus digits get ten times that.
 _LONG_RUN_NOISE = 2e-5
@@ -183,9 +183,8 @@ def _verdicts(work: OwnWork, found: Findings, key: Bounds, lacking: Array, asked
     # A moved point or a pair of exchanged answers is named, but it is a slip all the same, and only one is excused.
     named = names_a_method(calculation, marks.mistake)
     slipped = (marks.mistake != NONE) & ~named
-    # Some dropped term or factor always explains a 0 or a copy, so that is no excuse for one.
-    named &= ~found.idle | (marks.mistake < len(calculation.mistakes))
-    refusal, marks.for_review[:] = refusals(calculation, found, guessable, named, near | slipped)
+    habitual = named & _is_habit(calculation, marks.mistake, found.idle)
+    refusal, marks.for_review[:] = refusals(calculation, found, guessable, named, habitual, near | slipped)
     refused = refusal != NONE
     imprecise = found.shortened & (lacking > 0) if work.precision.decimals == asked.decimals else found.shortened
     verdicts = {
@@ -201,3 +200,12 @@ def _verdicts(work: OwnWork, found: Findings, key: Bounds, lacking: Array, asked
     # Coarse work is charged by its usual precision, and a few short answers by the shortest.
     marks.missing_digits[:] = asked.decimals - work.precision.decimals or np.where(imprecise, lacking, 0).max(axis=0)
     return marks
+
+
+def _is_habit(calculation: Calculation, mistakes: Codes, idle: Mask) -> Mask:
+    """A listed mistake, or a cause that is named at two steps or more, at least one of which took some work."""
+    habit = mistakes < len(calculation.mistakes)
+    for cause in np.unique(mistakes[~habit]):
+        same = mistakes == cause
+        habit |= same & (same.sum(axis=0) > 1) & (same & ~idle).any(axis=0)
+    return np.asarray(habit)

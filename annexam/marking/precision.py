@@ -123,6 +123,8 @@ def by_precision_used(answers: Answers, true: Array, idle: Mask, asked: Precisio
     waiting = np.ones(answers.values.shape[1], dtype=bool)
     for decimals in range(FEWEST_FOLLOWED, asked.decimals + 1):
         cut = telling & ~ends_within(true, decimals)
+        # 0.48 for 0.4802 may be 0.480 with its zero dropped.
+        cut &= (answers.decimals > decimals) | (np.abs(answers.values - true) > 10.0 ** -(decimals + 1) / 2)
         coarse = waiting & (works_to(decimals, answers, cut, short) if decimals < asked.decimals else True)
         if coarse.any():
             by_figures = counts_figures(decimals, answers, true, telling)

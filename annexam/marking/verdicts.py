@@ -38,7 +38,11 @@ class Refusal(IntEnum):
     UNSUPPORTED = 3
     GUESSABLE = 4
     UNWORKED = 5
+    MADE_UP = 6
 
+
+# The refusals that a person may lift, on finding that the work is the student's own.
+FOR_WANT_OF_EVIDENCE = (Refusal.IMPOSSIBLE, Refusal.UNSUPPORTED, Refusal.GUESSABLE, Refusal.MADE_UP)
 
 REFUSALS = [
     "This follows from your earlier answer, but that value is impossible, so it earns no follow-through marks.",
@@ -48,17 +52,23 @@ REFUSALS = [
     "follow-through marks.",
     "This value could be guessed, so it earns its mark only with enough right working beside it.",
     "This is 0 or a value left unchanged, so it earns its mark only with the working that shows why.",
+    "This rests on earlier answers that were not worked out from the numbers on your sheet, so it earns no marks.",
 ]
 
 FLIPPED_SIGN = Mistake("flipped-sign", "The size is right but the sign is not. Check each minus sign in this step.")
 DECIMAL_POINT = Mistake("decimal-point", "The digits are right, but the decimal point is in the wrong place.")
 SWAPPED = Mistake("swapped-answers", "This answer and another are in each other's places.")
 SLIPS = [FLIPPED_SIGN, DECIMAL_POINT, SWAPPED]
+MISREAD = Mistake(
+    "given-misread",
+    "The method is right, but one number from your sheet has a wrong digit or sign, here and wherever else it is used. "
+    "Check the numbers in this step against the sheet.",
+)
 
 
 def nameable(calculation: Calculation) -> list[Mistake]:
     """The list into which `Marks.mistake` and `Marks.suspects` point."""
-    return [*calculation.mistakes, *SLIPS, *EDIT_KINDS]
+    return [*calculation.mistakes, *SLIPS, *EDIT_KINDS, MISREAD]
 
 
 class Answers(msgspec.Struct, frozen=True):

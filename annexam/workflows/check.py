@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
@@ -68,6 +69,7 @@ def check_problem(
     recipe, lazy_share = LazyStudent(problem.calculation, trial.givens, problem.decimals).best_recipe(trial.shares)
     honest, decimals = trial.students.answers(), problem.decimals
     neighbours = written(np.roll(honest.values, 1, axis=1), np.roll(honest.decimals, 1, axis=1))
+    asked, honest_losses = problem.calculation.asked, trial.marks(honest).verdict != Verdict.CORRECT
     return ProblemCheck(
         question=question_id,
         source=problem.source,
@@ -76,7 +78,9 @@ def check_problem(
         distinct=distinct,
         distinct_is_estimate=estimate,
         pass_rate=drawing.screening.pass_rate,
-        honest_lost=int((trial.marks(honest).verdict != Verdict.CORRECT).any(axis=0).sum()),
+        honest_lost=int(honest_losses.any(axis=0).sum()),
+        honest_lost_at=list(compress(asked, honest_losses.any(axis=1))),
+        same_for_all=list(compress(asked, np.ptp(honest.values, axis=1) <= 10.0 ** (1 - decimals))),
         float32_lost=trial.who_lose(in_float32(problem.calculation, trial.givens))
         if decimals <= MOST_IN_FLOAT32
         else 0,

@@ -14,6 +14,7 @@ MOST_MISNAMED = 0.01
 LEAST_FOR_COARSE_WORK = {1: 0.89, 2: 0.725}
 # Of students who work to another precision than the sheet's, a few leave no sign of it.
 MOST_MISREAD = 0.01
+_FINER = "Ask for the steps in between, or keep small values and divisors further from 0."
 
 
 class MistakeCheck(msgspec.Struct, frozen=True):
@@ -62,6 +63,9 @@ class ProblemCheck(msgspec.Struct, frozen=True):
     distinct_is_estimate: bool
     pass_rate: float
     honest_lost: int
+    honest_lost_at: list[str]
+    # The answers that are the same on every sheet.
+    same_for_all: list[str]
     float32_lost: int
     figures_lost: int
     mistakes: list[MistakeCheck]
@@ -84,7 +88,7 @@ class ProblemCheck(msgspec.Struct, frozen=True):
 
     def _honest_faults(self) -> Iterator[str]:
         if self.honest_lost:
-            yield f"{self.honest_lost} honest students lost marks."
+            yield f"{self.honest_lost} honest students lost marks, at {', '.join(self.honest_lost_at[:5])}."
         if self.float32_lost:
             yield f"{self.float32_lost} students who worked in float32 lost marks."
         if _clearly_over(self.figures_lost, MOST_MISREAD * self.variants):
@@ -92,11 +96,11 @@ class ProblemCheck(msgspec.Struct, frozen=True):
         for coarse in self.coarse:
             work = f"work to {coarse.decimals} decimals"
             if coarse.share < LEAST_FOR_COARSE_WORK[self.decimals - coarse.decimals]:
-                yield f"Right {work} earns only {coarse.share:.0%}. Larger values would help."
+                yield f"Right {work} earns only {coarse.share:.0%}. {_FINER}"
             elif _clearly_over(coarse.called_wrong, MOST_MISREAD * self.variants):
-                yield f"{coarse.called_wrong} students had right {work} called wrong. Larger values would help."
+                yield f"{coarse.called_wrong} students had right {work} called wrong. {_FINER}"
             if coarse.gain > 0:
-                yield f"A student with a known mistake gains by {work}. Larger values would help."
+                yield f"A student with a known mistake gains by {work}. {_FINER}"
 
     def _error_faults(self) -> Iterator[str]:
         for mistake in (mistake for mistake in self.mistakes if not mistake.automatic):
@@ -121,6 +125,8 @@ class ProblemCheck(msgspec.Struct, frozen=True):
                 f"A copy of a classmate's answers earns {self.copy_share:.0%}. Draw the givens from wider ranges, or "
                 "give the problem a second start that does not rest on the first."
             )
+        if self.same_for_all and max(self.lazy_share, self.copy_share) > MOST_WITHOUT_WORK and not self.is_open:
+            yield f"Everyone has the same {', '.join(self.same_for_all[:8])}. Do not ask for those, or weigh them less."
 
 
 def _clearly_over(count: int, limit: float) -> bool:

@@ -64,3 +64,10 @@ d = { min = 0, max = 2, step = 0.1 }
         release(problem % "w*x-d")
     assert "is not equal" in annexam.check("own.toml", 20)[0].faults[0]
     assert release(problem % "d+x*w").records
+
+
+@pytest.mark.parametrize(("absolute", "is_refused"), [(0.5, True), (0.01, False)])
+def test_a_set_tolerance_that_passes_a_guess_is_refused(course, run, absolute, is_refused):
+    Path("hw.toml").write_text(f'tolerance = {{ absolute = {absolute} }}\n[[problem]]\nuse = "backprop/xor"\n')
+    result = run("generate hw.toml --roster roster.csv --out release --format md", status=int(is_refused))
+    assert ("one guess is right" in result.output) == is_refused

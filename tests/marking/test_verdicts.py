@@ -321,3 +321,30 @@ def test_zeros_everywhere_earn_none_of_a_sparse_answer():
     zeros = {f"dX{row}_{column}": "0" for row in range(1, 5) for column in range(1, 5)}
     answers = marked(POOLING, right_elsewhere=True, **zeros)
     assert sum(answers[name].score for name in zeros) == 0
+
+
+def test_a_misread_given_costs_only_the_steps_that_use_it():
+    misread = solved({**COURSE, "given": {**COURSE["given"], "x": [0, -1]}})
+    answers = marked(COURSE, **{name: f"{value:.4f}" for name, value in misread.items()})
+    lost = {name: named(answer) for name, answer in answers.items() if answer.score < answer.max_score}
+    assert lost == dict.fromkeys(["z_in1", "z_in2", "v21_new", "v22_new"], "given-misread")
+
+
+@pytest.mark.parametrize("guess", ["0.5", "0.6123"])
+def test_nothing_follows_from_one_number_for_every_sigmoid(guess):
+    y_in = f"{-0.2 + 0.5 * float(guess):.4f}"
+    answers = marked(COURSE, z_in1="0.2", z_in2="0.9", z1=guess, z2=guess, y_in=y_in)
+    assert (answers["y_in"].score, answers["y_in"].withheld) == (0, True)
+
+
+def test_invented_net_inputs_spare_a_perceptron_nothing():
+    given = {"X": [[1, 2], [-2, 1], [3, -1], [-1, -3]], "T": [1, 1, 0, 1], "w": [0.3, 0.2], "b": 0.4, "rate": 0.1}
+    typed = {"net_1": "1.1", "net_2": "0.3", "net_3": "-0.7", "net_4": "0.2"}
+    for n, target in enumerate(given["T"], 1):
+        typed.update({f"y_{n}": str(target), f"w1_{n}": "0.3", f"w2_{n}": "0.2", f"b_{n}": "0.4"})
+    answers = marked({"kind": "perceptron", "given": given, "allow_ties": True}, **typed)
+    assert {name for name, answer in answers.items() if answer.score} == {"net_1", "y_1", "w1_1", "w2_1", "b_1"}
+
+
+def test_a_rounded_copy_of_a_probability_is_only_imprecise():
+    assert marked(SOFTMAX, right_elsewhere=True, grad2="0.242")["grad2"].verdict == "imprecise"

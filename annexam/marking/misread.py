@@ -1,0 +1,43 @@
+"""One given, misread from the sheet and then used rightly wherever it occurs."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from annexam.calculation.floats import Mask
+from annexam.marking.bounds import middle, point
+from annexam.marking.dependencies import dependencies
+from annexam.marking.follow import OwnWork
+from annexam.marking.precision import grain_of
+
+# In units of the given's last place: any other last digit, or any other digit before that.
+_OFFSETS = np.array([step * place for place in (1, 10) for step in range(-9, 10) if step])
+
+
+def has_misread_a_given(work: OwnWork, errors: Mask) -> Mask:
+    """For each student with two or more errors, whether one wrong digit or sign in one given explains them all.
+
+    With x1 read as 0.7 for -0.7, both net inputs and two new weights are wrong, and all four fit that one misreading.
+    """
+    calculation, order = work.calculation, dependencies(work.calculation)
+    found = np.zeros(errors.shape[1], dtype=bool)
+    several = errors.sum(axis=0) > 1
+    for given in calculation.givens if several.any() else ():
+        unreached = np.array([given not in order.sources[name] for name in calculation.asked])
+        students = np.flatnonzero(several & ~errors[unreached].any(axis=0))
+        if len(students):
+            found[students] |= _fits_a_misreading(work, given, students)
+    return found
+
+
+def _fits_a_misreading(work: OwnWork, given: str, students: np.ndarray) -> Mask:
+    value = middle(work.carried[given][:, students])
+    readings = np.vstack([-value, value + _OFFSETS[:, None] * grain_of(value, work.precision.decimals)])
+    tried = work.of(np.tile(students, len(readings)))
+    tried.carried[given] = point(readings.ravel())
+    steps = work.calculation.steps
+    reached = tried.reworked({name: step.formula for name, step in steps.items() if given in step.inputs})
+    fits = [
+        tried.rounding.holds(bounds, tried.written[n]) | np.isnan(tried.written[n]) for n, bounds in reached.items()
+    ]
+    return np.asarray(np.all(fits, axis=0).reshape(readings.shape).any(axis=0))
