@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterator
-from functools import lru_cache, partial
+from functools import lru_cache
 from itertools import islice
 
 import msgspec
@@ -47,7 +47,7 @@ _MOST_EDITS = 600
 _COMPARED = 12
 
 _CONFUSED: dict[str, list[Callable[[Expr], Expr]]] = {
-    "exp": [*(partial(pow, lift(base)) for base in (10, 2, 2.72, 2.71, 2.7)), lambda x: Expr("exp", [1]) * x],
+    "exp": [*(lift(base).__pow__ for base in (10, 2, 2.72, 2.71, 2.7)), lambda x: Expr("exp", [1]) * x],
     "log": [lambda x: log(x) / log(10), lambda x: log(x) / log(2)],
     "sqrt": [lambda x: x**2, lambda x: x / 2],
     "sigmoid": [

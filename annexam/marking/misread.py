@@ -6,6 +6,7 @@ import numpy as np
 
 from annexam.calculation.floats import Mask
 from annexam.marking.bounds import middle, point
+from annexam.marking.chance import has_long_run
 from annexam.marking.dependencies import dependencies
 from annexam.marking.follow import OwnWork
 from annexam.marking.precision import grain_of
@@ -21,8 +22,11 @@ def has_misread_a_given(work: OwnWork, errors: Mask) -> Mask:
     """
     calculation, order = work.calculation, dependencies(work.calculation)
     found = np.zeros(errors.shape[1], dtype=bool)
-    several = errors.sum(axis=0) > 1
-    for given in calculation.givens if several.any() else ():
+    # Behind a blank, any slip could pass for a misreading.
+    over_blank = errors & (order.upstream(np.isnan(list(work.written.values()))) > 0)
+    several = (errors.sum(axis=0) > 1) & ~over_blank.any(axis=0)
+    # A long run is too slow to repeat for each reading.
+    for given in calculation.givens if several.any() and not has_long_run(calculation) else ():
         unreached = np.array([given not in order.sources[name] for name in calculation.asked])
         students = np.flatnonzero(several & ~errors[unreached].any(axis=0))
         if len(students):

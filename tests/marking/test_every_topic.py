@@ -153,6 +153,11 @@ def test_every_entry_has_a_student():
 
 
 @every_entry
+def test_honest_students_lose_nothing(entry):
+    nobody(sitting(entry).groups["honest"], lambda group: group.scores < 1 - 1e-9)
+
+
+@every_entry
 @pytest.mark.parametrize(("decimals", "least"), [("one fewer", 0.89), ("two fewer", 0.72)])
 def test_right_work_to_too_few_decimals_costs_little_and_is_not_called_wrong(entry, decimals, least):
     def fails(group):
