@@ -4,13 +4,23 @@ import base64
 import json
 import re
 import subprocess
+import time
 from contextlib import contextmanager
 from itertools import count
 
 from websockets.sync.client import connect
 
-_PATIENCE_SECONDS = 180
+_PATIENCE_SECONDS = 120
 ENTER = "\ue007"
+
+
+def _awaited(look, what):
+    """What `look` returns, once that is something."""
+    deadline = time.monotonic() + _PATIENCE_SECONDS
+    while not (found := look()):
+        assert time.monotonic() < deadline, f"Waited {_PATIENCE_SECONDS} seconds for {what}."
+        time.sleep(0.05)
+    return found
 
 
 @contextmanager
@@ -28,43 +38,49 @@ def launched(program, folder):
     }
     (profile / "user.js").write_text("".join(f'user_pref("{k}", {json.dumps(v)});\n' for k, v in settings.items()))
     command = [program, "--headless", "--no-remote", "--profile", profile, "--remote-debugging-port", "0"]
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True) as process:
+    # A file, since a pipe that nobody reads would fill and stop the browser.
+    log = folder / "firefox.log"
+    with log.open("wb") as stream, subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=stream) as process:
         try:
-            address = next(filter(None, (re.search(r"ws://\S+", line) for line in process.stderr)))[0]
-            with connect(f"{address}/session", max_size=None, ping_interval=None, proxy=None) as socket:
+            address = _awaited(lambda: re.search(r"(ws://\S+)\s", log.read_text(errors="replace")), "Firefox to start")
+            options = {"max_size": None, "ping_interval": None, "proxy": None, "open_timeout": _PATIENCE_SECONDS}
+            with connect(f"{address[1]}/session", **options) as socket:
                 yield Firefox(socket, downloads)
         finally:
             process.terminate()
-            process.communicate()
+            try:
+                process.wait(10)
+            except subprocess.TimeoutExpired:
+                process.kill()
 
 
 class Firefox:
     def __init__(self, socket, downloads):
         self._socket, self._ids, self.events, self.downloads = socket, count(1), [], downloads
         self.send("session.new", capabilities={})
-        self.send("session.subscribe", events=["log.entryAdded", "browsingContext.downloadEnd"])
+        self.send("session.subscribe", events=["log.entryAdded"])
 
     def send(self, method, **params):
         self._socket.send(json.dumps({"id": (sent := next(self._ids)), "method": method, "params": params}))
-        while (message := self._receive()).get("id") != sent:
+        deadline = time.monotonic() + _PATIENCE_SECONDS
+        while (message := self._receive(deadline)).get("id") != sent:
             pass
         assert message["type"] == "success", message
         return message["result"]
 
-    def take_event(self, method):
-        """Waits for it if it has not come yet."""
-        while not (found := [event for event in self.events if event["method"] == method]):
-            self._receive()
-        self.events.remove(found[0])
-        return found[0]["params"]
+    def downloaded(self, name, content):
+        """The file of that name, once it is whole. Firefox may send no downloadEnd event for one that ends at once."""
+        path = self.downloads / name
+        _awaited(lambda: path.exists() and path.read_bytes() == content.encode(), f"the download {name}")
+        return path
 
     def take_errors(self):
         logged = [event["params"] for event in self.events if event["method"] == "log.entryAdded"]
         self.events.clear()
         return [entry["text"] for entry in logged if entry["level"] == "error"]
 
-    def _receive(self):
-        message = json.loads(self._socket.recv(_PATIENCE_SECONDS))
+    def _receive(self, deadline):
+        message = json.loads(self._socket.recv(max(0, deadline - time.monotonic())))
         if message["type"] == "event":
             self.events.append(message)
         return message
@@ -104,13 +120,19 @@ class Tab:
         self._run(f"{source}\n;0")
 
     def _find(self, selector, text=""):
-        """The first element that fits and shows, once there is one."""
+        """The first element that fits and shows, once there is one and it has come to rest in the viewport.
+
+        After a key or a change of focus, Firefox scrolls back to the caret in a later frame, and a click would miss.
+        """
         found = self._run(f"""(async () => {{
-            for (let tries = 0; tries < 400; tries++) {{
+            const frame = () => new Promise((resolve) => (requestAnimationFrame(resolve), setTimeout(resolve, 2000)));
+            for (const deadline = Date.now() + {1000 * _PATIENCE_SECONDS // 2}; Date.now() < deadline; ) {{
                 const all = [...document.querySelectorAll({json.dumps(selector)})];
                 const one = all.find((each) => each.checkVisibility() && each.textContent.includes({json.dumps(text)}));
-                if (one) return one.scrollIntoView({{ block: "center" }}), one;
-                await new Promise((resolve) => setTimeout(resolve, 50));
+                one?.scrollIntoView({{ block: "center" }});
+                const top = one?.getBoundingClientRect().top;
+                for (let frames = 0; frames < 3; frames++) await frame();
+                if (one?.isConnected && one.getBoundingClientRect().top === top) return one;
             }}
             throw new Error({json.dumps(f"Nothing shows that is {selector} {text}")});
         }})()""")

@@ -245,11 +245,16 @@ def test_in_firefox_from_the_class_page_by_two_saves_to_full_marks(visit_in_fire
     right = simulated_answers(key, key.records, erring=0)[1]
     (tmp_path / "right.txt").write_text(right)
 
+    def save():
+        tab.click("#save")
+        tab.expect("#outcome b")
+        shown = "[document.querySelector('#outcome b').textContent, byId('file-text').value]"
+        return firefox.downloaded(*tab.evaluate(shown))
+
     tab = visit_in_firefox(tmp_path / "release" / "class.html")
     tab.type("#who", f"02{ENTER}")
     tab.type('[name="q2.y"]', "9.9")
-    tab.click("#save")
-    downloads = [firefox.take_event("browsingContext.downloadEnd")["filepath"]]
+    downloads = [save()]
     tab.goto(tmp_path / "release" / "class.html")
     tab.type("#who", f"02{ENTER}")
     tab.click("summary")
@@ -257,8 +262,7 @@ def test_in_firefox_from_the_class_page_by_two_saves_to_full_marks(visit_in_fire
     tab.expect("#which", "q2.y is 9.9 here")
     assert audit(tab) == []
     tab.click("button", "Replace with")
-    tab.click("#save")
-    downloads.append(firefox.take_event("browsingContext.downloadEnd")["filepath"])
+    downloads.append(save())
     tab.click("button", "Remove my answers")
     tab.click("button", "Remove them")
     assert tab.evaluate("localStorage.length") == 0
