@@ -7,7 +7,7 @@ const decoded = (bytes, encoding = "utf-8") => new TextDecoder(encoding).decode(
 const MARKUP = {
   line: /^(?:P|BR|DIV|LI|TR|PRE|H[2-4]|BLOCKQUOTE|w:(?:p|br|tr)|text:(?:p|h|line-break)|table:table-row)$/,
   cell: /^(?:TD|TH|w:tc|table:table-cell)$/,
-  hidden: /^(?:TITLE|SCRIPT|STYLE|H1|w:(?:del|moveFrom|pPr|instrText)|mc:Choice|text:(?:tracked-changes|note-citation)|office:annotation|svg:.*)$/,
+  hidden: /^(?:TITLE|SCRIPT|STYLE|H1|S|DEL|STRIKE|w:(?:del|moveFrom|pPr|instrText)|mc:Choice|text:(?:tracked-changes|note-citation)|office:annotation|svg:.*)$/,
   before: {
     ...{ SUP: "^", "w:tab": "\t", "text:tab": "\t", "text:s": " ", "draw:object": "[equation]", "w:noBreakHyphen": "-" },
     ...{ "m:num": " ", "m:den": "/", "m:sup": "^", "m:sub": "_", "m:mr": "[", "m:d": "(", "m:rad": "√", "m:nary": "Σ" },
@@ -18,15 +18,23 @@ const MARKUP = {
 function markupLines(markup, type) {
   const root = new DOMParser().parseFromString(markup, type);
   if (root.querySelector("parsererror")) throw new Error("damaged");
-  const raisedStyles = [...root.getElementsByTagName("style:text-properties")]
-    .filter((style) => /^(?:super|[1-9])/.test(style.getAttribute("style:text-position")))
-    .map((style) => style.parentNode.getAttribute("style:name"));
+  const stylesWith = (property, values) =>
+    [...root.getElementsByTagName("style:text-properties")]
+      .filter((style) => values.test(style.getAttribute(property) ?? ""))
+      .map((style) => style.parentNode.getAttribute("style:name"));
+  const raisedStyles = stylesWith("style:text-position", /^(?:super|[1-9])/);
+  const struckStyles = stylesWith("style:text-line-through-style", /^(?!none)./);
+  const strikes = (tag) => /^w:(?:d?strike|vanish)$/.test(tag.nodeName) && !/^(?:0|false|off)$/.test(tag.getAttribute("w:val"));
+  const isStruck = (node) =>
+    node.nodeName === "w:r"
+      ? [...node.children].some((child) => [...child.children].some(strikes))
+      : struckStyles.includes(node.getAttribute("text:style-name"));
 
   function textOf(node) {
     const name = node.nodeName;
     if (node.nodeType === Node.TEXT_NODE) return /^[wm]:(?!t$)/.test(node.parentNode.nodeName) ? "" : node.data;
     if (node.nodeType !== Node.ELEMENT_NODE || MARKUP.hidden.test(name)) return "";
-    const inner = Array.from(node.childNodes, textOf).join("");
+    const inner = isStruck(node) ? "" : Array.from(node.childNodes, textOf).join("");
     // A spreadsheet may show fewer decimals than it holds.
     if (MARKUP.cell.test(name)) return `${node.getAttribute("office:value") ?? inner.trim()}\t`;
     if (MARKUP.line.test(name)) return `\n${inner}\n`;
@@ -43,7 +51,10 @@ function richTextLines(markup) {
   const shown = [true];
   let text = "";
   const tokens = /\\u(-?[0-9]+) ?(?:\\'..|[^\\{}])?|\\'(..)|\\([a-z]+)-?[0-9]* ?|\\([^])|([^\r\n])/gi;
-  for (const [, unicode, byte, word, symbol, plain] of markup.replace(/\\uc0\s*(\\u-?[0-9]+) ?/g, "$1?").matchAll(tokens)) {
+  // Striking lasts until it is switched off, or its group ends.
+  const struck = /\\strike(?:d?1)?\b(?:[^{}\\]|\\(?!striked?0|plain)[^]|\{[^{}]*\})*/g;
+  const kept = markup.replace(struck, (run) => run.match(/\\(?:par|line|cell|row)\b|\\\n/g)?.join("") ?? "");
+  for (const [, unicode, byte, word, symbol, plain] of kept.replace(/\\uc0\s*(\\u-?[0-9]+) ?/g, "$1?").matchAll(tokens)) {
     if (plain === "{") shown.push(shown.at(-1));
     else if (plain === "}") shown.pop();
     else if (/^(?:\*|fonttbl|colortbl|stylesheet|info|pict|deleted)$/.test(word || symbol)) shown[shown.length - 1] = false;
@@ -60,7 +71,7 @@ function readNotebook(text, names) {
   const joined = (pieces = "") => [pieces].flat().join("");
   for (const cell of JSON.parse(text).cells) {
     const isCode = cell.cell_type === "code";
-    for (const line of linesOf(isCode ? joined(cell.source) : joined(cell.source).replaceAll("<br>", "\n").replace(/[$`]/g, ""))) {
+    for (const line of (isCode ? linesOf : markdownLines)(joined(cell.source))) {
       if (isCode) codeLines.add(lines.length);
       lines.push(line);
     }
@@ -124,18 +135,25 @@ async function workbookLines(entries) {
   return lines;
 }
 
-// Of the files that this page saved, only the last counts. Where others disagree, the answer is left out.
+// An earlier save from this page is left out if it disagrees with later ones. Where others disagree, the answer is.
 async function readArchive(entries, names) {
   const files = [];
   if (entries.size > names.grammar.limits.archived) throw new Error("too many files");
   for (const [name, bytes] of entries) {
-    if (!/(?:^|\/)\._|\/$/.test(name)) files.push(await readAnswerBytes(await bytes(), names, true));
+    const isBackup = /(?:~|\.bak)$/.test(name) && entries.has(name.replace(/(?:~|\.bak)$/, ""));
+    if (!isBackup && !/(?:^|\/)\._|\/$/.test(name)) files.push(await readAnswerBytes(await bytes(), names, true));
   }
   const lastSaved = Math.max(0, ...files.map((file) => file.saved));
-  const counting = files.filter((file) => !file.problem && (!file.saved || file.saved === lastSaved));
+  const [counting, leftOut] = [[], []];
+  for (const file of files.filter((each) => !each.problem).sort((one, other) => (other.saved || lastSaved) - (one.saved || lastSaved))) {
+    const later = new Map(counting.flatMap((each) => [...each.answers]));
+    const disagrees = [...file.answers].some(([name, value]) => later.has(name) && !sameValue(names.grammar, value, later.get(name)));
+    if (!disagrees || !file.saved || file.saved === lastSaved) counting.push(file);
+    else leftOut.push(...[...file.answers].filter(([name]) => !later.has(name)).map((pair) => `${pair.join(" = ")}, in an earlier save`));
+  }
   const lines = counting.flatMap((file) => [["sheet", file.code], ...file.answers].map((pair) => pair.join(" = ")));
   const merged = readAnswerLines(lines, names);
-  return { ...merged, saved: lastSaved, unused: [...merged.unused, ...counting.flatMap((file) => file.unused)] };
+  return { ...merged, saved: lastSaved, unused: [...merged.unused, ...leftOut, ...counting.flatMap((file) => file.unused)] };
 }
 
 // Text that is not UTF-8 is read in whichever encoding gives the most readable answers.

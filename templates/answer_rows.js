@@ -17,7 +17,7 @@ function stripped(text, atStart, atEnd = atStart) {
 // The rows as they were typed, without brackets.
 function typedRows(grammar, typed, isVector) {
   let text = typed.replace(pattern(grammar, "keywords"), ")").replace(pattern(grammar, "scalarCall"), "$1");
-  text = text.split(/[=≈]/).at(-1).replace(pattern(grammar, "tex"), "").trim();
+  text = text.split(/[=≈]/).at(-1).replace(pattern(grammar, "tex"), "").trim().replace(pattern(grammar, "hedged"), "");
   text = wholeMatch(grammar, "call", text)?.[1].trim() ?? text;
   if (isVector) text = text.replace(pattern(grammar, "transposed"), "");
   let rows = text.split(pattern(grammar, "betweenBrackets"));
@@ -30,14 +30,32 @@ function typedRows(grammar, typed, isVector) {
   return rows.map(withoutBrackets).filter(Boolean);
 }
 
+const isOneNumber = (words, isNumber) => words.length > 1 && /^[0-9]{2,}$/.test(words.at(-1)) && isNumber(words.join(" "));
+
+// The words of a row in which a sign stands apart from its number, or a word is no number but has one's place.
+function splitsWithSlips(grammar, text, isNumber) {
+  const words = text.replace(pattern(grammar, "detachedSign"), "$1$2").split(/\s+/);
+  const isSubtraction = words.length === 2 && [...text.matchAll(pattern(grammar, "detachedSign"))].some((sign) => sign.index);
+  const hasPlace = (word, at) =>
+    (isNumber(word) && !/[,;]$/.test(word)) ||
+    ["placeholder", "mistypedNumber"].some((name) => wholeMatch(grammar, name, word)) ||
+    (at > 0 && at < words.length - 1 && wholeMatch(grammar, "wordForNumber", word));
+  return !isSubtraction && !isOneNumber(words, isNumber) && words.every(hasPlace) ? [words] : [];
+}
+
+// The first word of a row or matrix that is no number.
+function oddWord(grammar, text, rows) {
+  const isEntry = (word) => !unreadableReason(grammar, word, { probability: true }) || wholeMatch(grammar, "placeholder", word);
+  return typedRows(grammar, text, rows === 1).flatMap((row) => row.split(/[\s,;&|]+/)).find((word) => word && !isEntry(word));
+}
+
 // Each way in which the commas and spaces of a row may be meant.
 function rowSplits(grammar, text, whole, isNumber) {
   const separator = [...";&|"].find((each) => text.includes(each));
   if (separator) return [text.split(separator)];
   const words = text.split(/\s+/).map((word) => word.replace(/,$/, ""));
-  const isOneNumber = words.length > 1 && /^[0-9]{2,}$/.test(words.at(-1)) && isNumber(words.join(" "));
   const areEntries = words.every((word) => isNumber(word) || wholeMatch(grammar, "placeholder", word));
-  const splits = areEntries && !isOneNumber ? [words] : [];
+  const splits = areEntries && !isOneNumber(words, isNumber) ? [words] : [];
   const parts = text.split(",");
   if (text.includes(".")) splits.push(parts);
   else if (text.includes(", ")) splits.push(text.split(", "));
@@ -64,6 +82,7 @@ function readRows(grammar, text, rows, length, whole) {
     const fitting = rowSplits(grammar, row, whole, isNumber)
       .map((split) => split.map((entry) => entry.trim()))
       .filter((entries) => entries.length === wanted && entries.every(isEntry));
+    if (!fitting.length) fitting.push(...splitsWithSlips(grammar, row, isNumber).filter((words) => words.length === wanted));
     if (new Set(fitting.map((entries) => entries.join("\n"))).size !== 1) return null;
     return fitting[0].map((entry) => (stripped(entry, "?_") ? entry : ""));
   }

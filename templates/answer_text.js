@@ -3,6 +3,7 @@
 
 const uncommented = (text) => text.split("#")[0].trim();
 const linesOf = (text) => text.split(/\r\n|[\n-\r\x1c-\x1e\x85\u2028\u2029]/);
+const markdownLines = (text) => linesOf(text.replaceAll("<br>", "\n").replace(/[$`]/g, ""));
 // `saved` is in milliseconds since 1970, or 0. `unused` are the lines to tell the student of.
 const answerFile = (problem = "") => ({ code: "", saved: 0, answers: new Map(), unused: [], problem });
 
@@ -22,6 +23,7 @@ function answerNames(boxes, grammar) {
     grammar,
     arrays,
     first: boxes[0].name,
+    all: [...byName.keys()],
     isWhole: (name) => "whole" in byName.get(name).dataset,
     reads: (name, text) => byName.has(name) && !unreadableIn(grammar, byName.get(name), text),
     find(label) {
@@ -71,36 +73,44 @@ function readAnswerLines(lines, names, isDocument = false, codeLines = new Set()
   const { grammar, arrays, find } = names;
   if (lines.length > grammar.limits.lines) return answerFile("This is too long to be an answer file.");
   const file = answerFile();
-  const given = new Set();
   let hasBlank = false;
   // A row or matrix that may go on in the next line.
   let open = null;
+  // For a second look: the line of each answer, the name on each line with no value, and the lines that gave nothing.
+  const [places, blanks, passedOver] = [new Map(), new Map(), new Map()];
+  let place = 0;
 
   function refuse(entries, reason) {
-    for (const entry of entries) given.add(entry);
+    for (const entry of entries) if (!places.has(entry)) places.set(entry, place);
     for (const entry of entries) file.answers.delete(entry);
     file.unused.push(reason);
   }
 
   function addOne(name, value) {
     const earlier = file.answers.get(name);
-    if (!value) hasBlank = true;
-    else if (!given.has(name)) file.answers.set(name, value);
+    hasBlank ||= !value;
+    if (!value) blanks.set(place, name);
+    else if (!places.has(name)) file.answers.set(name, value);
     else if (earlier && !sameValue(grammar, value, earlier)) refuse([name], `${name} is given twice: ${earlier} and ${value}`);
-    if (value) given.add(name);
+    if (value && !places.has(name)) places.set(name, place);
   }
 
   function add(name, typed) {
     const [value, rows] = [uncommented(typed), arrays.get(name)];
     if (!value || !rows || names.reads(name, value)) return addOne(name, value);
     const values = readRows(grammar, value, rows.length, rows[0].length, names.isWhole(rows[0][0]));
-    if (values) rows.flat().forEach((entry, at) => addOne(entry, values[at]));
-    else refuse(rows.flat(), `${name} needs ${counted(rows.length, "row")} of ${rows[0].length} numbers, separated by spaces`);
+    if (values) return rows.flat().forEach((entry, at) => addOne(entry, values[at]));
+    const odd = oddWord(grammar, value, rows.length);
+    const size = `${name} needs ${counted(rows.length, "row")} of ${rows[0].length} numbers, separated by spaces`;
+    refuse(rows.flat(), odd ? `${size}, and “${odd.slice(0, 40)}” is not a number` : size);
   }
 
   function closeArray() {
-    if (open) add(open.name, open.lines.join("\n"));
-    open = null;
+    if (!open) return;
+    const current = place;
+    place = open.place;
+    add(open.name, open.lines.join("\n"));
+    [open, place] = [null, current];
   }
 
   // An answer, and any that follow it on the same line.
@@ -113,7 +123,7 @@ function readAnswerLines(lines, names, isDocument = false, codeLines = new Set()
         [name, start] = [find(following[1]), following.index + following[0].length];
       }
     }
-    if (arrays.has(name)) open = { name, lines: [run.slice(start).split("#")[0]] };
+    if (arrays.has(name)) open = { name, place, lines: [run.slice(start).split("#")[0]] };
     else add(name, run.slice(start));
   }
 
@@ -131,6 +141,7 @@ function readAnswerLines(lines, names, isDocument = false, codeLines = new Set()
     const hasRoom = open && !open.hasEnded && open.lines.length <= 2 * arrays.get(open.name).flat().length;
     if (hasRoom && wholeMatch(grammar, "numbersOnly", line.split("#")[0])) return open.lines.push(line.split("#")[0]);
     closeArray();
+    if (isRowOfNames(line, names)) return passedOver.set(place, line);
     const [label, value] = splitLine(line.replace(pattern(grammar, "bullet", "^"), ""), names);
     const name = find(label);
     if (name && !(isDocument && isTalk(name, uncommented(value), context, names))) addRun(name, value);
@@ -138,13 +149,16 @@ function readAnswerLines(lines, names, isDocument = false, codeLines = new Set()
     else if (label.toLowerCase() === "saved") {
       const stamp = wholeMatch(grammar, "saved", uncommented(value))?.[0].replace(" ", "T");
       file.saved = Math.max(file.saved, Date.parse(stamp) || 0);
-    } else if (!isDocument || (name && !context.isCode)) file.unused.push(line.slice(0, 80));
+    } else {
+      if (name && !uncommented(value)) blanks.set(place, name);
+      passedOver.set(place, !isDocument || (name && !context.isCode) ? line : "");
+    }
   }
 
   // A line as the blank file has it is taken exactly as it was typed.
   function addAsWritten(line) {
     const [, name, typed] = /^([^= ]+) ?=([^#]*)/.exec(line) || [];
-    if (!name || find(name) !== name || arrays.has(name) || given.has(name)) return false;
+    if (!name || find(name) !== name || arrays.has(name) || places.has(name)) return false;
     if (!typed.trim() || typed.includes("=") || typed.trim().length > grammar.limits.line) return false;
     addOne(name, typed.trim());
     if (open) open.hasEnded = true;
@@ -152,16 +166,23 @@ function readAnswerLines(lines, names, isDocument = false, codeLines = new Set()
   }
 
   lines.forEach((text, at) => {
+    place = at;
     if (!isDocument && addAsWritten(text)) return;
     const context = { text, isCode: codeLines.has(at), next: lines[at + 1] ?? "" };
     for (const piece of isDocument ? documentPieces(text, names) : [text]) addLine(piece, context);
   });
   closeArray();
-  if (!given.size && !hasBlank) file.problem ||= `No line such as “${names.first} = 0.5” was found.`;
+  for (const [name, value] of looseAnswers(lines, names, { places, blanks, passedOver, codeLines, isDocument })) {
+    if (name) add(name, value);
+    else addCode(value);
+  }
+  for (const line of passedOver.values()) if (line) file.unused.push(line.slice(0, 80));
+  if (!places.size && !hasBlank) file.problem ||= `No line such as “${names.first} = 0.5” was found.`;
   return file;
 }
 
 function readAnswerText(text, names) {
   if (text.length > names.grammar.limits.text) return answerFile("This is too long to be an answer file.");
+  if (/^[ |:]*-[ :-]*\|[ |:-]*$/m.test(text)) return readAnswerLines(markdownLines(text), names, true);
   return readAnswerLines(text.trimStart().startsWith("<") ? markupLines(text, "text/html") : linesOf(text), names);
 }

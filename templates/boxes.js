@@ -1,7 +1,7 @@
 // The boxes of a sheet: says what cannot be read, and how much is done.
 
 function unreadableIn(grammar, box, typed) {
-  if (box.list) return unreadableChoice(grammar, typed, Array.from(box.list.options, (option) => option.value));
+  if (box.list) return unreadableChoice(grammar, typed, Array.from(box.list.options, (option) => option.value), box.name);
   return unreadableReason(grammar, typed, { whole: "whole" in box.dataset, probability: "probability" in box.dataset });
 }
 

@@ -28,11 +28,17 @@ function sameValue(grammar, one, other) {
   return first === second;
 }
 
-function unreadableChoice(grammar, text, choices) {
+function unreadableChoice(grammar, text, choices, name = "") {
   if (choices.includes(text)) return null;
   if (Array.from(text).length <= grammar.longestChoice) {
-    const word = runGrammarSteps(grammar.choice, text).text;
-    const fits = choices.filter((choice) => runGrammarSteps(grammar.choice, choice).text === word);
+    let [word, ...words] = [text, ...choices].map((each) => runGrammarSteps(grammar.choice, each).text);
+    const subject = new RegExp(grammar.subject).exec(name.toLowerCase().split(".").at(-1))?.[1].replaceAll("_", "");
+    if (subject && [...words].sort().join() === "no,yes" && word.endsWith(subject)) {
+      const denials = new RegExp(grammar.aboutSubject).exec(word.slice(0, -subject.length))?.slice(1);
+      if (denials && !denials.every(Boolean)) word = denials.some(Boolean) ? "no" : "yes";
+    }
+    let fits = words.filter((each) => each === word);
+    if (!fits.length && new RegExp(grammar.beginning).test(word)) fits = words.filter((each) => each.startsWith(word));
     if (fits.length === 1) return null;
   }
   return grammar.notAChoice + choices.join(", ") + ".";

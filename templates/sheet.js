@@ -3,6 +3,7 @@
 {% include "boxes.js" %}
 {% include "saving.js" %}
 {% include "answer_rows.js" %}
+{% include "answer_loose.js" %}
 {% include "answer_text.js" %}
 {% include "answer_formats.js" %}
 {% include "continuing.js" %}

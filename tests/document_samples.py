@@ -32,6 +32,9 @@ def odt(body):
         for name in ("office", "table", "text", "style")
     )
     style = '<style:style style:name="up"><style:text-properties style:text-position="super 58%"/></style:style>'
+    style += (
+        '<style:style style:name="out"><style:text-properties style:text-line-through-style="solid"/></style:style>'
+    )
     content = (
         f"<office:document-content {spaces}><office:automatic-styles>{style}</office:automatic-styles>"
         f"<office:body><office:text>{body}</office:text></office:body></office:document-content>"
@@ -80,3 +83,14 @@ MAKERS = {
     "a.ipynb": lambda lines: notebook({"cell_type": "markdown", "source": [f"{line}\n" for line in lines]}),
     "a.xlsx": lambda lines: workbook(line.split(" = ") for line in lines),
 }
+
+
+def with_struck_digits(name):
+    """Documents that give `name` as 0.25, with a 9 struck out in front."""
+    styles = ["<w:strike/>", '<w:strike w:val="0"/><w:dstrike/>', "<w:vanish/>"]
+    kept = run("0.25", '<w:strike w:val="false"/>')
+    return [
+        *(docx(f"<w:p>{run(f'{name} = ')}{run('9', style)}{kept}</w:p>") for style in styles),
+        odt(f'<text:p>{name} = <text:span text:style-name="out">9</text:span>0.25</text:p>'),
+        *(rb"{\rtf1 %s = %s0.25}" % (name.encode(), nine) for nine in (rb"{\strike 9}", rb"\strike 9\strike0 ")),
+    ]

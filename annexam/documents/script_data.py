@@ -14,6 +14,7 @@ from annexam.course.sheet import Sheet
 from annexam.readers.answer_names import Array, arrays_of
 from annexam.readers.answers import LINE_PATTERNS
 from annexam.readers.grammar import GRAMMAR
+from annexam.readers.loose_answers import LOOSE_PATTERNS
 from annexam.readers.rows import ROW_PATTERNS
 
 _LIMITS = {
@@ -44,7 +45,8 @@ def _grammar_json(problems: tuple[tuple[str, Problem], ...]) -> Markup:
     for question, problem in problems:
         for name, array in arrays_of(question, problem.calculation).items():
             arrays.setdefault(name, []).append(array)
-    patterns = {name: _for_javascript(pattern) for name, pattern in {**LINE_PATTERNS, **ROW_PATTERNS}.items()}
+    shared = {**LINE_PATTERNS, **ROW_PATTERNS, **LOOSE_PATTERNS}
+    patterns = {name: _for_javascript(pattern) for name, pattern in shared.items()}
     return script_json({**GRAMMAR, "patterns": patterns, "limits": _LIMITS, "arrays": arrays})
 
 

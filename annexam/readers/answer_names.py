@@ -5,17 +5,18 @@ from __future__ import annotations
 import re
 import unicodedata
 from collections.abc import Collection, Iterable
+from functools import cached_property
 
 from annexam.calculation.model import Calculation
 from annexam.course.answer_rows import answer_rows
 from annexam.course.assignment import Assignment
-from annexam.readers.numbers import answer_form, read_as
+from annexam.readers.numbers import Form, answer_form, read_as
 from annexam.readers.text import quoted
 
 # The names of a matrix's entries, row by row. A vector is one row.
 Array = tuple[tuple[str, ...], ...]
 
-_ANY_NUMBER = (False, False, ())
+_ANY_NUMBER: Form = (False, False, (), "")
 _LIKE_A_NAME = re.compile(r"(?<![\w-])[\w-]+\.\w+")
 
 
@@ -26,7 +27,7 @@ class AnswerNames:
         self.names = tuple(names)
         # The problems of a pool may use one name differently, so each has a list.
         self.arrays = arrays or {}
-        self.forms: dict[str, list[tuple[bool, bool, tuple[str, ...]]]] = {name: [_ANY_NUMBER] for name in self.names}
+        self.forms: dict[str, list[Form]] = {name: [_ANY_NUMBER] for name in self.names}
         # For each question, the answers of each problem in its pool.
         self._pools = [[self.names]]
         # What stands before "=" in a line that is written as the blank file has it.
@@ -66,6 +67,15 @@ class AnswerNames:
         # TeX draws an underscore as a line, which a PDF's text has as a space.
         return self._folded.get(folded.replace(" ", "")) or self._folded.get(folded.replace(" ", "_"))
 
+    @cached_property
+    def problems(self) -> dict[str, str]:
+        """Each problem by what people call it: "q3", and "3" if no other has that number."""
+        called: dict[str, list[str]] = {}
+        for problem in problems_of(self.names):
+            for word in {problem.lower(), re.sub(r"^[a-z_-]+(?=[0-9])", "", problem.lower())}:
+                called.setdefault(word, []).append(problem)
+        return {word: problems[0] for word, problems in called.items() if len(problems) == 1}
+
     def unknown(self, typed: str) -> str:
         """A sentence saying that `typed` is no name, with the nearest one."""
         import difflib
@@ -86,7 +96,7 @@ class AnswerNames:
         return max(len(array) * len(array[0]) for array in self.arrays[name])
 
     def is_whole(self, array: Array) -> bool:
-        return all(whole for whole, _, _ in self.forms[array[0][0]])
+        return all(whole for whole, *_ in self.forms[array[0][0]])
 
     def reads(self, name: str, text: str) -> bool:
         """Whether `text` is a readable answer to `name`."""
@@ -104,6 +114,10 @@ class AnswerNames:
             fullest = max(pool, key=lambda asked: (sum(name in given for name in asked), -len(asked)))
             blanks += [name for name in fullest if name not in given]
         return blanks
+
+
+def problems_of(answers: Iterable[str]) -> set[str]:
+    return {name.partition(".")[0] for name in answers}
 
 
 def arrays_of(question: str, calculation: Calculation) -> dict[str, Array]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
+from collections.abc import Container, Iterable, Sequence
 from datetime import datetime
 from sys import intern
 
@@ -13,6 +13,7 @@ from annexam.calculation.model import Calculation
 from annexam.limits import ANSWER_FILE_BYTES, ANSWER_FILE_LINES, LINE_LENGTH
 from annexam.readers.answer_names import AnswerNames, Array, arrays_of
 from annexam.readers.grammar import INVISIBLE
+from annexam.readers.loose_answers import LooseAnswers, is_row_of_names
 from annexam.readers.numbers import read_number
 from annexam.readers.rows import NUMBERS_ONLY, read_rows, size_needed
 from annexam.readers.text import binary_kind, decode_with_guess, html_text, quoted
@@ -28,9 +29,8 @@ _SEPARATOR = re.compile(r"[=:＝：≈\t,;]")
 # In "q2.y - 0.5" the dash could be a minus or stand for "=".
 _LONE_DASH = re.compile(r"\s*[-–—]\s")
 _NEXT_ANSWER = re.compile(r"[,;\s]([\w.-]+)\s*=")
-_TYPED_AFTER_HINT = re.compile(r"[0-9][.,][0-9]+\s*$")
+_TYPED_AFTER_HINT = re.compile(r"(?:[0-9][.,]|^[\s−–-]*)[0-9]+\s*$")
 _SAVED = re.compile(r"([0-9-]{10})[T ]([0-9:]{8})(\.[0-9]{3})?(Z|[+-][0-9]{2}:[0-9]{2})")
-_DECIMAL = re.compile(r"[0-9][.,·][0-9]")
 # templates/answer_text.js runs these too, so they keep to what JavaScript reads alike.
 LINE_PATTERNS = {
     **{"invisible": _INVISIBLE, "bullet": _BULLET, "separator": _SEPARATOR},
@@ -53,6 +53,8 @@ class AnswerFile(msgspec.Struct, gc=False):
     saved: float = 0
     # What was handed in but could not be read. It matters if an answer is blank.
     unread: list[str] = []
+    # It has text, but no answer's name. That matters if a whole problem is blank.
+    is_other_text: bool = False
     # Why an unreadable answer may not be what the student typed.
     caveat: str = ""
     # Rows and matrices that the problems of a pool give different sizes, with the entries that each was read as.
@@ -90,11 +92,13 @@ def read_answers(data: bytes, names: AnswerNames) -> AnswerFile:
                 continue
         if line and line[0] != "#":
             collector.add_line(line, number)
+        elif "=" in line and value.strip() and names.find(label.strip("# ")):
+            collector.unused[number] = line
     if encoding:
         file.caveat = encoding_caveat(encoding)
     if "<img" in text:
         file.unread.append("It has a picture.")
-    return collector.finish(text)
+    return collector.finish(lines)
 
 
 def encoding_caveat(encoding: str) -> str:
@@ -122,6 +126,9 @@ def unreadable_file(cause: str) -> AnswerFile:
 class AnswerCollector:
     """Builds an AnswerFile from the lines of a file or the columns of a table's row."""
 
+    # Whether a whole number on a line by itself may be a page's number, or half of a fraction.
+    _is_typeset = False
+
     def __init__(self, names: AnswerNames, unit: str = "line") -> None:
         self.names = names
         self.unit = unit
@@ -131,6 +138,9 @@ class AnswerCollector:
         self.unlisted = 0
         # Lines that gave no answer, by their numbers.
         self.unused: dict[int, str] = {}
+        # What stands as a name in those that may need a note, and the answer that each line leaves blank.
+        self._labels: dict[int, str] = {}
+        self._blanks: dict[int, str] = {}
         # A row or matrix that may go on in the next line: its name, its first line, and its text so far.
         self._open: tuple[str, int, list[str]] | None = None
         self._placed_when_opened = 0
@@ -152,31 +162,39 @@ class AnswerCollector:
             self.file.conflicts[name] = reason
         self.note(place, reason)
 
-    def finish(self, text: str) -> AnswerFile:
-        """The file, once all the lines of `text` have been added."""
+    def finish(self, lines: Sequence[str]) -> AnswerFile:
+        """The file, once all of `lines` have been added."""
         self._close_array()
         file = self.file
+        if self.unused:
+            self._take_second_look(lines)
         if not self.places and not self.has_blank and not file.problem:
             first = f" ({file.notes[0]})" if file.notes else ""
             example = self.names.names[0] if self.names.names else "name"
             found = f'No line such as "{example} = 0.5" was found{first}.'
-            file.problem = found if text.strip() or file.unread else "This file is empty."
-        if self.unused:
-            self._weigh_unused_lines()
+            file.is_other_text = any(map(str.strip, lines))
+            file.problem = found if file.is_other_text or file.unread else "This file is empty."
         return file
 
-    def _weigh_unused_lines(self) -> None:
+    def _take_second_look(self, lines: Sequence[str]) -> None:
+        """Fill blanks from the lines that gave no answer, and weigh those that are still left."""
         file = self.file
-        numbers = [place for place, line in self.unused.items() if _DECIMAL.search(line)]
-        if len(numbers) <= len(self.places):
-            numbers = []
-        if file.caveat:
-            # Here a line that names a blank answer and cannot be read may not be as it was typed.
-            named = ((place, self.names.mentioned_in(line)) for place, line in self.unused.items())
-            numbers = [place for place, found in named if not self.places.keys() >= found] or numbers
-        if numbers:
-            file.unread.append(f"Line {numbers[0]}, {quoted(self.unused[numbers[0]], 60)}, could not be read.")
+        loose = LooseAnswers(self.names, lines, self.unused, self.places, self._code_lines())
+        for name, value, number in loose.answers(self._blanks, is_typeset=self._is_typeset):
+            if name:
+                self.add(name, value, number)
+            else:
+                self._add_code(read_code(value), number)
+        for number, label in self._labels.items():
+            if number in self.unused:
+                self._note_unused(self.unused[number], label, number)
+        file.notes[:_MOST_NOTES] = sorted(file.notes[:_MOST_NOTES], key=lambda note: int(note.split()[1].rstrip(":")))
+        if first := loose.first_in_doubt():
+            file.unread.append(f"Line {first}, {quoted(self.unused[first], 60)}, could not be read.")
             file.unread += [file.caveat] if file.caveat else []
+
+    def _code_lines(self) -> Container[int]:
+        return ()
 
     def _add_array(self, name: str, text: str, place: int) -> None:
         arrays = self.names.arrays[name]
@@ -187,6 +205,8 @@ class AnswerCollector:
                     self.file.arrays = {**self.file.arrays, name: array}
                 for entry, value in zip((entry for row in array for entry in row), values, strict=True):
                     self._add_one(entry, value, place)
+                    if value and not self.names.reads(entry, value):
+                        self.note(place, f"{quoted(value)} in {name} is not a number.")
                 return
         entries = dict.fromkeys(entry for array in arrays for row in array for entry in row)
         self.refuse(entries, f"{name} is {quoted(text, 60)}. {readings[0]}", place)
@@ -210,6 +230,7 @@ class AnswerCollector:
     def _add_one(self, name: str, value: str, place: int, comment: str = "") -> None:
         if not value:
             self.has_blank = True
+            self._blanks[place] = name
             if _TYPED_AFTER_HINT.search(comment[-40:]):
                 self.unused[place] = f"{name} = #{comment}"
                 self.note(place, f"{name} is blank. What stands after # is a comment: put the answer before it.")
@@ -239,6 +260,8 @@ class AnswerCollector:
         if self._continues_array(line):
             return None
         self._close_array()
+        if is_row_of_names(line, self.names):
+            return self._pass_over(line, "", number)
         bullet = _BULLET.match(line)
         line = line[bullet.end() :] if bullet else line
         label, value = self._split(line)
@@ -254,7 +277,9 @@ class AnswerCollector:
         return None
 
     def _pass_over(self, line: str, label: str, number: int) -> None:
-        self.unused[number] = line
+        self.unused[number], self._labels[number] = line, label
+
+    def _note_unused(self, line: str, label: str, number: int) -> None:
         if label and len(self.file.notes) < _MOST_NOTES:
             self.note(number, self.names.unknown(label))
         else:

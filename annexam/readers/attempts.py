@@ -15,7 +15,7 @@ _MOST_COMPARED = 100
 
 
 def submission_of(found: Found, student: str, directory: Directory) -> Hashable:
-    """A value that the files of one submission share. A loose file or a table's row is a submission by itself."""
+    """A value that the files of one submission share. A loose file or a table's row has None."""
     if account := found.account:
         if account.lms in ("Blackboard", "Brightspace"):
             return account.lms, account.user, account.order, account.stamp
@@ -24,7 +24,7 @@ def submission_of(found: Found, student: str, directory: Directory) -> Hashable:
     for depth, folder in enumerate(found.parts[:-1]):
         if directory.by_path((folder, "")) == student:
             return folder, _place(found, depth)
-    return id(found)
+    return None
 
 
 def _place(found: Found, depth: int) -> tuple[str, ...]:

@@ -10,13 +10,14 @@ import msgspec
 from annexam.course.names import some_of
 from annexam.readers.answers import AnswerFile, AnswerNames
 from annexam.readers.attempts import is_later_attempt, latest, may_be_later, submission_of
+from annexam.readers.class_table import mistyped_heading
 from annexam.readers.directory import Directory
 from annexam.readers.found import Found
 from annexam.readers.identity import Owner, doubt_of_accounts
-from annexam.readers.merging import merge
+from annexam.readers.merging import lost_work, merge
 from annexam.readers.text import quoted
 from annexam.readers.times import why_unordered
-from annexam.readers.unread import doubt_of_reading, unreadable_answers
+from annexam.readers.unread import doubt_of_reading, not_overridden, unread_beside, unreadable_answers
 
 Outcome = Literal["graded", "superseded", "needs-attention", "ignored"]
 
@@ -76,7 +77,12 @@ def _attempts(student: str, entries: list[Entry], directory: Directory) -> list[
         return [_Attempt(entries, entries[0][0], entries, entries[0][1].fault)]
     groups: dict[Hashable, list[Entry]] = {}
     for entry in entries:
-        groups.setdefault(submission_of(entry[0], student, directory), []).append(entry)
+        found, owner, _ = entry
+        # Nothing but the page's own clock sets loose saves apart, so they count as handed in together.
+        is_save = found.file.saved and found.has_answers and not owner.fault
+        groups.setdefault(submission_of(found, student, directory) or ("saves" if is_save else id(found)), []).append(
+            entry
+        )
     return list(map(_attempt, groups.values()))
 
 
@@ -122,21 +128,21 @@ def _doubt_of_work(chosen: _Attempt, attempts: list[_Attempt], names: AnswerName
     file, unread = chosen.found.file, []
     for attempt in attempts:
         if attempt is chosen or not is_later_attempt(chosen.found, attempt.found):
-            others = (found for found, _, _ in attempt.entries if not found.has_answers)
-            unread += [f"{_label(found)}: {cause}" for found in others for cause in found.file.unread[:1]]
-        elif not (file.saved and attempt.found.file.saved) and "" not in overridden:
-            earlier = attempt.found.file.answers.keys()
-            dropped = earlier - file.answers.keys() - file.conflicts.keys()
-            if 2 * len(dropped) > len(earlier) and not attempt.fault:
+            others = [(_label(found), found.file) for found, _, _ in attempt.entries if not found.has_answers]
+            unread += unread_beside(file, others, names, overridden)
+        elif not attempt.fault:
+            earlier = not_overridden(attempt.found.file.answers, overridden)
+            if lost := lost_work(earlier, {*file.answers, *file.conflicts}):
                 return (
-                    f"The latest attempt lacks {len(dropped)} of the {len(earlier)} answers in {attempt.found.source}. "
+                    f"The latest attempt lacks {lost} in {attempt.found.source}. "
                     f"Put them together, or remove the one that should not count, and grade again, {_OR_OVERRIDE}"
                 )
     tables = [found.columns for found, _, _ in chosen.used if found.columns]
     if len(tables) == len(chosen.used) and tables[0].lacking:
         lacking = frozenset.intersection(*(table.lacking for table in tables))
         if blank := [name for name in names.blank({*file.answers, *file.conflicts}) if name in lacking]:
-            unread.append(f"The table has no column for {some_of(blank)}: add it, even if it is empty.")
+            hint = next(filter(None, (mistyped_heading(table, tuple(blank)) for table in tables)), "")
+            unread.append(f"The table has no column for {some_of(blank)}: add it, even if it is empty.{hint}")
     if unread:
         file = msgspec.structs.replace(file, unread=[*file.unread, *unread])
     doubt = doubt_of_reading(file, names, overridden)

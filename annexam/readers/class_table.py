@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Container, Sequence
+from functools import lru_cache
 from sys import intern
 
 from annexam.course.names import some_of
@@ -26,6 +28,11 @@ from annexam.readers.times import read_times
 _TIME_HEADINGS = ("completiontime", "timestamp", "zeitstempel", "horodateur", "marcatemporal", "submitted", "time")
 # A quiz's own marks for a question are headed by that question's text too.
 _QUIZ_COLUMN = re.compile(r"(?:Points|Feedback) - |.*\[(?:Score|Feedback)\]$")
+# The same in any language: Microsoft Forms puts a word in front of the question, and Google Forms one behind it.
+_WORD_AND_QUESTION = (
+    re.compile(r"(?P<word>.{1,40}?) ?[-–—:：] ?(?P<question>.+)", re.DOTALL),
+    re.compile(r"(?P<question>.+) \[(?P<word>.{1,40})\]", re.DOTALL),
+)
 _NAME_IN_HEADING = re.compile(r"[\w-]+\.\w+")
 # Such as #DIV/0!, #N/A, #WERT!, LibreOffice's Err:502, or the #### of a narrow column.
 _ERROR = re.compile(r"#+|#[^\s0-9#.,+-]\S*|Err:[0-9]+")
@@ -53,6 +60,8 @@ def read_class_table(table: Table, names: AnswerNames) -> list[Found]:
         elif _NAME_IN_HEADING.fullmatch(heading) and not identity_in(heading):
             unknown.append((index, names.unknown(heading)))
     answer_columns = {index for index, _ in answers}
+    marks = _quiz_columns({index: cell_text(table.header[index]) for index in answer_columns})
+    answers = [(index, name) for index, name in answers if index not in marks]
     code_column, claims = who_columns(table, answer_columns)
     time_column = _time_column(table, answer_columns)
     others = tuple(cell_text(heading) for index, heading in enumerate(table.header) if index not in answer_columns)
@@ -99,18 +108,38 @@ def check_columns(inputs: Sequence[Found], names: AnswerNames) -> None:
         lacking.difference_update(found.file.answers, found.file.conflicts)
     if not lacking:
         return
-    import difflib
-
     missing = [name for name in names.names if name in lacking]
     cause = f"There is no column for {some_of(missing)}, so everyone would lose those marks."
     mend = "Put each answer's name in its column's heading. If it was not asked, add an empty column with that name."
     for table in tables:
-        for heading in table.other_headings:
-            for word in _NAME_IN_HEADING.findall(heading[:500]):
-                if near := difflib.get_close_matches(word.lower(), missing, 1, 0.7):
-                    cause += f" Should the heading {quoted(heading, 80)} say {near[0]}?"
-                    raise AnnexamError(cause, mend, table.source, table.line)
+        if hint := mistyped_heading(table, tuple(missing)):
+            raise AnnexamError(cause + hint, mend, table.source, table.line)
     raise AnnexamError(cause, mend, tables[0].source, tables[0].line)
+
+
+@lru_cache(maxsize=64)
+def mistyped_heading(table: Columns, missing: tuple[str, ...]) -> str:
+    """A sentence to append, about a heading that nearly names one of the `missing` answers, or ""."""
+    import difflib
+
+    for heading in table.other_headings:
+        for word in _NAME_IN_HEADING.findall(heading[:500]):
+            if near := difflib.get_close_matches(word.lower(), missing, 1, 0.7):
+                return f" Should the heading {quoted(heading, 80)} say {near[0]}?"
+    return ""
+
+
+def _quiz_columns(headings: dict[int, str]) -> set[int]:
+    """The columns of a quiz's points and feedback: those that add one same word to each of several other headings."""
+    questions = set(headings.values())
+    words = {
+        index: match["word"]
+        for index, heading in headings.items()
+        for pattern in _WORD_AND_QUESTION
+        if (match := pattern.fullmatch(heading[:2000])) and match["question"] in questions
+    }
+    counts = Counter(words.values())
+    return {index for index, word in words.items() if counts[word] >= min(2, len(headings) - len(words))}
 
 
 def _add_cell(collector: AnswerCollector, name: str, cell: str, column: int) -> None:

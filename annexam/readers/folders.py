@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import io
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 from typing import BinaryIO
@@ -18,7 +18,7 @@ from annexam.readers.directory import Directory
 from annexam.readers.found import Found
 from annexam.readers.lms_names import Account, Known, find_account, read_receipt
 from annexam.readers.outputs import GRADED_RELEASE, LOCK_FILE, Outputs
-from annexam.readers.tables import open_table, table_bytes
+from annexam.readers.tables import open_tables, table_bytes
 from annexam.readers.text import decode
 from annexam.readers.typed_documents import largest, read_file
 
@@ -75,12 +75,13 @@ class Walker:
         except (OSError, AnnexamError) as error:
             yield self._refused(path, (*parts, ""), error)
             return
-        here = _whole_path(path)
+        here, listed = _whole_path(path), {entry.name for entry in entries}
         for entry in entries:
             inner, whole = (*parts, entry.name), (*here, entry.name)
             if entry.name in (LOCK_FILE, GRADED_RELEASE) or self._is_skipped(entry):
                 continue
-            if reason := _SYSTEM_FILE if _is_system_file(entry.name) else self._outputs.reason(whole):
+            is_system_file = _is_system_file(entry.name) or _is_backup(entry.name, listed)
+            if reason := _SYSTEM_FILE if is_system_file else self._outputs.reason(whole):
                 yield Found(entry.path, AnswerFile(), ignored=reason)
             elif entry.is_dir(follow_symlinks=False):
                 yield from self._folder(entry.path, inner, depth + 1)
@@ -122,8 +123,10 @@ class Walker:
         # A table that a student handed in must not speak for the rest of the class.
         if self._account(parts) or self.directory.by_path(parts):
             return []
-        table = open_table(table_bytes(Path(path)), path, partial(heading_score, names=self.names))
-        return read_class_table(table, self.names) if is_class_table(table, self.names) else []
+        tables = open_tables(table_bytes(Path(path)), path, partial(heading_score, names=self.names))
+        return [
+            row for each in tables if is_class_table(each, self.names) for row in read_class_table(each, self.names)
+        ]
 
     def _archive(self, stream: BinaryIO, source: str, parts: Parts, is_inner: bool) -> Iterator[Found]:
         most_entries = limits.INNER_ZIP_ENTRIES if is_inner else limits.ZIP_ENTRIES
@@ -144,7 +147,8 @@ class Walker:
             for member in members:
                 inner = tuple(member.name.replace("\\", "/").split("/"))
                 path = f"{source}/{member.name}"
-                if reason := _SYSTEM_FILE if any(map(_is_system_file, inner)) else outputs.reason_within(inner):
+                is_system_file = any(map(_is_system_file, inner)) or _is_backup("/".join(inner), listed)
+                if reason := _SYSTEM_FILE if is_system_file else outputs.reason_within(inner):
                     yield Found(path, AnswerFile(), ignored=reason)
                     continue
                 try:
@@ -191,6 +195,11 @@ def _whole_path(path: str) -> Parts:
 
 def _is_system_file(name: str) -> bool:
     return name.startswith(_SYSTEM_PREFIXES) or name.lower() in _SYSTEM_FILES
+
+
+def _is_backup(name: str, listed: Container[str]) -> bool:
+    """An editor's copy of a file that is there too. By itself, it may be all that was handed in."""
+    return name.endswith(("~", ".bak")) and name.removesuffix("~").removesuffix(".bak") in listed
 
 
 def _limit(member: Member, is_inner: bool) -> int:

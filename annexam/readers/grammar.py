@@ -35,7 +35,7 @@ _QUOTES = "\"'`‘’“”„«»$"
 # How NumPy, PyTorch, TensorFlow and JAX print a value: `tensor(0.5, grad_fn=<AddBackward0>)`.
 PRINTED_KEYWORDS = r", *(?:dtype|grad_fn|device|requires_grad|shape|weak_type) *=.*\)"
 PRINTED_CALL = r"(?:[a-z]+\.)?(?:float[0-9]*|double|u?int[0-9]+|tensor|array|matrix|decimal) ?\((.*)\)"
-_HEDGE = (
+HEDGE = (
     r"(?:approx(?:imately)?|roughly|rounded(?: off)?|"
     r"(?:rounded |correct )?(?:(?:to )?[0-9]|to (?:two|three|four|five|six)) ?"
     r"(?:d\.? ?p|s\.? ?f|decimals|decimal places))\.?"
@@ -78,7 +78,7 @@ _NUMBER = [
     # Of "0.4*0.55 = 0.22" only the last number counts. "<= 0.22" is no such thing.
     _rewrite("^(?:.*[^<>!])?=", ""),
     _refuse(f"^.{{{NUMBER_LENGTH + 1}}}", _TOO_LONG),
-    _rewrite(rf" ?\({_HEDGE}\)|,? {_HEDGE} ?$", ""),
+    _rewrite(rf" ?\({HEDGE}\)|,? {HEDGE} ?$", ""),
     *_UNWRAP,
     _rewrite(r"^([+-]) ?\(([0-9.,/]+)\)$", "$1$2"),
     _rewrite("^([+-]) ", "$1"),
@@ -121,12 +121,19 @@ _CHOICE = [
     _rewrite("([a-z])[ _-](?=[a-z0-9])", "$1"),
     _rewrite("^(?:y|true|1)$", "yes"),
     _rewrite("^(?:n|false|0)$", "no"),
+    _rewrite(r"^[+＋](?:ve)?$", "positive"),
+    _rewrite(r"^[-\u2010-\u2015\u2212](?:ve)?$", "negative"),
     _rewrite("^(?:ex|exclusive)(n?or)$", "x$1"),
 ]
 
 GRAMMAR: dict[str, Any] = {
     "number": _NUMBER,
     "choice": _CHOICE,
+    # What may stand for the one choice that starts with it. "no" is not the beginning of NOR.
+    "beginning": "^(?!no$|yes$)[a-z]{2,}$",
+    # What a question of yes or no is about, in its step's name, and the words that say yes or no with it.
+    "subject": "^(?:is_)?([a-z]{3,}(?:_[a-z]{3,})*)(?:_?[0-9]+|_[a-z][0-9]*)*$",
+    "aboutSubject": "^(?:it)?(?:is)?(not|non|in|un)?(?:linearly)?(not|non|in|un)?$",
     "longestChoice": NUMBER_LENGTH,
     "notAChoice": "Write one of: ",
 }

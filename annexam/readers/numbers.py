@@ -9,6 +9,9 @@ from functools import cache, lru_cache
 from annexam.calculation import model
 from annexam.readers.grammar import GRAMMAR, Step
 
+# Whether a whole number is asked, whether a probability, the choices, and what a yes or no is about.
+Form = tuple[bool, bool, tuple[str, ...], str]
+
 # The decimals that a fraction counts as having.
 EXACT = 99
 # Larger values are cut down to this, so that later steps can still be worked from them.
@@ -21,16 +24,19 @@ def read_answer(text: str, step: model.Step) -> tuple[float, int] | str:
     return read_as(text, *answer_form(step))
 
 
-def answer_form(step: model.Step) -> tuple[bool, bool, tuple[str, ...]]:
+def answer_form(step: model.Step) -> Form:
     """What `read_as` needs to know of a step."""
-    return step.whole, tuple(step.possible) == (0, 1), tuple(step.choices)
+    subject = re.match(GRAMMAR["subject"], step.name.lower()) if step.choices else None
+    return step.whole, tuple(step.possible) == (0, 1), tuple(step.choices), subject[1] if subject else ""
 
 
 @lru_cache(maxsize=1 << 17)
-def read_as(text: str, whole: bool, probability: bool, choices: tuple[str, ...]) -> tuple[float, int] | str:
+def read_as(
+    text: str, whole: bool, probability: bool, choices: tuple[str, ...], subject: str
+) -> tuple[float, int] | str:
     if not choices:
         return read_number(text, whole, probability)
-    choice = read_choice(text, choices)
+    choice = read_choice(text, choices, subject)
     return choice if isinstance(choice, str) else (choice, 0)
 
 
@@ -46,16 +52,28 @@ def read_number(text: str, whole: bool = False, probability: bool = False) -> tu
     return _read_by_grammar(text, whole, probability)
 
 
-def read_choice(text: str, choices: Sequence[str]) -> int | str:
+def read_choice(text: str, choices: Sequence[str], subject: str = "") -> int | str:
     """The index of the choice that `text` names, or else the reason why it names none."""
     if text in choices:
         return choices.index(text)
     if len(text) <= GRAMMAR["longestChoice"]:
-        word = _run("choice", text)[0]
-        fits = [index for index, choice in enumerate(choices) if _run("choice", choice)[0] == word]
+        word, *words = (_run("choice", each)[0] for each in (text, *choices))
+        if subject and sorted(words) == ["no", "yes"]:
+            word = _yes_or_no(word, subject.replace("_", ""))
+        fits = [index for index, each in enumerate(words) if each == word]
+        if not fits and re.match(GRAMMAR["beginning"], word):
+            fits = [index for index, each in enumerate(words) if each.startswith(word)]
         if len(fits) == 1:
             return fits[0]
     return f"{GRAMMAR['notAChoice']}{', '.join(choices)}."
+
+
+def _yes_or_no(word: str, subject: str) -> str:
+    """Where the subject is "separable", that word is a yes, and "notseparable" a no."""
+    said = re.match(GRAMMAR["aboutSubject"], word.removesuffix(subject)) if word.endswith(subject) else None
+    if not said or all(said.groups()):
+        return word
+    return "no" if any(said.groups()) else "yes"
 
 
 def _read_by_grammar(typed: str, whole: bool, probability: bool) -> tuple[float, int] | str:

@@ -53,6 +53,9 @@ def read_overrides(path: Path) -> list[Override]:
         score = read_number(cells["score"])
         if fault := table.spills(row) or ("" if cells["student"] else "This row names no student."):
             raise AnnexamError(fault, _EXAMPLE, path, line)
+        if cells["score"].lstrip("=( ").startswith(tuple("+＋-−–")):
+            cause = f"The score {quoted(cells['score'])} looks like a change, but an override replaces the score."
+            raise AnnexamError(cause, "Write the new score, with no sign.", path, line)
         # "3/4" here more likely means 3 points of 4 than 0.75 points.
         if isinstance(score, str) or score[0] < 0 or "/" in cells["score"]:
             raise AnnexamError(f"The score {quoted(cells['score'])} is not a number of points.", _EXAMPLE, path, line)

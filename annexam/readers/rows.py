@@ -6,8 +6,9 @@ import re
 from collections.abc import Iterator
 
 from annexam.limits import NUMBER_LENGTH
-from annexam.readers.grammar import PRINTED_CALL, PRINTED_KEYWORDS
+from annexam.readers.grammar import HEDGE, PRINTED_CALL, PRINTED_KEYWORDS
 from annexam.readers.numbers import read_number
+from annexam.readers.text import quoted
 
 # A line that can only be more of the vector or matrix above it.
 NUMBERS_ONLY = re.compile(
@@ -24,11 +25,17 @@ _BETWEEN_BRACKETS = re.compile(r"[\])}]\s*(?:[,;]\s*)?[\[({]")
 _ROW_BREAK = re.compile(r"\\\\|\n")
 _PLACEHOLDER = re.compile(r"[?_]+|-?(?:nan|inf)", re.IGNORECASE)
 _BEFORE_COMMA = re.compile(r"[-+−–]?[0-9]+")
+_HEDGED = re.compile(rf" \(?{HEDGE}\)?$", re.IGNORECASE)
+_DETACHED_SIGN = re.compile(r"(^| )([-+−–]) (?=[0-9.])")
+# A word that takes an entry's place, unlike "or" or "*", which join two numbers.
+_MISTYPED_NUMBER = re.compile(r"[-+−–]?[A-Za-z.]*[0-9][A-Za-z0-9.]*")
+_WORD_FOR_NUMBER = re.compile(r"(?!(?:or|and|to)$)[a-z]+", re.IGNORECASE)
 # templates/answer_rows.js runs these too, so they keep to what JavaScript reads alike.
 ROW_PATTERNS = {
     **{"numbersOnly": NUMBERS_ONLY, "keywords": _KEYWORDS, "call": _CALL, "scalarCall": _SCALAR_CALL, "tex": _TEX},
     **{"transposed": _TRANSPOSED, "betweenBrackets": _BETWEEN_BRACKETS, "rowBreak": _ROW_BREAK},
-    **{"placeholder": _PLACEHOLDER, "beforeComma": _BEFORE_COMMA},
+    **{"placeholder": _PLACEHOLDER, "beforeComma": _BEFORE_COMMA, "hedged": _HEDGED},
+    **{"detachedSign": _DETACHED_SIGN, "mistypedNumber": _MISTYPED_NUMBER, "wordForNumber": _WORD_FOR_NUMBER},
 }
 
 
@@ -42,11 +49,17 @@ def read_rows(text: str, rows: int, length: int, whole: bool) -> list[str] | str
     if rows == 1 and len(pieces) == length > 1:
         # A column.
         rows_of_one = [_row(piece, 1, whole) for piece in pieces]
-        return [row[0] for row in rows_of_one if row] if all(rows_of_one) else size_needed(rows, length)
+        return [row[0] for row in rows_of_one if row] if all(rows_of_one) else _fault(pieces, rows, length)
     if len(pieces) == 1 < rows:
         pieces = pieces[0].split(";")
     found = [_row(piece, length, whole) for piece in pieces] if len(pieces) == rows else [[]]
-    return [entry for row in found for entry in row] if all(found) else size_needed(rows, length)
+    return [entry for row in found for entry in row] if all(found) else _fault(pieces, rows, length)
+
+
+def _fault(pieces: list[str], rows: int, length: int) -> str:
+    words = (word for piece in pieces for word in re.split(r"[\s,;&|]+", piece))
+    odd = next((word for word in words if word and not _is_number(word) and not _PLACEHOLDER.fullmatch(word)), "")
+    return (f"{quoted(odd)} is not a number. " if odd else "") + size_needed(rows, length)
 
 
 def size_needed(rows: int, length: int) -> str:
@@ -59,6 +72,7 @@ def _pieces(text: str, is_vector: bool) -> list[str]:
     """The rows as they were typed, without brackets."""
     text = _SCALAR_CALL.sub(r"\1", _KEYWORDS.sub(")", text))
     text = _TEX.sub("", re.split("[=≈]", text)[-1]).strip()
+    text = _HEDGED.sub("", text)
     if call := _CALL.fullmatch(text):
         text = call[1].strip()
     if is_vector:
@@ -87,6 +101,7 @@ def _row(text: str, length: int, whole: bool) -> list[str]:
         for entries in ([entry.strip() for entry in split] for split in _splits(text, whole))
         if len(entries) == length and all(map(_is_entry, entries))
     ]
+    fitting = fitting or [words for words in _splits_with_slips(text) if len(words) == length]
     if not fitting or any(entries != fitting[0] for entries in fitting):
         return []
     return ["" if entry.strip("?_") == "" else entry for entry in fitting[0]]
@@ -115,6 +130,22 @@ def _splits(text: str, whole: bool) -> Iterator[list[str]]:
         are_fractions = are_pairs and not "".join(befores).strip("-+−–0") and set(afters) - {"0", "1"}
         if not are_fractions and not any(re.match("0[0-9]|[-−–]0", part) for part in parts):
             yield parts
+
+
+def _splits_with_slips(text: str) -> Iterator[list[str]]:
+    """The words of a row in which a sign stands apart from its number, or a word is no number but has one's place."""
+    words = _DETACHED_SIGN.sub(r"\1\2", text).split()
+    # "0.5 - 0.2" is a subtraction, and "0.522 741" one number.
+    if (len(words) == 2 and _DETACHED_SIGN.search(text, 1)) or _is_one_number(words):
+        return
+    if all(
+        (_is_number(word) and not word.endswith((",", ";")))
+        or _PLACEHOLDER.fullmatch(word)
+        or _MISTYPED_NUMBER.fullmatch(word)
+        or (0 < position < len(words) - 1 and _WORD_FOR_NUMBER.fullmatch(word))
+        for position, word in enumerate(words)
+    ):
+        yield words
 
 
 def _is_number(text: str) -> bool:

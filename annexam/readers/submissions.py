@@ -8,17 +8,21 @@ from pathlib import Path
 
 import msgspec
 
+from annexam.course.names import some_of
 from annexam.course.student import Student
 from annexam.errors import AnnexamError
+from annexam.readers.answer_names import problems_of
 from annexam.readers.answers import AnswerNames
 from annexam.readers.brightspace import read_download
 from annexam.readers.choosing import Entry, InputRecord, Submission, choose, fault_of
 from annexam.readers.class_table import check_columns
 from annexam.readers.directory import Directory, open_gradebook
 from annexam.readers.folders import Walker
+from annexam.readers.found import Found
 from annexam.readers.groups import Sharing, handed_in_by_groups, roster_groups, share
 from annexam.readers.identity import Identifier
 from annexam.readers.tables import key
+from annexam.readers.unread import blank_problems
 
 __all__ = ["Collected", "Submission", "collect"]
 
@@ -101,12 +105,36 @@ def collect(
         for _, owner, record in entries:
             if owner.other and owner.other not in collected.work:
                 collected.attention.setdefault(owner.other, []).append(_reason(record))
+    unowned = [found for found, owner in zip(inputs, owners, strict=True) if not owner.student]
+    collected.hold(_possible_owners(unowned, collected.work, names, overridden or {}))
     placed = ((found, owner.student, owner.is_assumed) for found, owner in zip(inputs, owners, strict=True))
     teams = handed_in_by_groups(placed, identifier.groups)
     if groups == "shared" and not teams:
         teams = roster_groups(directory, by_student)
     _share(collected, share(teams, groups, collected.work, collected.attention), directory)
     return collected
+
+
+def _possible_owners(
+    unowned: list[Found], work: Mapping[str, Submission], names: AnswerNames, overridden: Mapping[str, Collection[str]]
+) -> dict[str, str]:
+    """The students whose blank problem is answered in a file that names nobody, each with the reason to hold them."""
+    parts = {
+        frozenset(problems_of(found.file.answers)): found.source
+        for found in unowned
+        if found.has_answers and not (found.ignored or found.account or found.claims or found.file.code)
+    }
+    reasons = {}
+    for student, submission in work.items() if parts else ():
+        blank = blank_problems(submission.file, names, overridden.get(student, ()))
+        for problems, source in parts.items() if blank else ():
+            # A file that also has all of the student's own problems is someone else's whole paper.
+            if blank & problems and not problems >= problems_of(submission.file.answers):
+                reasons[student] = (
+                    f"No answer was found for {some_of(sorted(blank & problems))}, which is answered in {source}, "
+                    'a file that names nobody. Add its line "sheet = CODE", or remove it, and grade again.'
+                )
+    return reasons
 
 
 def _share(collected: Collected, sharing: Sharing, directory: Directory) -> None:

@@ -25,6 +25,7 @@ HeadingScore = Callable[[list[str]], int]
 # Text that a spreadsheet would run. It is written with an apostrophe in front, and read without.
 FORMULA_START = re.compile(r"'*(?:[\t\r]|\s*[-=+@＝＋－＠])")
 _DELIMITERS = "\t;,|"
+_WORKBOOK_SIGNATURES = (ZIP_SIGNATURE, OLD_OFFICE_SIGNATURE)
 _ROWS_SEARCHED = 40
 _END = "\uffff"
 _FOOTER = re.compile(r" *(?:(?:grand )?totals?(?:[: ]|$)|(?:sum|count|average)(?::|$))", re.IGNORECASE)
@@ -105,8 +106,8 @@ def table_bytes(path: Path) -> bytes:
 
 def open_table(data: bytes, source: str, score: HeadingScore) -> Table:
     """The table in `data`, with the sheet, separator and heading row that `score` likes best."""
-    if data.startswith((ZIP_SIGNATURE, OLD_OFFICE_SIGNATURE)):
-        return _best_sheet(data, source, score)
+    if data.startswith(_WORKBOOK_SIGNATURES):
+        return _only_sheet(_sheets(data, source, score), source, score)
     kind = binary_kind(data)
     text, guess = (None, "") if kind else decode_with_guess(data)
     if text is None or "\0" in text:
@@ -129,18 +130,48 @@ def open_table(data: bytes, source: str, score: HeadingScore) -> Table:
     return replace(_not_empty(table, source), guessed_encoding=guess)
 
 
-def _best_sheet(data: bytes, source: str, score: HeadingScore) -> Table:
+def open_tables(data: bytes, source: str, score: HeadingScore) -> list[Table]:
+    """As `open_table`, but of a workbook every sheet with headings that `score` likes at all."""
+    if not data.startswith(_WORKBOOK_SIGNATURES):
+        return [open_table(data, source, score)]
+    tables = {name: table for name, table in _sheets(data, source, score).items() if score(table.header)}
+    if len(tables) == 1:
+        return list(tables.values())
+    return [replace(table, source=f"{source}, tab {quoted(name)}") for name, table in tables.items()]
+
+
+def _sheets(data: bytes, source: str, score: HeadingScore) -> dict[str, Table]:
+    """The sheets that are not empty, the best-fitting first."""
     readings = {
         name: _reading(source, ",", partial(enumerate, rows, 1), score)
         for name, rows in read_workbook(data, source).items()
     }
-    fit, table = max(readings.values(), key=lambda reading: reading[0], default=((0, 0, 0), None))
-    rivals = [quoted(name) for name, (other, _) in readings.items() if other[0] == fit[0] > 0]
-    if len(rivals) > 1:
-        raise AnnexamError(
-            f"The sheets {' and '.join(rivals)} could each be the table.", "Save the one you mean as CSV.", source
-        )
-    return _not_empty(table, source)
+    _, best = max(readings.values(), key=lambda reading: reading[0], default=((0, 0, 0), None))
+    _not_empty(best, source)
+    ranked = sorted(readings, key=lambda name: readings[name][0], reverse=True)
+    return {name: table for name in ranked if (table := readings[name][1])}
+
+
+def _only_sheet(sheets: dict[str, Table], source: str, score: HeadingScore) -> Table:
+    """The best-fitting sheet, provided that no rows of its kind are left behind on another."""
+    (name, best), *others = sheets.items()
+    rivals = [quoted(other) for other, table in others if _is_rival(table, best, score)]
+    if rivals:
+        cause = f"The sheets {' and '.join([quoted(name), *rivals])} could each be the table."
+        raise AnnexamError(cause, "Put all the rows on one sheet, or save the one you mean as CSV.", source)
+    return best
+
+
+def _is_rival(table: Table, best: Table, score: HeadingScore) -> bool:
+    fit, best_fit = score(table.header), score(best.header)
+    if not fit or fit == best_fit:
+        return fit > 0
+    if 2 * fit < best_fit and not set(map(key, table.header)) <= {"", *map(key, best.header)}:
+        return False
+    # A sheet that only says more about the same people leaves nobody behind.
+    known = {cell_text(cell) for _, row in best.rows() for cell in row}
+    column = next((index for index, heading in enumerate(table.header) if score([heading])), 0)
+    return any(cell_text(row[column]) not in known for _, row in table.rows())
 
 
 def _not_empty(table: Table | None, source: str) -> Table:

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterable, Sequence
 
 from annexam.course.names import some_of
+from annexam.readers.answer_names import problems_of
 from annexam.readers.answers import AnswerFile, AnswerNames
 from annexam.readers.grammar import A_DATE
 from annexam.readers.numbers import read_as
@@ -34,7 +35,7 @@ def doubt_of_reading(file: AnswerFile, names: AnswerNames, overridden: Collectio
 
     `overridden` are the answers and problems that a person has marked, and "" for the whole sheet.
     """
-    if unreadable := _not_overridden(unreadable_answers(file, names), overridden):
+    if unreadable := not_overridden(unreadable_answers(file, names), overridden):
         faults = [why_unreadable(file, names, name) for name in unreadable]
         if dates := [fault for fault in faults if fault.endswith(A_DATE)]:
             return dates[0]
@@ -44,10 +45,29 @@ def doubt_of_reading(file: AnswerFile, names: AnswerNames, overridden: Collectio
         typed = len(file.answers) + len(file.conflicts)
         if 2 * len(unreadable) > typed:
             return f"Most of what was typed is unreadable: {len(unreadable)} of {typed}. {example}"
-    if file.unread and (blank := _not_overridden(names.blank({*file.answers, *file.conflicts}), overridden)):
+    if file.unread and (blank := not_overridden(names.blank({*file.answers, *file.conflicts}), overridden)):
         return f"No answer was found for {some_of(blank)}, and not all was read. {' '.join(file.unread[:3])}"
     return ""
 
 
-def _not_overridden(answers: list[str], overridden: Collection[str]) -> list[str]:
+def unread_beside(
+    file: AnswerFile, others: Sequence[tuple[str, AnswerFile]], names: AnswerNames, overridden: Collection[str] = ()
+) -> list[str]:
+    """What the named files with no answers could hold of those that are blank in `file`."""
+    unread = []
+    for label, other in others:
+        if other.unread:
+            unread.append(f"{label}: {other.unread[0]}")
+        elif other.is_other_text and blank_problems(file, names, overridden):
+            unread.append(f"{label}: {other.problem}")
+    return unread
+
+
+def blank_problems(file: AnswerFile, names: AnswerNames, overridden: Collection[str]) -> set[str]:
+    """The problems that have no answer at all, and no mark from a person."""
+    given = {*file.answers, *file.conflicts}
+    return problems_of(not_overridden(names.blank(given), overridden)) - problems_of(given)
+
+
+def not_overridden(answers: Iterable[str], overridden: Collection[str]) -> list[str]:
     return [name for name in answers if not any(target in overridden for target in ("", name.split(".")[0], name))]

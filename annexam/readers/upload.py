@@ -15,7 +15,7 @@ from annexam.readers.found import Found
 from annexam.readers.identity import Identifier
 from annexam.readers.merging import merge
 from annexam.readers.text import quoted
-from annexam.readers.unread import doubt_of_reading, unreadable_answers, why_unreadable
+from annexam.readers.unread import doubt_of_reading, unread_beside, unreadable_answers, why_unreadable
 
 _MOST_LISTED = 10
 _HAND_IN = "Hand in the filled answers.txt as plain text, with one plain number or word for each answer."
@@ -44,8 +44,8 @@ def read_upload(folder: Path, names: AnswerNames) -> Upload:
     file, _ = merge([(_name(found, folder), found.file) for found in answered])
     if file.problem:
         return Upload(None, [f"{file.problem} Hand in only one value for each answer."])
-    unanswered = (found for found in inputs if not found.has_answers)
-    file.unread += [f"{_name(found, folder)}: {cause}" for found in unanswered for cause in found.file.unread[:1]]
+    unanswered = [(_name(found, folder), found.file) for found in inputs if not found.has_answers]
+    file.unread += unread_beside(file, unanswered, names)
     if doubt := doubt_of_reading(file, names):
         faults = [why_unreadable(file, names, name) for name in unreadable_answers(file, names)[1:]] + file.notes
         others = [fault for fault in dict.fromkeys(faults) if fault not in doubt][:_MOST_LISTED]

@@ -6,7 +6,7 @@ import random
 
 import odfdo
 import pytest
-from document_samples import MAKERS, code_cell, docx, notebook, odt, plain_docx, run, tar, workbook
+from document_samples import MAKERS, code_cell, docx, notebook, odt, plain_docx, run, tar, with_struck_digits, workbook
 from helpers import as_problem, sample_key
 from lms_samples import zipped
 from tensor_samples import built, thirds
@@ -75,6 +75,10 @@ LINES = [
         "q1.P = 1 2 3 4 5 6",
     ],
     *["q1.P = tensor([[1., 2., 3.],\n   [4., 5., 6.]],\n  grad_fn=<MmBackward0>)", "q1.P1 = 1 2 3\nq1.P1_2 = 5"],
+    *["p1 = 0.1\n2.p2: 0.2\nQ2 p3 = 0.3\nQ = 1 2 3", "Question 1\np1 = 1 2 3\nProblem 2\np1 = 0.5\nloss = 1\nloss = 2"],
+    *["q2.p1 =\n0.5\nq2.p2 =\n1\n4", "sheet,q2.p1,q2.p2\n7KQ2M90A,0.1,0.2", "q2.p1 q2.p2\n0.1\nq2.loss = 1"],
+    *["|a|b|\n|--|--|\n| `q2.p1` | **0.5** |\n| loss | 1 |", "| p3 | loss |\n|--|--|\n| 0.1 | 0.2 |"],
+    *["q1.Q = 0.1 - 0.2 0.3", "q1.Q = O.1 0.2 0.3 (rounded)", "q1.Q = 1 x 3", "q1.Q = 1 or 3", "gate = nan"],
 ]
 
 
@@ -118,6 +122,7 @@ def test_ways_of_writing_a_line(agreed, key):
 def test_random_lines(agreed):
     rng = random.Random(12)
     names = ["q1.P", "q1.P1", "q1.p2", "q1.P1_2", "q1.Q", "q1.Q", "q2.p1", "Q2.P2", "q2.loss", "q3.gate", "sheet", "x"]
+    names += ["p1", "loss", "2.p3", "Q", "Question 2\np2"]
     signs = [" = ", " = ", "=", ": ", " ", "\t", ",", " - "]
     values = ["0.5", "-0.25", "0,5", "1", "0", "25", "1/2", "?", "−3", "52%", "1e-3", "and", "tensor(0.5)"]
     between = [" ", " ", " ", ", ", ",", ";", "\n", "] [", "],\n[", " # ", " = ", '"', "(", "|"]
@@ -130,7 +135,7 @@ def test_random_lines(agreed):
         ending = rng.choice(["\n", "\n", "\r\n", ", ", "\n- "])
         return f"{rng.choice(names)}{rng.choice(signs)}{opening}{text}{''.join(entries[-1:])}{closing}{ending}"
 
-    found = agreed(["".join(line() for _ in range(rng.randint(1, 3))).encode() for _ in range(1500)])
+    found = agreed(["".join(line() for _ in range(rng.randint(1, 3))).encode() for _ in range(2000)])
     assert sum("q1.Q3" in answers for answers in found) > 30
 
 
@@ -176,6 +181,10 @@ def test_documents(agreed):
     assert min(map(len, agreed(files))) >= 3
 
 
+def test_struck_out_text(agreed):
+    assert agreed(with_struck_digits("q2.p1")) == [{"q2.p1": "0.25"}] * 6
+
+
 def test_an_opendocument_spreadsheet_gives_its_values_in_full(page_reads):
     table, data = odfdo.Table("Answers"), io.BytesIO()
     table.set_value("A1", "q2.p1")
@@ -191,9 +200,13 @@ def test_in_an_archive_the_last_saved_file_counts(page_reads):
         "hw/new.txt": b"saved = 2027-01-02T09:00:00Z\nq2.p1 = 2",
         "hw/old.txt": b"saved = 2027-01-02T09:30:00+01:00\nq2.p1 = 1\nq2.p2 = 1",
         "hw/more.docx": plain_docx(["q2.loss = 3"]),
+        "hw/older.txt": b"saved = 2027-01-02T07:00:00Z\nq3.gate = AND",
+        "hw/new.txt~": b"q2.p1 = 7",
         "hw/._new.txt": b"q2.p3 = 4",
     }
-    assert [read[2] for read in page_reads([zipped(files), tar(files)])] == [{"q2.p1": "2", "q2.loss": "3"}] * 2
+    assert [read[2] for read in page_reads([zipped(files), tar(files)])] == [
+        {"q2.p1": "2", "q2.loss": "3", "q3.gate": "AND"}
+    ] * 2
 
 
 def test_what_it_cannot_open_is_explained(page_reads):

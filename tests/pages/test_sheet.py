@@ -25,16 +25,18 @@ def fuzzed(count):
 
 def test_the_browser_agrees_with_the_grader(visit_in_each):
     texts = [text for forms in (*READABLE.values(), *UNREADABLE.values()) for text in forms] + fuzzed(4000)
-    choices = [*GATES, "yes", "no"]
+    texts += ["pos", "+", "−", "nan", "ne", "separable", "not linearly separable", "not inseparable"]
+    choices = [*GATES, "yes", "no", "positive", "negative"]
     script = """([texts, choices]) => {
         const grammar = JSON.parse(document.getElementById("grammar").textContent);
         return texts.map((text) => [unreadableReason(grammar, text), unreadableReason(grammar, text, {whole: true}),
-            unreadableReason(grammar, text, {probability: true}), unreadableChoice(grammar, text, choices)]);
+            unreadableReason(grammar, text, {probability: true}), unreadableChoice(grammar, text, choices),
+            unreadableChoice(grammar, text, ["no", "yes"], "q1.separable_a")]);
     }"""
     answers = visit_in_each(sheet_of()).evaluate(script, [texts, choices])
     for text, theirs in zip(texts, answers, strict=True):
         ours = [read_number(text), read_number(text, whole=True), read_number(text, probability=True)]
-        ours.append(read_choice(text, choices))
+        ours += [read_choice(text, choices), read_choice(text, ["no", "yes"], "separable")]
         assert [result if isinstance(result, str) else None for result in ours] == theirs, text
     assert sum(theirs[0] is None for theirs in answers) > 300
 

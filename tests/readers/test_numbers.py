@@ -2,11 +2,12 @@ import math
 from decimal import Decimal
 
 import pytest
+from helpers import as_problem
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from typed_numbers import GATES, READABLE, UNREADABLE
 
-from annexam.readers.numbers import read_choice, read_number
+from annexam.readers.numbers import read_answer, read_choice, read_number
 
 
 @pytest.mark.parametrize(("typed", "expected"), [(t, value) for value, forms in READABLE.items() for t in forms])
@@ -69,3 +70,18 @@ def test_agrees_with_decimal(number, minus, mark, style):
     plain = format(number, style)
     decimals = max(0, -Decimal(plain).as_tuple().exponent)
     assert read_number(plain.replace("-", minus).replace(".", mark)) == (float(number), decimals)
+
+
+def test_a_choice_by_its_beginning_or_its_sign():
+    signs = ["any", "positive", "negative", "both"]
+    assert [read_choice(typed, signs) for typed in ["pos", "+", "+ve", "Neg.", "-", "−"]] == [1, 1, 1, 2, 2, 2]
+    assert all(isinstance(read_choice(typed, ["nor", "up", "upper", "upmost"]), str) for typed in ["no", "0", "-", "u"])
+    assert isinstance(read_choice("le", ["left", "less"]), str)
+
+
+def test_yes_or_no_in_the_words_of_the_question():
+    steps = as_problem("separability/two-inputs").calculation.asked_steps
+    step = next(step for step in steps if step.name.startswith("separable"))
+    words = ["Separable", "it is linearly separable", "not separable", "not linearly separable", "inseparable"]
+    assert [step.choices[read_answer(typed, step)[0]] for typed in words] == ["yes", "yes", "no", "no", "no"]
+    assert all(isinstance(read_answer(typed, step), str) for typed in ["maybe separable", "not inseparable", "linear"])

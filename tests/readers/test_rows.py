@@ -46,7 +46,7 @@ def test_a_row(typed):
     ],
 )
 def test_a_row_is_never_shifted(typed, length):
-    assert read_rows(typed, 1, length, False).startswith(f"It needs {length} numbers")
+    assert f"It needs {length} numbers" in read_rows(typed, 1, length, False)
 
 
 def test_whole_numbers_with_commas():
@@ -105,3 +105,20 @@ def test_whatever_numpy_prints_is_read_in_its_own_shape_alone(rows, length, seed
     text = str(printed(matrix))
     assert numbers(read_rows(text, rows, length, False)) == pytest.approx(matrix.ravel().tolist())
     assert all(isinstance(read_rows(text, rows, length + change, False), str) for change in (-1, 1))
+
+
+@pytest.mark.parametrize("typed", ["0.1 - 0.2 0.3", "0.1 -0.2 0.3 (rounded)", "[0.1, -0.2, 0.3] approx"])
+def test_a_slip_that_leaves_no_doubt(typed):
+    assert numbers(read_rows(typed, 1, 3, False)) == [0.1, -0.2, 0.3]
+
+
+@pytest.mark.parametrize("word", ["-O.2", "abc"])
+def test_a_word_that_is_no_number_is_named_and_costs_only_itself(word):
+    file = read_answers(f"q1.O1 = 0.1 {word} 0.3".encode(), NAMES)
+    assert list(file.answers.values()) == ["0.1", word, "0.3"]
+    assert file.notes == [f'line 1: "{word}" in q1.O1 is not a number.']
+
+
+@pytest.mark.parametrize(("typed", "word"), [("0.1 or 0.3", "or"), ("0.1 0.2 maybe", "maybe"), ("1 2 3 cm", "cm")])
+def test_a_word_that_leaves_the_places_in_doubt_is_named(typed, word):
+    assert read_rows(typed, 1, 3, False).startswith(f'"{word}" is not a number.')

@@ -153,8 +153,8 @@ def test_a_file_with_no_code_goes_with_its_unknown_account(hand_in):
 
 def test_each_canvas_download_is_one_attempt(hand_in):
     first = {"1/okaforada_4021_107_a.txt": answers(ADA, 1)}
-    collected = hand_in({**first, "2/okaforada_4021_207_a.txt": "q2.y = 2"})
-    assert collected.work["s001"].file.answers == {"q2.y": "2"}
+    collected = hand_in({**first, "2/okaforada_4021_207_a.txt": "q1.a = 7\nq2.y = 2"})
+    assert collected.work["s001"].file.answers == {"q1.a": "7", "q2.y": "2"}
     assert "The latest of 2 attempts" in collected.inputs[1].reason
 
 
@@ -241,7 +241,7 @@ def test_blackboard(hand_in):
             "HW_1_ada_attempt_2026-10-05-14-02-11.txt": receipt("There is no text."),
             "HW_1_ada_attempt_2026-10-05-14-02-11_answers.txt": answers(ADA, 1),
             "HW_1_ada_attempt_2026-10-06-09-00-00.txt": receipt("There is no text.", "mangled.txt"),
-            "mangled.txt": "q2.y = 2",
+            "mangled.txt": "q1.a = 7\nq2.y = 2",
             "HW_1_b_lind_attempt_2026-10-05-14-02-11.txt": receipt("<p>q2.y = 3</p>"),
             "HW_1_zl77_attempt_2026-10-05-14-02-11_a.txt": "q2.y = 4",
             "HW_1_zl77_attempt_2026-10-07-14-02-11_a.docx": zipped({"word/document.xml": ""}),
@@ -331,3 +331,8 @@ def test_an_unknown_email_is_quoted(tmp_path):
 def test_a_forms_email_and_typed_id_disagree(tmp_path):
     collected = table(tmp_path, "Email,Student ID,q2.y\nada@example.edu,s002,1")
     assert (collected.work, list(collected.attention)) == ({}, ["s001"])
+
+
+def test_an_editors_backup_counts_only_by_itself(hand_in):
+    files = {"s001/a.txt": answers(ADA, 1), "s001/a.txt~": answers(ADA, 9), "s002/a.txt~": answers(BO, 2)}
+    assert graded(hand_in(files)) == {"s001": "1", "s002": "2"}

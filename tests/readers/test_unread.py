@@ -41,14 +41,21 @@ def test_a_file_that_cannot_be_read_matters_if_answers_are_blank(hand_in, name):
     assert hand_in({"s001/a.txt": FIRST + SECOND}) == ALL
 
 
-def test_a_note_with_no_numbers_is_no_doubt(hand_in):
-    assert len(hand_in({"s001/a.txt": FIRST, "s001/note.txt": "Sorry, I ran out of time for problem 2."})) == 2
+def test_a_note_is_a_doubt_beside_a_blank_problem_or_if_it_has_numbers(hand_in, tmp_path):
+    assert "note.txt" in hand_in({"s001/a.txt": FIRST, "s001/note.txt": "The rest is on paper, in your letter box."})
+    assert read_upload(tmp_path / "in", NAMES).file is None
+    assert len(hand_in({"s001/a.txt": FIRST + "q2.z = 0.4"})) == 3
     assert "note.txt" in hand_in({"s001/note.txt": "For problem 2 I got 0.3 and 0.4"})
+
+
+def test_a_file_that_names_nobody_may_be_a_students_blank_problem(hand_in):
+    assert len(hand_in({"s001.txt": FIRST, "x.txt": FIRST + SECOND})) == 2
+    assert "x.txt, a file that names nobody" in hand_in({"x.txt": SECOND})
 
 
 def test_mostly_unreadable_answers_are_not_a_zero(hand_in):
     assert "unreadable: 4 of 4" in hand_in({"s001.txt": (FIRST + SECOND).replace("= ", "= val ")})
-    assert "could not be read" in hand_in({"s001.txt": "q1.a = 0.1\nb = 0.2\ndelta = 0.3\nz = 0.4"})
+    assert "could not be read" in hand_in({"s001.txt": "q1.a = 0.1\nbb = 0.2\ndelta = 0.3\nzz = 0.4"})
     assert len(hand_in({"s001.txt": FIRST + SECOND.replace("0.4", "nan")})) == 4
 
 
@@ -75,21 +82,56 @@ def test_a_last_attempt_that_is_only_a_correction(hand_in):
     assert "lacks 3 of the 4" in hand_in({name(5): FIRST + SECOND, name(6): "q2.z = 0.5"})
 
 
+def test_a_last_attempt_that_lacks_a_whole_problem(hand_in):
+    name = "HW_ada_attempt_2026-10-0{}-14-02-11_a.txt".format
+    saved = "saved = 2026-10-0{}T12:00:00Z\n".format
+    assert "all the answers to q1" in hand_in({name(5): saved(5) + FIRST + SECOND, name(6): saved(6) + SECOND})
+    assert len(hand_in({}, overridden={"s001": ["q1"]})) == 2
+
+
 @pytest.mark.parametrize("folder", ["", "s001/"])
-def test_the_file_that_was_saved_last_counts_whole(hand_in, tmp_path, folder):
+@pytest.mark.parametrize(
+    ("later", "expected"),
+    [(f"q1.a = 0.7\n{SECOND}", {"q1.a": "0.7", "q2.delta_y": "0.3", "q2.z": "0.4"}), (FIRST, ALL), ("q1.a = 7", None)],
+)
+def test_a_later_save_corrects_an_earlier_one_but_wipes_no_problem(hand_in, tmp_path, folder, later, expected):
     files = {
-        f"{folder}a.txt": "sheet = AAAA1111\nsaved = 2027-01-02T09:30:00+00:00\nq1.a = 0.7",
+        f"{folder}a.txt": f"sheet = AAAA1111\nsaved = 2027-01-02T09:30:00+00:00\n{later}",
         f"{folder}b.txt": f"sheet = AAAA1111\nsaved = 2027-01-02T10:00:00.000+01:00\n{FIRST}{SECOND}",
     }
-    assert hand_in(files) == {"q1.a": "0.7"}
-    file = read_upload(tmp_path / "in", NAMES).file
-    assert (file.answers, file.notes) == ({"q1.a": "0.7"}, [])
-    assert "should not count" in hand_in({f"{folder}b.txt": f"sheet = AAAA1111\nsaved = 2027-13-02T10:00:00Z\n{FIRST}"})
+    found, file = hand_in(files), read_upload(tmp_path / "in", NAMES).file
+    if expected:
+        assert found == file.answers == expected
+    else:
+        assert "saved later lacks" in found and file is None
+    damaged = "sheet = AAAA1111\nsaved = 2027-13-02T10:00:00Z\nq1.a = 8"
+    assert "should not count" in hand_in({f"{folder}b.txt": damaged})
 
 
 def test_a_mistyped_heading_stops_the_run(hand_in):
     with pytest.raises(AnnexamError, match=r'line 1: .* heading "The delta \(q2.deltay\)" say q2.delta_y\?'):
         hand_in({"form.csv": "id,q1.a,q1.b,The delta (q2.deltay),q2.z\ns001,1,2,3,4"})
+    assert "say q2.delta_y?" in hand_in({"s002.txt": FIRST + SECOND})
+
+
+@pytest.mark.parametrize("marks", [("Punkte – {}", "Feedback – {}"), ("{} [Puntuación]", "{} [Comentarios]")])
+def test_a_quizs_own_marks_are_no_answers(hand_in, marks):
+    headings = [each.format(f"Give ({name})") for name in ALL for each in ("{}", *marks)]
+    assert hand_in({"form.csv": f"id,{','.join(headings)}\ns001,0.1,0,,0.2,1,Good,0.3,0,,0.4,0,"}) == ALL
+
+
+def test_every_tab_of_a_workbook_is_read(tmp_path):
+    with xlsxwriter.Workbook(tmp_path / "table.xlsx") as book:
+        for tab, rows in {
+            "On time": [["id", "name", *ALL], ["s001", "", 1]],
+            "Late": [["id", *ALL], ["s002", 2]],
+        }.items():
+            sheet = book.add_worksheet(tab)
+            for number, row in enumerate(rows):
+                sheet.write_row(number, 0, row)
+    work = collect([tmp_path / "table.xlsx"], STUDENTS, CODES, NAMES).work
+    assert {student: each.file.answers["q1.a"] for student, each in work.items()} == {"s001": "1", "s002": "2"}
+    assert work["s002"].source.endswith('tab "Late", row 2')
 
 
 def test_a_form_for_each_problem(hand_in):

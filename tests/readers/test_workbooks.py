@@ -10,6 +10,7 @@ import xlwt
 from lms_samples import save, zipped
 
 from annexam.errors import AnnexamError
+from annexam.readers.overrides import read_overrides
 from annexam.readers.roster import read_roster
 from annexam.readers.workbooks import read_workbook
 
@@ -136,3 +137,24 @@ def test_repeats_in_an_ods_count_towards_the_limit():
 def test_a_damaged_workbook(data):
     with pytest.raises(AnnexamError, match="not a readable"):
         first_sheet(data)
+
+
+def test_a_rosters_other_tab_is_never_left_behind(tmp_path):
+    def roster(other):
+        with xlsxwriter.Workbook(tmp_path / "roster.xlsx") as book:
+            for tab, rows in {"Monday": [["id", "name", "email"], ["a1", "Ada", "a@x.edu"]], "Tuesday": other}.items():
+                sheet = book.add_worksheet(tab)
+                for number, row in enumerate(rows):
+                    sheet.write_row(number, 0, row)
+        return read_roster(tmp_path / "roster.xlsx")
+
+    assert len(roster([["id", "seat"], ["a1", "7"]])) == 1
+    with pytest.raises(AnnexamError, match='"Monday" and "Tuesday"'):
+        roster([["id", "name"], ["b2", "Bo"]])
+
+
+@pytest.mark.parametrize("score", ["+1", "-1", "'+0.5"])
+def test_an_override_is_no_change_of_score(tmp_path, score):
+    (tmp_path / "overrides.csv").write_text(f"student,target,score\ns001,q2,{score}\n")
+    with pytest.raises(AnnexamError, match="Write the new score"):
+        read_overrides(tmp_path / "overrides.csv")

@@ -10,8 +10,8 @@ from annexam.limits import ANSWER_FILE_BYTES, ANSWER_FILE_LINES
 from annexam.readers.answers import AnswerFile, AnswerNames, read_answers, unreadable_file
 from annexam.readers.outputs import UNTOUCHED_PDF
 from annexam.readers.released import is_untouched_pdf
-from annexam.readers.text import OLD_OFFICE_SIGNATURE
-from annexam.readers.typed_documents.notebook import notebook_text
+from annexam.readers.text import OLD_OFFICE_SIGNATURE, binary_kind, decode
+from annexam.readers.typed_documents.notebook import markdown_text, notebook_text
 from annexam.readers.typed_documents.office import docx_text, odt_text, rtf_text, workbook_text
 from annexam.readers.typed_documents.pdf import pdf_text
 from annexam.readers.typed_documents.prose import DocumentText, answers_in
@@ -36,6 +36,13 @@ def read_document(name: str, data: bytes, names: AnswerNames) -> AnswerFile:
         limit = f"{ANSWER_FILE_LINES:,} lines or {ANSWER_FILE_BYTES:,} characters"
         return unreadable_file(f"This is {kind} whose text is over the limit of {limit}.")
     return answers_in(document, kind, names)
+
+
+def read_markdown(data: bytes, names: AnswerNames) -> AnswerFile:
+    text = None if len(data) > ANSWER_FILE_BYTES or binary_kind(data) else decode(data)
+    if text is None or len((document := markdown_text(text)).lines) > ANSWER_FILE_LINES:
+        return read_answers(data, names)
+    return answers_in(document, "a Markdown file", names)
 
 
 def _reader(name: str, data: bytes) -> tuple[str, Callable[[bytes], DocumentText]] | None:

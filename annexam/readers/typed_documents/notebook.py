@@ -7,6 +7,7 @@ import msgspec
 from annexam.readers.typed_documents.prose import DocumentText
 
 Text = str | list[str]
+_PICTURE = "It has a picture."
 
 
 class _Output(msgspec.Struct):
@@ -25,6 +26,11 @@ class _Notebook(msgspec.Struct):
     cells: list[_Cell]
 
 
+def markdown_text(source: str) -> DocumentText:
+    lines = source.replace("<br>", "\n").replace("$", "").replace("`", "").splitlines()
+    return DocumentText(lines, [_PICTURE] if "![" in source or "<img" in source else [])
+
+
 def notebook_text(data: bytes) -> DocumentText:
     document = DocumentText([])
     lines = document.lines
@@ -35,9 +41,10 @@ def notebook_text(data: bytes) -> DocumentText:
             lines += source.splitlines()
             document.code.update(range(first, len(lines) + 1))
         else:
-            lines += source.replace("<br>", "\n").replace("$", "").replace("`", "").splitlines()
-            if cell.attachments or "![" in source or "<img" in source:
-                document.unread = ["It has a picture."]
+            markdown = markdown_text(source)
+            lines += markdown.lines
+            if cell.attachments or markdown.unread:
+                document.unread = [_PICTURE]
         for output in cell.outputs:
             shown = output.data.get("text/markdown") or output.data.get("text/plain")
             # An empty line keeps a cell's result from being read as more of the line above it.

@@ -1,4 +1,4 @@
-"""The text of what word processors and spreadsheets save. A raised exponent gets its ^, and deleted text stays out."""
+"""The text of what word processors and spreadsheets save. A raised exponent gets its ^; struck text stays out."""
 
 from __future__ import annotations
 
@@ -20,6 +20,9 @@ _PICTURE = "It has a picture or a drawing."
 _MARKUP = (".xml", ".rels", "mimetype")
 
 _WORD_PICTURE = re.compile(rb"<(?:a:blip|v:imagedata|w:object|w14:contentPart|w:altChunk)\b")
+# mammoth knows only the single line, and takes the first such tag of a run even if that one is switched off.
+_WORD_STRUCK = re.compile(rb"<w:(?:d?strike|vanish)\b([^<>]*)/>")
+_WORD_OFF = re.compile(rb"""val=["'](?:0|false|off)""")
 _EQUATION_TAG = re.compile(rb"<(/?)m:([A-Za-z]+)\b[^<>]*>")
 # What an equation's structure adds to its text. A root or a sum gets its sign, so that it is not taken for a number.
 _EQUATION_SIGNS = {
@@ -35,6 +38,9 @@ _ODT_LEFT_OUT = {"text:tracked-changes", "office:annotation", "text:note-citatio
 _ODT_SIGNS = {"text:tab": "\t", "text:s": " ", "draw:object": "[equation]"}
 
 _RTF_PICTURE = re.compile(r"\\(?:pict|object|shp|mmath|NeXTGraphic)\b")
+# Striking lasts until it is switched off, or its group ends.
+_RTF_STRUCK = re.compile(r"\\strike(?:d?1)?\b(?:[^{}\\]|\\(?!striked?0|plain)[\s\S]|\{[^{}]*\})*")
+_RTF_BREAK = re.compile(r"\\(?:par|line|cell|row)\b|\\\n")
 
 
 def docx_text(data: bytes) -> DocumentText:
@@ -47,8 +53,9 @@ def docx_text(data: bytes) -> DocumentText:
             if parts[name].count(b"</w:p>") > ANSWER_FILE_LINES:
                 raise AnnexamError(f"It is over the limit of {ANSWER_FILE_LINES:,} paragraphs.")
             parts[name] = _EQUATION_TAG.sub(_equation_as_text, parts[name])
+            parts[name] = _WORD_STRUCK.sub(lambda tag: b"" if _WORD_OFF.search(tag[1]) else b"<w:strike/>", parts[name])
     # Leaving the pictures unopened saves unpacking them.
-    converted = mammoth.convert_to_html(_zipped(parts), convert_image=lambda image: [])
+    converted = mammoth.convert_to_html(_zipped(parts), convert_image=lambda image: [], style_map="strike => !")
     # `html_text` leaves out first-level headings, which an LMS adds to a text entry.
     lines = html_text(converted.value.replace("h1>", "p>")).splitlines()
     return DocumentText(lines, [_PICTURE] if any(map(_WORD_PICTURE.search, parts.values())) else [])
@@ -65,7 +72,9 @@ def odt_text(data: bytes) -> DocumentText:
         for each in positions
         if not each.get_attribute_string("style:text-position").startswith(("sub", "-", "0"))
     }
-    lines = html_text("".join(_odt_as_html(document.body, raised))).splitlines()
+    lined = document.content.get_elements("//style:text-properties[@style:text-line-through-style!='none']")
+    struck = {each.parent.get_attribute_string("style:name") for each in lined}
+    lines = html_text("".join(_odt_as_html(document.body, raised, struck))).splitlines()
     return DocumentText(lines, [_PICTURE] if re.search(b"<draw:(?:image|object|path)", parts["content.xml"]) else [])
 
 
@@ -77,6 +86,7 @@ def rtf_text(data: bytes) -> DocumentText:
     _check_markup_size(len(markup))
     # striprtf would run an exponent into its base, and keep text that was deleted under "track changes".
     markup = re.sub(r"\\super\b ?", "^", re.sub(r"\\deleted\b", r"\\*\\deleted", markup))
+    markup = _RTF_STRUCK.sub(lambda struck: "".join(_RTF_BREAK.findall(struck[0])), markup)
     text = rtf_to_text(markup, errors="replace")  # type: ignore[no-untyped-call]
     return DocumentText(text.splitlines(), [_PICTURE] if _RTF_PICTURE.search(markup) else [])
 
@@ -124,14 +134,16 @@ def _equation_as_text(tag: re.Match[bytes]) -> bytes:
     return b'<w:r><w:t xml:space="preserve">%s</w:t></w:r>' % sign if sign else b""
 
 
-def _odt_as_html(element: Any, raised: set[str]) -> Iterator[str]:
+def _odt_as_html(element: Any, raised: set[str], struck: set[str]) -> Iterator[str]:
     if element.tag in _ODT_SIGNS:
         yield _ODT_SIGNS[element.tag]
     elif element.tag not in _ODT_LEFT_OUT:
-        is_raised = element.tag == "text:span" and element.get_attribute_string("text:style-name") in raised
-        tag = "sup" if is_raised else _ODT_TAGS.get(element.tag, "span")
-        yield f"<{tag}>{html.escape(element.text or '')}"
-        for child in element.children:
-            yield from _odt_as_html(child, raised)
-            yield html.escape(child.tail or "")
+        style = element.get_attribute_string("text:style-name")
+        tag = "sup" if element.tag == "text:span" and style in raised else _ODT_TAGS.get(element.tag, "span")
+        yield f"<{tag}>"
+        if style not in struck:
+            yield html.escape(element.text or "")
+            for child in element.children:
+                yield from _odt_as_html(child, raised, struck)
+                yield html.escape(child.tail or "")
         yield f"</{tag}>"

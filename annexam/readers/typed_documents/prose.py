@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Container
 
 import msgspec
 
@@ -33,7 +34,7 @@ def answers_in(document: DocumentText, kind: str, names: AnswerNames) -> AnswerF
     for number, line in enumerate(document.lines, 1):
         for piece in collector.pieces(line):
             collector.add_line(piece, number)
-    file = collector.finish("\n".join(document.lines))
+    file = collector.finish(document.lines)
     if not collector.places:
         file.problem = " ".join([f"This is {kind} in which no typed answer was found.", *file.unread[:1]])
     return file
@@ -41,6 +42,8 @@ def answers_in(document: DocumentText, kind: str, names: AnswerNames) -> AnswerF
 
 class _ProseCollector(AnswerCollector):
     """Other lines are expected here, so they get no note. One that names a blank answer counts as unread."""
+
+    _is_typeset = True
 
     def __init__(self, names: AnswerNames, document: DocumentText) -> None:
         super().__init__(names)
@@ -74,6 +77,8 @@ class _ProseCollector(AnswerCollector):
         may_go_on = not value or (value.lstrip("-−").isdigit() and number + 1 not in self._document.page_ends)
         if may_go_on and not is_array and _LONE_NUMBER.fullmatch(following):
             self.unused[number] = f"{line} {following}"
+            if not value:
+                self._blanks[number] = name
             return
         # A sentence may start with a name, and a program's line may be the formula whose result is printed later.
         is_talk = number in self._document.code or not _HAS_SIGN.search(line) or self.names.find(value.split("\t")[0])
@@ -86,8 +91,10 @@ class _ProseCollector(AnswerCollector):
         if _SHEET_CODE.fullmatch(code):
             super()._add_code(code, number)
 
-    def _pass_over(self, line: str, label: str, number: int) -> None:
-        self.unused[number] = line
+    def _code_lines(self) -> Container[int]:
+        return self._document.code
+
+    def _note_unused(self, line: str, label: str, number: int) -> None:
         if label.partition(".")[0].lower() in self._questions and "." in label and number not in self._document.code:
             self.note(number, self.names.unknown(label))
             self.file.unread.append(f"Line {number}: {self.names.unknown(label)}")
