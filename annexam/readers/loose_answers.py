@@ -8,6 +8,7 @@ from __future__ import annotations
 import re
 from bisect import bisect_left
 from collections.abc import Container, Iterator, Mapping, Sequence
+from functools import cache
 from typing import NamedTuple
 
 from annexam.limits import LINE_LENGTH
@@ -16,7 +17,7 @@ from annexam.readers.rows import read_rows
 
 _PROBLEM = r"(?:question|problem|exercise|task|part|q) ?"
 _HEADING = re.compile(
-    rf"[#*_ ]*(?:{_PROBLEM}([0-9]+)|([a-z][a-z0-9_-]*))(?:[*_.:) ]*$|[.:)]? [^=0-9]*$)", re.IGNORECASE
+    rf"[#*_ ]*(?:{_PROBLEM}([0-9]+)|([a-z][a-z0-9_-]{{0,40}}))(?:[*_.:) ]*$|[.:)]? [^=0-9]*$)", re.IGNORECASE
 )
 _LABELLED = re.compile(r"[-*•>|\s]*([^=:≈\t|]{1,80})[=:≈\t|](.*)")
 _PREFIXED = re.compile(rf"(?:{_PROBLEM})?([a-z]*[0-9]+|[a-z]+)[ ._)-]+(.+)", re.IGNORECASE)
@@ -71,6 +72,7 @@ class LooseAnswers:
         code: Container[int],
     ) -> None:
         self._names, self._lines, self._unused, self._places, self._code = names, lines, unused, places, code
+        self._candidates = cache(self._find_candidates)
         self._problems = sorted(set(names.problems.values()))
         # Lines that repeat or work towards an answer that is given.
         self._working: set[int] = set()
@@ -146,18 +148,20 @@ class LooseAnswers:
         labels = _cells(self._line(number))
         if len(labels) < 2 or any(map(_LONE_NUMBER.fullmatch, labels)):
             return []
+        below = number + (2 if _RULE.fullmatch(self._line(number + 1)) else 1)
+        values, further = _cells(self._line(below)), _cells(self._line(below + 1))
+        has_more_rows = below + 1 in self._unused and len(further) > 1 and any(map(_LONE_NUMBER.fullmatch, further))
+        if below not in self._unused or len(values) != len(labels) or has_more_rows:
+            return []
         columns = [[""] if label.lower() in ("sheet", "sheet code") else self._candidates(label) for label in labels]
         if [""] not in columns and any(map(_WHO.match, labels)):
             # It may be a classmate's row, and only a sheet code would show that.
             return []
-        below = number + (2 if _RULE.fullmatch(self._line(number + 1)) else 1)
-        values, further = _cells(self._line(below)), _cells(self._line(below + 1))
-        has_more_rows = below + 1 in self._unused and len(further) > 1 and any(map(_LONE_NUMBER.fullmatch, further))
-        if sum(map(bool, columns)) < 2 or below not in self._unused or len(values) != len(labels) or has_more_rows:
+        if sum(map(bool, columns)) < 2:
             return []
         return [_Reading(each, value, (number, below)) for each, value in zip(columns, values, strict=True) if each]
 
-    def _candidates(self, label: str) -> list[str]:
+    def _find_candidates(self, label: str) -> list[str]:
         """The answers that a label such as "loss", "3.loss" or "Q3 loss" may mean."""
         names, prefixed = self._names, _PREFIXED.fullmatch(label)
         problem = names.problems.get(prefixed[1].lower()) if prefixed else None
