@@ -52,6 +52,8 @@ def backprop(g, hand, mistake=None):
         out = hand.sigmoid(-net if "exponent-sign" in made else net)
         if "other-sigmoid" in made:
             out = 2 / (1 + hand.part((-net).exp())) - 1
+        if "tanh-for-sigmoid" in made:
+            out = 1 - 2 / (1 + (2 * net).exp())
         if "bias-after-activation" in made:
             out = hand.sigmoid(net - bias) + bias
         out = hand.write(name, out, 0, 1)
@@ -102,6 +104,7 @@ MISTAKES = {
     ],
     "backprop/sigmoid-2-2-1": [
         *("bias-left-out", "weights-transposed", "exponent-sign", "other-sigmoid", "bias-after-activation"),
+        "tanh-for-sigmoid",
         *("loss-factor", "delta-sign", "delta-doubled", "delta-halved", "net-for-output", "activation-twice"),
         *("derivative-left-out", "outgoing-weight-left-out", "updated-weights", "raw-error"),
         *("hidden-derivative-left-out", "input-left-out", "rate-left-out", "rate-twice", "wrong-direction"),

@@ -98,8 +98,15 @@ class Rounding(Arithmetic[Bounds]):
         return self.once(node, inputs, work)
 
     def either(self, node: Expr, read: Callable[[Expr], Bounds]) -> Bounds:
+        """After an error or a wrong rule, routes may part. Then the printed one counts, and nothing in between."""
         routes = list(map(read, node.args))
-        return self.once("either", routes, lambda: reduce(np.fmax, routes))
+
+        def work() -> Bounds:
+            return reduce(
+                lambda so_far, route: np.where(apart(route, routes[0]), so_far, np.fmax(so_far, route)), routes
+            )
+
+        return self.once("either", routes, work)
 
     def apply(self, node: Expr, read: Callable[[Expr], Bounds]) -> Bounds:
         return OPERATIONS[node.op].reach(self, node, read)

@@ -10,7 +10,7 @@ import numpy as np
 from annexam.calculation.expr import Expr
 from annexam.calculation.floats import TIE, Array, Columns, Floats, Mask, ends_within, take
 from annexam.calculation.model import Calculation
-from annexam.marking.bounds import Bounds, Rounding, middle, point, rounded, width
+from annexam.marking.bounds import Bounds, Rounding, apart, middle, point, rounded, width
 from annexam.marking.precision import MOST_DRIFT, Precision
 from annexam.marking.verdicts import Answers, Students
 
@@ -72,7 +72,7 @@ def follow(
         moved = np.any([everyone & coarse, *(astray[used] for used in step.inputs if used in astray)], axis=0)
         expected = key[name]
         if moved.any() and not step.free:
-            expected = np.where(moved, rounding.evaluate(step.formula, work.carried), expected)
+            expected = np.where(moved, _by_own_route(work, name), expected)
             astray[name] = moved
             if coarse:
                 expected = _within_reason(expected, work, name)
@@ -95,6 +95,23 @@ def follow(
         work.carried[name] = np.where(answer == np.rint(answer), point(answer), carried) if step.whole else carried
         astray[name] = np.where(blank | follows, moved, ~right)
     return work
+
+
+def _by_own_route(work: OwnWork, name: str) -> Bounds:
+    """After an error, a step's routes may part. The student took the one nearest their answer, and none in between."""
+    formula = work.calculation.steps[name].formula
+    if formula.op != "either" or name not in work.written:
+        return work.rounding.evaluate(formula, work.carried)
+    routes = np.array([work.rounding.evaluate(route, work.carried) for route in _routes(formula)])
+    gaps = np.nan_to_num((point(work.written[name]) - routes).max(axis=1), nan=np.inf)
+    nearest = np.take_along_axis(routes, gaps.argmin(axis=0)[None, None], axis=0)[0]
+    # Under a blank, every gap is infinite and the nearest is the printed route.
+    taken = [np.where(apart(route, nearest), nearest, route) for route in routes]
+    return np.asarray(np.fmax.reduce(taken))
+
+
+def _routes(formula: Expr) -> list[Expr]:
+    return [route for arg in formula.args for route in _routes(arg)] if formula.op == "either" else [formula]
 
 
 def _within_reason(expected: Bounds, work: OwnWork, name: str) -> Bounds:

@@ -9,13 +9,14 @@ from pathlib import Path
 import numpy as np
 
 from annexam.calculation.floats import Array, Columns, Floats, Mask, row_count, take
-from annexam.calculation.model import Mistake
+from annexam.calculation.model import Mistake, Role
 from annexam.course.assignment import Assignment, load_assignment, single_problem
 from annexam.course.bank import read_problem
 from annexam.course.fitness import unfitness
 from annexam.course.problem import Problem, load_problem
 from annexam.course.variants import drawer, sample_givens
 from annexam.marking.credit import credit
+from annexam.marking.dependencies import dependencies
 from annexam.marking.lazy import LazyStudent
 from annexam.marking.mark import mark
 from annexam.marking.precision import MOST_IN_FLOAT32, Precision
@@ -139,8 +140,11 @@ class _Trial:
         # Nobody carries on from a slip that leaves a later step with no value, such as the root of a negative.
         slipped = ((lost & places).sum(axis=0) == count) & (marks.verdict != Verdict.BLANK).all(axis=0)
         spread = slipped & (lost & ~places).any(axis=0)
+        # A count that is one short is the listed mistake, however it came about.
+        counts = dependencies(self._calculation).column(lambda step: step.role is Role.COUNT)
+        listed = (marks.edits[0] == NONE) & (marks.mistake < len(self._calculation.mistakes)) & ~counts
         by_method = slipped & names_a_method(self._calculation, marks.mistake)
-        misnamed, as_listed = by_method.any(axis=0), (by_method & (marks.edits[0] == NONE)).any(axis=0)
+        misnamed, as_listed = by_method.any(axis=0), (by_method & listed).any(axis=0)
         return SlipCheck(
             *(int(each.sum()) for each in (slipped, slipped & ~spread, spread & marks.for_review, misnamed, as_listed))
         )

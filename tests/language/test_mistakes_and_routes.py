@@ -328,6 +328,17 @@ def test_a_cosines_gradient_follows_from_the_students_own_cosine():
     assert (marked(program(*COSINE), student, 60).verdict[1:] <= Verdict.FOLLOW_THROUGH).all()
 
 
+@pytest.mark.parametrize(("share", "earns"), [(0, True), (1, True), (0.5, False)])
+def test_after_an_error_each_route_follows_through_but_nothing_between_them(share, earns):
+    def student(mu, logvar):
+        sigma = rounded(np.exp(logvar / 2)) + np.array([0.1, 0])
+        variance = share * sigma**2 + (1 - share) * np.exp(logvar)
+        return {"sigma": sigma, "KL": (variance + mu**2 - 1 - logvar).sum() / 2}
+
+    verdicts = marked(program(*DIVERGENCE, ask=["sigma", "KL"]), student, 60).verdict[2]
+    assert ((verdicts <= Verdict.FOLLOW_THROUGH) == earns).all()
+
+
 def test_no_route_goes_through_a_step_that_is_equal_only_on_most_draws():
     given = {"a": ranged((), -0.01, 9), "b": ranged((), 1, 2)}
     assert program(given, {"h": "relu(a * b)", "y": "a * b + 1"}).calculation.steps["y"].inputs == {"a", "b"}
