@@ -16,8 +16,9 @@ def words(text: str) -> frozenset[str]:
 
 _HEADINGS = {
     "id": "id, student id, student number, student no, student num, student code, id no, user id, uid, uin,"
-    " matriculation number, matric no, matric number, Matrikelnummer, Matrikelnr, matrícula, matricola, matricule,"
-    " roll no, roll number, reg no, registration no, registration number, enrollment no, enrollment number,"
+    " matriculation number, matric no, matric number, Matrikelnummer, Matrikelnr, Matrikel, matrícula,"
+    " matricola, matricule, roll no, roll number, reg no,"
+    " registration no, registration number, enrollment no, enrollment number,"
     " enrolment number, candidate number, university id, numéro étudiant, numéro d'étudiant, studentnummer, 学号,"
     " 学籍番号, 학번",
     "sis": "SIS user id, SIS id, SID, OrgDefinedId, ID number, ID-Nummer, numéro d'identification, número de ID,"
