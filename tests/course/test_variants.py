@@ -6,8 +6,9 @@ from hypothesis import strategies as st
 
 from annexam.calculation.exact import solve_class
 from annexam.course.student import Student
-from annexam.course.variants import _stream, sample_givens
+from annexam.course.variants import sample_givens
 from annexam.errors import AnnexamError
+from annexam.marking.sampling import _stream
 
 
 def formula(step, **givens):
