@@ -59,7 +59,7 @@ def diagnose(work: OwnWork, key: Bounds, errors: Mask, idle: Mask, has_evidence:
     follows = work.rounding.holds(expected, answers)
     # A 0 or a copied value fits many wrong rules, so it counts only from someone who shows other work.
     credible = errors & ((follows & (answers != 0)) | (errors & ~idle)).any(axis=0)
-    credible &= has_evidence | ~(idle & (np.abs(answers) < 10 * work.precision.unit(np.ones(1))))
+    credible &= has_evidence | (width(key) < TIE) | ~(idle & (np.abs(answers) < 10.0 ** (1 - work.precision.decimals)))
     best, sure, likely, suspects = _listed(work, _Case(answers, expected, follows, errors, credible))
 
     # Among 0s, 1s and -1s, every wrong answer looks like a slip.

@@ -25,8 +25,9 @@ def has_misread_a_given(work: OwnWork, errors: Mask) -> Mask:
     # Behind a blank, any slip could pass for a misreading.
     over_blank = errors & (order.upstream(np.isnan(list(work.written.values()))) > 0)
     several = (errors.sum(axis=0) > 1) & ~over_blank.any(axis=0)
-    # A long run is too slow to repeat for each reading.
-    for given in calculation.givens if several.any() and not has_long_run(calculation) else ():
+    # Work that is mostly unasked, as training is, is too slow to repeat for each reading, and too loose a test.
+    is_mostly_unasked = has_long_run(calculation) or len(calculation.steps) > 5 * len(calculation.asked)
+    for given in calculation.givens if several.any() and not is_mostly_unasked else ():
         unreached = np.array([given not in order.sources[name] for name in calculation.asked])
         students = np.flatnonzero(several & ~errors[unreached].any(axis=0))
         if len(students):

@@ -36,6 +36,7 @@ class SimulatedClass(Floats):
         self._precision = precision
         self._random = np.random.default_rng(seed)
         self._habit = np.arange(self.rows) % len(HABITS)
+        self._routes: dict[object, np.ndarray] = {}
 
     def answers(self, mistake: Mistake | None = None, slips: Mask | None = None, *, near: bool = False) -> Answers:
         """`slips` is a table of the answers that students get wrong and then carry on from.
@@ -66,7 +67,11 @@ class SimulatedClass(Floats):
         return np.asarray((np.arange(len(steps))[:, None, None] == chosen).any(axis=1))
 
     def either(self, node: Expr, read: Callable[[Expr], Array]) -> Array:
-        return np.choose(self._random.integers(len(node.args), size=self.rows), list(map(read, node.args)))
+        """A student keeps to one route through formulas of one sort."""
+        sort = tuple(route.op for route in node.args)
+        if sort not in self._routes:
+            self._routes[sort] = self._random.integers(len(node.args), size=self.rows)
+        return np.choose(self._routes[sort], list(map(read, node.args)))
 
     def apply(self, node: Expr, read: Callable[[Expr], Array]) -> Array:
         if node.op == "product":

@@ -9,6 +9,7 @@ import pytest
 from click.testing import CliRunner
 from helpers import as_problem
 from lms_jobs import MIXED_TOML, make_release
+from msgspec.structs import replace
 from quiz_checkers import read_canvas, read_moodle
 
 import annexam
@@ -24,6 +25,17 @@ BANK = [entry["id"] for entry in annexam.list_problems()]
 HABITS = 4
 
 
+def in_reading_order(item):
+    """Moodle shows a matrix's boxes together and row by row, where its first entry is asked."""
+    calculation = item.part.problem.calculation
+    place = {name: (at, 0) for at, name in enumerate(calculation.asked)}
+    for tensor in calculation.tensors.values():
+        asked = [name for name in tensor.names if name in place]
+        first = min((place[name][0] for name in asked), default=0)
+        place.update({name: (first, at) for at, name in enumerate(asked)})
+    return replace(item, blanks=sorted(item.blanks, key=lambda blank: place[blank.step.name]))
+
+
 def exported(folder, toml, variants):
     """For each LMS and problem: the items that were meant, beside the questions that the LMS reads."""
     release, key = make_release(folder, 1, toml)
@@ -31,6 +43,7 @@ def exported(folder, toml, variants):
         path = annexam.export(lms, release, folder / lms, variants=variants).path
         meant = quiz_of(export.variant_pool(key, lms, variants))
         if lms == "moodle":
+            meant = {question: list(map(in_reading_order, items)) for question, items in meant.items()}
             read = list(read_moodle(path).values())
         else:
             meant, groups = with_one_blank(meant), read_canvas(path)

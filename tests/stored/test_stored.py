@@ -8,6 +8,9 @@ import pytest
 
 import annexam
 from annexam.course.key_file import FORMAT, KEY_PATH, encode_key, read_key
+from annexam.marking.verdicts import VERDICTS
+from annexam.readers.answers import AnswerFile
+from annexam.workflows.mark_class import MarkedClass
 
 pytestmark = pytest.mark.parametrize(
     "stored",
@@ -28,6 +31,29 @@ def test_every_step_has_the_value_that_it_had(stored):
 def test_the_answers_still_earn_full_marks(stored, tmp_path):
     results = annexam.grade(stored, stored / "answers.txt", tmp_path, "none")
     assert results.grades[0].score == results.assignment.max_score
+
+
+def test_erring_and_rounding_students_keep_their_verdicts(stored):
+    """Each paper has, for each problem, what a simulated student typed, each verdict and what was named."""
+    key, papers = read_key(stored), json.loads((stored / "marked.json").read_text())
+    asked = {question.id: question.pool[0].calculation.asked for question in key.assignment.questions}
+    files = [
+        AnswerFile(
+            answers={
+                f"{question}.{name}": text
+                for question, work in paper.items()
+                for name, text in zip(asked[question], work["typed"].split(" "), strict=True)
+            }
+        )
+        for paper in papers
+    ]
+    for marked in MarkedClass(key, key.records[:1] * len(papers), files).cohorts:
+        question, listed = marked.cohort.question.id, marked.cohort.problem.calculation.mistakes
+        for column, paper in enumerate(papers):
+            if question in paper:
+                verdicts = "".join(VERDICTS[verdict][0] for verdict in marked.marks.verdict[:, column])
+                named = sorted({listed[at].id for at in marked.marks.mistake[:, column] if 0 <= at < len(listed)})
+                assert (verdicts, named) == (paper[question]["verdicts"], paper[question]["named"]), (question, column)
 
 
 def test_a_late_student_can_still_be_added(stored, tmp_path):

@@ -18,7 +18,7 @@ def test_the_demo_names_files_that_exist_and_can_be_run_again(run):
     assert len(paths) >= 6
     assert all(Path(path).is_file() for path in paths)
     assert "Graded 28 of 30" in output
-    assert "answers fit the sheet of s027" in output
+    assert "fit the sheet of s027" in output
     lines = map(json.loads, Path("shown/grades/results.jsonl").read_text().splitlines())
     assert {a["verdict"] for line in lines for a in line["answers"]} >= {
         "correct",
