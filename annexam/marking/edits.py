@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import lru_cache
 from itertools import islice
 
@@ -13,8 +13,6 @@ import numpy as np
 from annexam.calculation.expr import (
     COMPARISONS,
     Expr,
-    lift,
-    log,
     name,
     names_in,
     printed_route,
@@ -25,6 +23,7 @@ from annexam.calculation.expr import (
 )
 from annexam.calculation.floats import Floats, take
 from annexam.calculation.model import Calculation, Mistake, Role, Step
+from annexam.calculation.operations import OPERATIONS
 from annexam.marking.chance import other_variants
 from annexam.marking.dependencies import dependencies
 
@@ -45,24 +44,6 @@ _MOST_HIDDEN_STEPS = 12
 _MOST_EDITS = 600
 # Edits that agree on this many variants are the same edit.
 _COMPARED = 12
-
-_CONFUSED: dict[str, list[Callable[[Expr], Expr]]] = {
-    "exp": [*(lift(base).__pow__ for base in (10, 2, 2.72, 2.71, 2.7)), lambda x: Expr("exp", [1]) * x],
-    "log": [lambda x: log(x) / log(10), lambda x: log(x) / log(2)],
-    "sqrt": [lambda x: x**2, lambda x: x / 2],
-    "sigmoid": [
-        lambda x: Expr("tanh", [x]),
-        lambda x: Expr("max", [0, x]),
-        lambda x: 1 / (1 + lift(10) ** -x),
-        lambda x: 1 / (1 - Expr("exp", [-x])),
-        lambda x: 1 + Expr("exp", [-x]),
-        lambda x: Expr("exp", [-x]),
-        lambda x: Expr("exp", [x]),
-    ],
-    "tanh": [lambda x: Expr("sigmoid", [x]), lambda x: Expr("sin", [x]) / Expr("cos", [x])],
-    "sin": [lambda x: Expr("cos", [x]), lambda x: Expr("sin", [x * 3.14159265 / 180])],
-    "cos": [lambda x: Expr("sin", [x]), lambda x: Expr("cos", [x * 3.14159265 / 180])],
-}
 
 
 class Edit(msgspec.Struct, frozen=True):
@@ -203,8 +184,8 @@ def _edits_at(node: Expr) -> Iterator[Edit]:
         (argument,) = args
         yield Edit(FUNCTION_SKIPPED, _USED, (argument, node), argument)
         yield Edit(SIGN_OF_PART, "{} has the wrong sign in {}.", (argument, node), Expr(node.op, [-argument]))
-        for number, confused in enumerate(_CONFUSED.get(node.op, ())):
-            yield instead(confused(argument), _COMMON if number == 0 else _RARE)
+        for number, lookalike in enumerate(OPERATIONS[node.op].lookalikes(argument)):
+            yield instead(lookalike, _COMMON if number == 0 else _RARE)
 
 
 def _neighbours(calculation: Calculation, step: Step, used: str) -> dict[Expr, float]:

@@ -120,6 +120,10 @@ class Operation:
         """What students often work out in its place."""
         return {}
 
+    def lookalikes(self, x: Expr) -> list[Expr]:
+        """What a student might take a function for, likeliest first. Unlike `wrong`, these carry no advice."""
+        return []
+
 
 def _filled(template: Node, inside: Node) -> Node:
     if (template.kind == "row" and [part.kind for part in template.parts] == ["slot"]) or template.kind == "slot":

@@ -84,6 +84,9 @@ class Exp(Function):
     def derivative_at(self, x: Expr, y: Expr) -> Expr:
         return y
 
+    def lookalikes(self, x: Expr) -> list[Expr]:
+        return [*(lift(base) ** x for base in (10, 2, 2.72, 2.71, 2.7)), exp(1) * x]
+
 
 class Log(Function):
     name = "log"
@@ -102,6 +105,9 @@ class Log(Function):
         # The logarithm of a constant is there to change the base.
         return {} if args[0].op == "number" else {LOG_BASE_10: log(*args) / log(10), LOG_BASE_2: log(*args) / log(2)}
 
+    def lookalikes(self, x: Expr) -> list[Expr]:
+        return [log(x) / log(10), log(x) / log(2)]
+
 
 class Sqrt(Function):
     name = "sqrt"
@@ -119,6 +125,9 @@ class Sqrt(Function):
 
     def wrong(self, *args: Expr) -> dict[Mistake, Expr]:
         return {ROOT_LEFT_OUT: args[0]}
+
+    def lookalikes(self, x: Expr) -> list[Expr]:
+        return [x**2, x / 2]
 
 
 class Abs(Function):
@@ -206,6 +215,9 @@ class Sigmoid(Squashing):
     def wrong(self, *args: Expr) -> dict[Mistake, Expr]:
         return {EXPONENT_SIGN: sigmoid(-args[0]), TANH_FOR_SIGMOID: tanh(*args)}
 
+    def lookalikes(self, x: Expr) -> list[Expr]:
+        return [tanh(x), Expr("max", [0, x]), 1 / (1 + lift(10) ** -x), 1 / (1 - exp(-x)), 1 + exp(-x), exp(-x), exp(x)]
+
 
 class Tanh(Squashing):
     name = "tanh"
@@ -239,6 +251,9 @@ class Tanh(Squashing):
 
     def wrong(self, *args: Expr) -> dict[Mistake, Expr]:
         return {SIGMOID_FOR_TANH: sigmoid(*args)}
+
+    def lookalikes(self, x: Expr) -> list[Expr]:
+        return [sigmoid(x), Expr("sin", [x]) / Expr("cos", [x])]
 
 
 class Floor(Function):
@@ -283,6 +298,9 @@ class _Wave(Function):
 
     def wrong(self, *args: Expr) -> dict[Mistake, Expr]:
         return {DEGREES: Expr(self.name, [args[0] / math.degrees(1)])}
+
+    def lookalikes(self, x: Expr) -> list[Expr]:
+        return [Expr("cos" if self.name == "sin" else "sin", [x]), *self.wrong(x).values()]
 
 
 class Sin(_Wave):
