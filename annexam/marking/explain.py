@@ -23,7 +23,7 @@ from annexam.marking.verdicts import NONE, Codes
 _ODDS_NEEDED = 7.0
 # Each other step at which the same habit shows multiplies the odds by this.
 _ODDS_OF_A_REPEAT = 5.0
-_ODDS_OVER_A_BLANK = 0.1
+_ODDS_OVER_A_BLANK = 0.005
 # The share of wrong answers that are unrelated to the right one, from a student whose other work is their own.
 _UNRELATED = 0.1
 # The reach of a result that needs no rounding.
