@@ -245,6 +245,8 @@ def test_a_graph_has_the_forward_pass_and_its_gradients():
         ("grad(s, x)", "s does not depend on x"),
         ("grad(s, 2 * s)", "by a given or a step"),
         ("x{t}", "`for`"),
+        ("W[..., ...]", "more than once"),
+        ("sum(x, ())", "axes is empty"),
         ("ones(40, 40)", "1,000 entries"),
         ({"formula": "x", "for": "3 times"}, "step y: for: "),
         ({"formula": "x", "for": "t = 1..3"}, "name of its own"),

@@ -124,6 +124,8 @@ def indexed(tensor: TensorExpr, index: Sequence[Any]) -> TensorExpr:
     used = sum(part is not None and part is not Ellipsis for part in parts)
     if used > tensor.ndim:
         raise AnnexamError(f"There are too many indices for {describe(tensor.shape)}.", "Give one for each axis.")
+    if sum(part is Ellipsis for part in parts) > 1:
+        raise AnnexamError("An index has ... more than once.", "Write : for each axis that is taken whole.")
     if any(isinstance(part, slice) and part.step == 0 for part in parts):
         raise AnnexamError("A slice has a step of 0.", "Use another whole number, or leave the step out.")
     if (dots := next((at for at, part in enumerate(parts) if part is Ellipsis), None)) is not None:

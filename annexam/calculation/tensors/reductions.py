@@ -40,6 +40,8 @@ MEAN_NOT_SUBTRACTED = usual("mean-not-subtracted", "The values were squared as t
 
 
 def axes_of(axis: Axis, shape: Shape) -> tuple[int, ...]:
+    if axis == ():
+        raise AnnexamError("The list of axes is empty.", "Name an axis, or leave it out to take them all.")
     listed = range(len(shape)) if axis is None else axis if isinstance(axis, tuple) else [axis]
     return tuple(sorted({axis_number(each, shape) for each in listed}))
 
