@@ -51,7 +51,12 @@ def migrated(data: bytes) -> Key:
 
 
 def _rebuilt(stored: _Problem) -> Problem:
-    problem = build_problem(stored.source, stored.settings, stored.decimals)
+    # These sheets never stated a step's formula, so a late student's must not either.
+    is_formula = stored.settings.get("kind") == "formula"
+    as_released = {**stored.settings, "definitions": False} if is_formula else stored.settings
+    problem = build_problem(stored.source, as_released, stored.decimals)
+    if is_formula:
+        problem.settings["definitions"] = None  # as its file leaves it, or `generate` would see an edit
     calculation = problem.calculation
     expect(calculation.givens == stored.givens, f"the givens of {stored.source} do not fit its settings")
     # These sheets went out when every step was worth the same.

@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 from pathlib import Path
 
 import pytest
@@ -181,3 +182,6 @@ def test_a_format_1_release_of_a_problem_that_is_now_unfit_takes_a_late_student(
     assert annexam.generate("hw.toml", "roster.csv", "release", []).added == 2
     first = read_key(Path("release")).records[0]
     assert (first.code, first.variants[0].givens) == ("7KQ2M9XA", (1.5, 0.3))
+    # The first sheet did not give the formula away, so a late one does not.
+    annexam.generate("hw.toml", "roster.csv", "release", ["md"])
+    assert not re.search(r"a *\+ *b", Path("release/students/s2/sheet.md").read_text(encoding="utf-8"))
