@@ -30,6 +30,8 @@ from annexam.workflows.progress import Progress, silent
 _COUNTED = 20_000
 # How many students of each mistake also work to fewer decimals.
 _COARSE_AND_MISTAKEN = 60
+# Among fewer variants than this, a guess or a copy fits by the luck of the draw.
+_FEWEST_CLASSMATES = 200
 
 
 def check(assignment: str | Path, variants: int = 2000, progress: Progress = silent) -> list[ProblemCheck]:
@@ -67,9 +69,11 @@ def check_problem(
     distinct = (
         drawing.combinations * share // 10**6 if estimate else int(drawing.passes(drawing.every_candidate()).sum())
     )
-    recipe, lazy_share = LazyStudent(problem.calculation, trial.givens, problem.decimals).best_recipe(trial.shares)
+    crowd = trial if variants >= _FEWEST_CLASSMATES else _Trial(problem, _FEWEST_CLASSMATES, tolerances, weights)
+    recipe, lazy_share = LazyStudent(problem.calculation, crowd.givens, problem.decimals).best_recipe(crowd.shares)
     honest, decimals = trial.students.answers(), problem.decimals
-    neighbours = written(np.roll(honest.values, 1, axis=1), np.roll(honest.decimals, 1, axis=1))
+    copied = honest if crowd is trial else crowd.students.answers()
+    neighbours = written(np.roll(copied.values, 1, axis=1), np.roll(copied.decimals, 1, axis=1))
     asked, honest_losses = problem.calculation.asked, trial.marks(honest).verdict != Verdict.CORRECT
     return ProblemCheck(
         question=question_id,
@@ -81,7 +85,7 @@ def check_problem(
         pass_rate=drawing.screening.pass_rate,
         honest_lost=int(honest_losses.any(axis=0).sum()),
         honest_lost_at=list(compress(asked, honest_losses.any(axis=1))),
-        same_for_all=list(compress(asked, np.ptp(honest.values, axis=1) <= 10.0 ** (1 - decimals))),
+        same_for_all=list(compress(asked, np.ptp(copied.values, axis=1) <= 10.0 ** (1 - decimals))),
         float32_lost=trial.who_lose(in_float32(problem.calculation, trial.givens))
         if decimals <= MOST_IN_FLOAT32
         else 0,
@@ -94,7 +98,7 @@ def check_problem(
         is_open=bool(problem.calculation.goals),
         lazy_share=lazy_share,
         lazy_recipe=str(recipe),
-        copy_share=float(trial.shares(trial.givens, neighbours).mean()),
+        copy_share=float(crowd.shares(crowd.givens, neighbours).mean()),
         unfit=[f"{error.cause} {error.mend}" for error in unfitness(problem, tolerances)],
         warnings=drawing.screening.warnings,
         notes=drawing.screening.notes,

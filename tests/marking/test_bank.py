@@ -63,3 +63,8 @@ def test_a_problem_in_which_coarse_work_is_lost_fails():
         "step": [{"name": "c", "formula": "b / (a * b / 7)"}],
     }
     assert any("work to 2 decimals" in fault for fault in check_problem(as_problem(table), 200).faults)
+
+
+def test_one_variant_is_not_its_own_classmate():
+    result = check_problem(as_problem("softmax/cross-entropy"), 1)
+    assert max(result.copy_share, result.lazy_share) < 0.1
