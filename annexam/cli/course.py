@@ -86,7 +86,8 @@ def generate(assignment: Path, roster: Path, out: Path, formats: tuple[str, ...]
     release = workflow.generate(assignment, roster, out, wanted, progress=progress_bar, **options)
     if release.corrections:
         click.echo("\n".join(["Changed:", *(f"  {printable(line)}" for line in release.corrections)]))
-        click.echo("Grade again to see whose mark moves. Export any autograder or quiz again.")
+        exports = "" if release.print_run else " Export any autograder or quiz again."
+        click.echo(f"Grade again to see whose mark moves.{exports}")
     elif options["correct"]:
         click.echo("No problem differs from the release, so nothing is corrected.")
     echo_release(release, options["booklet"])

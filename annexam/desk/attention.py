@@ -88,7 +88,8 @@ def _described(each: Decision) -> str:
         case kinds.BoxText():
             return f"{each.name} is {'unreadable' if each.is_unreadable else each.text or 'blank'}."
         case PaperOwner():
-            return f"Paper {each.paper} is {f'that of {each.student}' if each.student else 'set aside'}."
+            fate = f"that of {each.student}" if each.student else "set aside"
+            return f"A paper of sheet {each.paper.partition('/')[0]} is {fate}."
         case PagePlace():
             return f"A scan counts as page {each.number} of {each.paper}." if each.paper else "A scan is set aside."
         case BlankPage():

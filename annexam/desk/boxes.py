@@ -54,7 +54,9 @@ def reading(folder: GradedFolder, paper_id: str, name: str, text: str, is_unread
         raise DeskRefusal(f"The box {name} is no longer among the scans.")
     text = "" if is_unreadable else text.strip()
     step = steps_of(folder.key, folder.key.by_code()[paper.sheet])[name]
-    if text and isinstance(fault := read_answer(text, step), str):
+    # Two ticks where one is asked for earn nothing, but are what the paper says.
+    are_ticks = set(text.split(", ")) <= set(step.choices)
+    if text and not are_ticks and isinstance(fault := read_answer(text, step), str):
         raise DeskRefusal(f"{name} = {text} cannot be marked. {fault}", "If that is what it says, call it unreadable.")
     return BoxText(paper.id, name, text, is_unreadable, paper.boxes[name].scan.ink)
 

@@ -26,7 +26,6 @@ _HEAVIEST_SPECK = 260  # grey levels summed over its pixels: one black pixel of 
 _SMALLEST_VIEW = 22  # pixels: a point must stay small
 _PATCH = 4  # pixels in a patch, which is a square of 2 by 2
 _INKED_PATCH = _PATCH * FAINTEST_INK
-_SHORTEST_STRIKE = 2.4  # cells
 _DOT_WIDTH = 4  # pixels
 _LIGHTEST_DOT = 300  # grey levels summed over its pixels, which is more than a speck has
 
@@ -135,12 +134,6 @@ def has_dot_on_bottom_line(cell: Grey) -> bool:
     # The line darkens every column alike.
     dots = sliding_window_view(columns - np.median(columns), _DOT_WIDTH).sum(axis=1)
     return bool(dots.max() > _LIGHTEST_DOT)
-
-
-def is_struck_through(strip: Grey) -> bool:
-    """Return whether ink runs unbroken across more than two cells. Cell by cell, a line through a 4 or 7 can hide."""
-    clear = np.flatnonzero(strip[_INSET + 3 : -_INSET - 3].min(axis=0) > _DARKEST_PAPER - FAINTEST_INK)
-    return bool(np.diff(clear, prepend=0, append=strip.shape[1]).max() > _SHORTEST_STRIKE * CELL_WIDTH)
 
 
 def _paper_levels(cells: Grey) -> NDArray[np.int16]:

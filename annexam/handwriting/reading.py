@@ -18,10 +18,10 @@ from annexam.handwriting.cells import (
     cut,
     has_dot_on_bottom_line,
     ink_in_the_middle,
-    is_struck_through,
     prepare,
 )
 from annexam.handwriting.network import CHARACTERS, SQUEEZED, UNREADABLE, Probabilities, classify_carefully
+from annexam.handwriting.strikes import is_struck_through
 
 # The least confidence at which a reading that earns its mark needs no person. A blank takes a mark away, so needs more.
 ACCEPT = 0.5

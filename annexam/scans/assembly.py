@@ -13,7 +13,7 @@ from annexam.course.people.names import some_of
 from annexam.readers.answers.answer_file import ON_PAPER
 from annexam.readers.staff.decisions import Decisions, PagePlace
 from annexam.scans.doubles import clearest_boxes, writings
-from annexam.scans.model import NOT_LOCATED, OTHER_EXAM, BoxScan, PageScan
+from annexam.scans.model import NOT_LOCATED, OTHER_EXAM, UNANSWERED, BoxScan, PageScan
 from annexam.scans.owners import Claim, Owners
 from annexam.scans.papers import PageProblem, Pile, ScannedAnswer, ScannedPaper
 
@@ -21,6 +21,7 @@ from annexam.scans.papers import PageProblem, Pile, ScannedAnswer, ScannedPaper
 Layouts = Callable[[str, str], PaperLayout | None]
 
 _SET_ASIDE = "Set aside at the marking desk."
+_OF_ANY_COPY = "A page with no boxes. Its sheet was photocopied, so nothing says whose it is."
 _ANSWERED_ELSEWHERE = "Its answer may be elsewhere on the page, or only on the paper: press P."
 
 
@@ -33,7 +34,11 @@ class Assembly:
         self._owners = Owners(key)
         self._missing_without_boxes: list[str] = []
         self.pile = Pile()
-        claims = self._owners.claims(list(self._readable(pages)), decisions)
+        readable = list(self._readable(pages))
+        claims = self._owners.claims(readable, decisions)
+        self._photocopied = {claim.sheet for claim in claims if claim.is_photocopy}
+        claimed = {page.id for claim in claims for page in claim.pages}
+        self.pile.unused |= {page.id: _OF_ANY_COPY for page in readable if page.id not in claimed}
         for paper_id, own in self._by_paper(claims).items():
             self._add_paper(paper_id, own)
         self._suggest_gaps()
@@ -129,7 +134,8 @@ class Assembly:
             return
         alike = (scan for scan in paper.rescans[number] if scan.is_two_tone == page.is_two_tone)
         are_blank = [self._decisions.empty_boxes[scan.id] for scan in alike if scan.id in self._decisions.empty_boxes]
-        if not are_blank:
+        is_known_blank = page.doubt_of_blanks == UNANSWERED and self._decisions.empty_on_page.get((paper.id, number))
+        if not (are_blank or is_known_blank):
             message = f"Page {number} of {_description(paper)}: {page.doubt_of_blanks}"
             self.pile.problems.append(PageProblem("blanks", message, (page,), paper.id, number, _students_of(paper)))
         elif not all(are_blank):
@@ -163,7 +169,7 @@ class Assembly:
         for number in range(1, layout.pages + 1):
             names = [box.name for box in layout.on_page(number) if box.name not in scanned]
             if not names:
-                if number not in paper.pages:
+                if number not in paper.pages and paper.sheet not in self._photocopied:
                     self._missing_without_boxes.append(f"page {number} of {paper.student}")
             elif (paper.id, number) in self._decisions.blank_pages:
                 paper.absent |= dict.fromkeys(names, "reviewed")

@@ -1,4 +1,4 @@
-"""What is written in and round one box: ticks, stray ink, and the strip that the network reads."""
+"""What is written in and round one box: stray ink, and the strip that the network reads."""
 
 from __future__ import annotations
 
@@ -29,19 +29,10 @@ _PRINT_STEP = SCALE // unprinted.SCALE
 # The grey level of a single black pixel, once the page is straightened.
 _TRACE = 190
 # Square millimetres of ink. A minus sign has about 1.5, and a digit 5.
-_A_MARK, _A_DIGIT = 0.5, 3.0
-# The least and the most of a tick box's inside that a tick covers, and the least that filling it in does.
-_LEAST_TICK, _MOST_TICK, _LEAST_FILLED = 0.08, 0.62, 0.85
+A_MARK, A_DIGIT = 0.5, 3.0
 
 CORRECTED = "The row for corrections is used."
 OUTSIDE = "There is ink outside the cells, such as a sign or a correction."
-
-
-class Ticks(NamedTuple):
-    """The choices that are ticked, as they would be typed, and why a person must check them, if one must."""
-
-    text: str
-    doubt: str = ""
 
 
 class _Edges(NamedTuple):
@@ -70,7 +61,7 @@ class BoxInk:
 
     @property
     def is_empty(self) -> bool:
-        return self._area(self._inked) < _A_MARK
+        return self._area(self._inked) < A_MARK
 
     @property
     def has_trace(self) -> bool:
@@ -83,7 +74,7 @@ class BoxInk:
         if not self.box.correction:
             return False
         x, y, width, height = around(self.box.correction)
-        return self._area(self._inked[self.view.pixels(Rectangle(x, y + _TAIL, width, height - _TAIL))]) > 2 * _A_MARK
+        return self.area_in(Rectangle(x, y + _TAIL, width, height - _TAIL)) > 2 * A_MARK
 
     @property
     def has_ink_outside(self) -> bool:
@@ -92,7 +83,7 @@ class BoxInk:
         beside = self._area(self._inked[:, : columns.start]) + self._area(self._inked[:, columns.stop :])
         above, below = self._inked[: rows.start, columns], self._inked[rows.stop :, columns]
         # Only the tip of a sign is in view.
-        return beside > _A_MARK / 2 or self._area(above) + self._area(below) > _A_DIGIT
+        return beside > A_MARK / 2 or self._area(above) + self._area(below) > A_DIGIT
 
     def has_writing_beside(self, others: Sequence[Rectangle], print_in: Callable[[Rectangle], Mask]) -> bool:
         """Return whether a comb's surroundings have ink that was not printed, and is not in the `others` boxes.
@@ -112,9 +103,9 @@ class BoxInk:
             before, after = inked[rows, : columns.start], inked[rows, columns.stop :]
             return (
                 # Print or another box may hide all but the tip of a sign.
-                self._area(inked[first_row, : columns.start]) > _A_MARK / 2
-                or self._area(before) + self._area(after) > 2 * _A_MARK
-                or self._area(inked[reach, columns]) > _A_DIGIT
+                self._area(inked[first_row, : columns.start]) > A_MARK / 2
+                or self._area(before) + self._area(after) > 2 * A_MARK
+                or self._area(inked[reach, columns]) > A_DIGIT
             )
 
         if not is_writing(found):
@@ -135,7 +126,7 @@ class BoxInk:
     def has_ink_at_end(self) -> bool:
         """Tell whether the second half of the comb's last cell, or the paper just after it, is marked."""
         rows, columns = self.view.pixels(self.box.cells[-1])
-        return self._area(self._inked[rows, (columns.start + columns.stop) // 2 :]) > _A_MARK / 2
+        return self._area(self._inked[rows, (columns.start + columns.stop) // 2 :]) > A_MARK / 2
 
     def strip(self, cells: Sequence[Rectangle]) -> Grey:
         """Return a row of cells as the network takes it."""
@@ -146,40 +137,21 @@ class BoxInk:
         size = strip_shape(len(cells))[::-1]
         return np.asarray(Image.fromarray(self.view.grey).resize(size, Image.Resampling.BILINEAR, window))
 
-    def ticks(self) -> Ticks:
-        """Read a row of tick boxes."""
-        covers = [self._cover(cell) for cell in self.box.cells]
-        pairs = list(zip(self.box.choices, covers, strict=True))
-        chosen = [choice for choice, cover in pairs if _LEAST_TICK <= cover < _LEAST_FILLED]
-        filled = [choice for choice, cover in pairs if cover >= _LEAST_FILLED]
-        text = ", ".join(chosen or filled)
-        if any(cover > _MOST_TICK for cover in covers):
-            return Ticks(text, "A box is filled in or scribbled over, which may take a tick back.")
-        if len(chosen) > 1 and not self.box.several:
-            return Ticks(text, "More than one box is ticked.")
-        if any(map(self._has_unclear_mark, self.box.cells, covers)):
-            return Ticks(text, "A box is circled, or has a mark that is no clear tick.")
-        return Ticks(text)
-
-    def _has_unclear_mark(self, cell: Rectangle, cover: float) -> bool:
-        """Return whether a tick box has ink that is too little for a tick, or has a ring round it."""
-        near = self._area(self._inked[self.view.pixels(cell, CLEAR)])
-        if cover < _LEAST_TICK:
-            return near > _A_MARK
-        # The tail of a tick often leaves its box, but a ring has more ink than that.
-        return near - self._area(self._inked[self.view.pixels(cell)]) > 1.5 * _A_DIGIT
-
     def likeness(self, text: str) -> str:
         """Return a likeness of the handwriting, for `ink.is_same_ink`. `text` is the reading, if it is beyond doubt."""
         heaviest = int((self._dark * self._inked).max())
         sure = self._inked & self._off_lines(_WIDE_LINE) & (self._dark > max(2 * FAINTEST_INK, heaviest // 2))
         return likeness(sure, self._inked & (self._dark > heaviest // 4), SCALE // 3, text)
 
-    def _cover(self, cell: Rectangle) -> float:
+    def cover(self, cell: Rectangle) -> float:
         """Return the share of a cell's inside that is inked. A stroke's blurred edge does not count."""
         inside = self.view.pixels(cell, -_LINE)
         dark = self._dark[inside]
         return float((self._inked[inside] & (dark > 0.45 * dark.max())).mean())
+
+    def area_in(self, area: Rectangle) -> float:
+        """Return the square millimetres of handwriting in a part of the view."""
+        return self._area(self._inked[self.view.pixels(area)])
 
     @staticmethod
     def _area(inked: Mask) -> float:

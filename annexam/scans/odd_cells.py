@@ -16,8 +16,10 @@ OVERWRITTEN = "One digit has far more ink than the others, so it may be written 
 
 # In pixels: the thickest and the shortest that a minus sign is, and how much higher one end may be.
 _THICKEST_SIGN, _SHORTEST_SIGN, _SIGN_TILT = SCALE, SCALE // 2, 2
+# The rounded or pointed side of a digit is level for a few pixels too.
+_SHORTEST_JOINED_SIGN = 5
 # The shares of the digit's height between which a sign lies.
-_HIGHEST_SIGN, _LOWEST_SIGN = 0.3, 0.7
+_HIGHEST_SIGN, _LOWEST_SIGN = 0.25, 0.75
 # These may have a level stroke of their own on the left, so only one that stands apart is a sign.
 _BARRED = "1479"
 _FEWEST_TO_COMPARE = 4
@@ -54,26 +56,34 @@ def has_squeezed_sign(dark: Grey, digit: str) -> bool:
         return False
     top, bottom = np.flatnonzero(inked.any(axis=1))[[0, -1]]
     inked = inked[top : bottom + 1]
-    return _has_sign_at_line(inked) or _has_sign_before_digit(inked, digit)
+    # A wide digit may overhang its sign.
+    waist = inked.copy()
+    waist[: len(inked) // 5] = waist[len(inked) - len(inked) // 5 :] = False
+    start = int(waist.any(axis=0).argmax())
+    # The cell's left line may hide all but the end of a sign.
+    is_at_line = start == 0
+    length = _level_length(waist[:, start:])
+    if not length or (not is_at_line and inked[:, :start].any()):
+        return False
+    stroke = waist & (np.arange(waist.shape[1]) < start + length)
+    if _stands_apart(stroke, inked):
+        return is_at_line or length >= _SHORTEST_SIGN
+    length = _level_length(inked[:, start:])
+    if is_at_line:
+        return digit != "4" and length >= _SHORTEST_SIGN - 1 and not _widens(inked[:, : min(length, 3)])
+    return digit not in _BARRED and length >= _SHORTEST_JOINED_SIGN
 
 
-def _has_sign_at_line(inked: Mask) -> bool:
-    """Look for a sign that starts at the cell's left line, which hides some of it. A wide digit may overhang it."""
-    waist = inked[len(inked) // 5 : len(inked) - len(inked) // 5]
-    return bool(waist[:, 0].any()) and _level_length(waist) >= _SHORTEST_SIGN - 1
+def _widens(inked: Mask) -> bool:
+    """Return whether ink spreads from its first column to its last, as it does from the side of a digit."""
+    return bool(np.count_nonzero(inked.any(axis=1)) > np.count_nonzero(inked[:, 0]) + 1)
 
 
-def _has_sign_before_digit(inked: Mask, digit: str) -> bool:
-    """Look for a sign in the leftmost ink of the cell."""
-    inked = inked[:, inked.any(axis=0).argmax() :]
-    length = _level_length(inked)
-    return length >= _SHORTEST_SIGN and not (digit in _BARRED and _is_joined(inked, length))
-
-
-def _is_joined(inked: Mask, length: int) -> bool:
-    """Return whether the stroke in the first `length` columns runs on into more ink."""
-    rows = grown(inked[:, length - 1], 1, axes=(0,))
-    return bool(inked[rows, length : length + 2].any(axis=0).all())
+def _stands_apart(stroke: Mask, inked: Mask) -> bool:
+    """Return whether the ink that a stroke runs on into is still as flat as a sign."""
+    for _ in range(2 * _THICKEST_SIGN):
+        stroke = grown(stroke, 1) & inked
+    return np.count_nonzero(stroke.any(axis=1)) <= _THICKEST_SIGN + _SIGN_TILT
 
 
 def _level_length(inked: Mask) -> int:

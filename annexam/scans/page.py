@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image
 
+from annexam.course.exams.exam_files import earlier_printing_path
 from annexam.course.exams.paper_layout import PageCode, PaperLayout, Rectangle, read_layout
 from annexam.scans import unprinted
 from annexam.scans.codes import Codes, find_codes, rough_homography, with_missed_codes
@@ -48,7 +49,7 @@ class PageReader:
 
     def __init__(self, release: Path, sheets: Callable[[str], Path | None]) -> None:
         self._layout = cache(partial(read_layout, release))
-        self._sheets = sheets
+        self._release, self._sheets = release, sheets
 
     def read(self, picture: Image.Image, page_id: str) -> PictureRead:
         """Read each page that the picture shows. One that cannot be read is returned with its `problem`."""
@@ -96,8 +97,10 @@ class PageReader:
         )
 
     def _printed(self, code: PageCode) -> Image.Image | None:
-        pdf = self._sheets(code.sheet)
-        return unprinted.printed_page(pdf, code) if pdf else None
+        if not (pdf := self._sheets(code.sheet)):
+            return None
+        earlier = earlier_printing_path(self._release, code.sheet, code.layout)
+        return unprinted.printed_page(pdf, code) or unprinted.printed_page(earlier, code)
 
 
 def _unknown_page(picture: Image.Image, page_id: str, found: list[Codes]) -> PictureRead:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
@@ -18,11 +19,13 @@ from annexam.scans.box_ink import CORRECTED, OUTSIDE, BoxInk
 from annexam.scans.geometry import around, outline, overlap
 from annexam.scans.greyscale import grown
 from annexam.scans.ink import ROUGHLY_PLACED, likeness
-from annexam.scans.model import FADED, NOT_LOCATED, WRITTEN_ELSEWHERE, BoxKind, BoxScan
+from annexam.scans.model import FADED, NOT_LOCATED, UNANSWERED, WRITTEN_ELSEWHERE, BoxKind, BoxScan
 from annexam.scans.odd_cells import OVERWRITTEN, SQUEEZED_SIGN, Digit, has_squeezed_sign, overwritten
 from annexam.scans.registration import CLEAR, SURROUNDINGS, Registration
+from annexam.scans.ticks import read_ticks
 
 NEAR_BLANK = "The box looks empty, but there is ink in it or near it."
+GAP = "A cell between two digits looks empty, but may be meant for a point."
 
 # Millimetres round an empty box in which writing may be its answer, and round any box that a person is shown.
 _NEAR, _SHOWN = 12.0, 3.0
@@ -36,6 +39,10 @@ _EDGE = 9.0
 _LABEL = 18.0
 # Square millimetres of ink that are more than dirt, where the print is subtracted.
 _WRITING = 3.0
+# Millimetres round a square in which ink may be the tail of its tick.
+_TAIL = 2.0
+# The confidence in ticks that are not plain: enough to earn a mark, and too little to lose one.
+_UNUSUAL_TICKS = 0.7
 # A reading this sure is part of the ink's likeness.
 _CERTAIN = 0.99
 # Probabilities are stored to this many decimals.
@@ -79,13 +86,15 @@ class PageBoxes:
             if box.kind == "comb":
                 scans[box.name] = self._scan_of_ruled_box(inks[box.name], readings[box.name], doubts[box.name])
             elif box.kind == "ticks":
-                text, doubt = inks[box.name].ticks()
-                scans[box.name] = self._scan_of_ruled_box(inks[box.name], BoxReading(text, 1.0, ()), doubt)
+                scans[box.name] = self._scan_of_ticks(inks[box.name])
             else:
                 scans[box.name] = self._scan_of_open_space(box)
         doubt = self._look_round_blanks(scans, is_two_tone)
         if is_two_tone and any(scans[name].is_empty and ink.has_trace for name, ink in inks.items() if name != ID_BOX):
             doubt = FADED
+        # Ink on print, such as a ring round an option, and pencil on a frame's dotted lines are easily missed.
+        if any(scan.is_answer and scan.is_empty and scan.kind != "comb" for scan in scans.values()):
+            doubt = doubt or UNANSWERED
         return BoxesRead(tuple(scans.values()), doubt)
 
     def _look_round_blanks(self, scans: dict[str, BoxScan], is_two_tone: bool) -> str:
@@ -135,9 +144,21 @@ class PageBoxes:
                 digits[name] = _digits_of(ink, reading)
                 if _starts_with_squeezed_sign(ink, reading):
                     doubts[name] = SQUEEZED_SIGN
+                elif _has_gap_for_a_point(reading):
+                    doubts[name] = GAP
         for name in overwritten(digits):
             doubts[name] = doubts[name] or OVERWRITTEN
         return doubts
+
+    def _scan_of_ticks(self, ink: BoxInk) -> BoxScan:
+        """Describe a row of squares. Writing beside a ticked row may take its tick back."""
+        box, (text, doubt, is_plain) = ink.box, read_ticks(ink)
+        if text and not doubt:
+            others = [outline(other, _TAIL) for other in self._boxes if other is not box]
+            squares = [around([cell], _TAIL) for cell in box.cells]
+            doubt = OUTSIDE if self._writing_in(_area_to_show(box, SURROUNDINGS), others + squares) else ""
+        confidence = _UNUSUAL_TICKS if text and not is_plain else 1.0
+        return self._scan_of_ruled_box(ink, BoxReading(text, confidence, ()), doubt)
 
     def _scan_of_ruled_box(self, ink: BoxInk, reading: BoxReading, doubt: str) -> BoxScan:
         """Describe a comb or a row of ticks. It is also doubted if it was not found, or is blank with ink near it."""
@@ -222,6 +243,11 @@ def _starts_with_squeezed_sign(ink: BoxInk, reading: BoxReading) -> bool:
         if read.text:
             return read.text[0].isdigit() and has_squeezed_sign(ink.sharp_inside(cell), read.text[0])
     return False
+
+
+def _has_gap_for_a_point(reading: BoxReading) -> bool:
+    spaced = "".join(cell.text or " " for cell in reading.cells)
+    return "." not in reading.text and bool(re.search(r"\d +\d", spaced))
 
 
 def _is_just_after(comb: Rectangle, before: Rectangle) -> bool:

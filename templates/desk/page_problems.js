@@ -58,7 +58,8 @@ export function missingPage(item, { settle }) {
 }
 
 export function emptyBoxes(item, { settle }) {
-  const say = (areBlank) => settle({ kind: "empty-boxes", picture: item.pages[0].id, are_blank: areBlank });
+  const page = { picture: item.pages[0].id, paper: item.paper, number: item.number };
+  const say = (areBlank) => settle({ kind: "empty-boxes", ...page, are_blank: areBlank });
   return [
     el("p", {}, item.message),
     el(

@@ -84,6 +84,13 @@ def test_a_paper_is_marked_again_after_each_reading_and_the_key_is_never_sent(pa
     assert wrong["text"] == "7.1717" and not re.search(f"{key[:-1]}|wrong|verdict", json.dumps({**wrong, "page": None}))
 
 
+def test_two_ticks_where_one_is_asked_for_can_be_confirmed(paper, sat):
+    ana, (code, _) = Marker(paper), sat["s404"]
+    ana.do("read", paper=code, name="q2.choice", text="A, B")
+    assert ana.boxes(statuses=["reviewed"], browses=True)[code, "q2.choice"]["text"] == "A, B"
+    assert "cannot be marked" in ana.attempt("read", paper=code, name="q2.choice", text="A, Z")
+
+
 def test_the_outline_on_the_page_is_where_the_crop_is(paper, sat):
     ana = Marker(paper)
     shown = ana.boxes()[sat["s101"][0], "q1.exp1"]["page"]

@@ -164,6 +164,14 @@ def test_photocopies_of_one_sheet_are_told_apart_by_the_id_on_each_page(versions
         assert {box.page.id for box in paper.boxes.values()} <= {page.id for page in pages}
 
 
+def test_every_page_of_photocopies_is_accounted_for(versions):
+    scanned = [page for digits in ("101", "102") for page in versions.scans(0, {"id": digits}, hand=digits)]
+    pile = versions.pile(scanned)
+    without_boxes = [page.id for page in scanned if not page.boxes]
+    assert without_boxes and all("photocopied" in pile.unused[page] for page in without_boxes)
+    assert not pile.warnings
+
+
 def test_photocopies_that_are_read_as_one_students_leave_nobody_missing(versions):
     pile = versions.pile([page for hand in "ab" for page in versions.scans(0, {"id": "101"}, hand=hand)])
     assert set(owners(pile)) == {""}

@@ -1,7 +1,6 @@
 """`annexam grade` on the files that scanners, phones, tablets and LMSs make."""
 
 import io
-import json
 import subprocess
 import sys
 import zipfile
@@ -12,10 +11,10 @@ import numpy as np
 import pypdf
 import pytest
 from PIL import Image, ImageOps
-from scanned_exams import DPI, table
+from scanned_exams import DPI, Exam, table
 
 from annexam.course.exams.exam_files import exam_path
-from annexam.readers.staff.decisions import EmptyBoxes, LogEntry
+from annexam.readers.staff.decisions import BoxText, EmptyBoxes, LogEntry
 from annexam.scans import files
 from annexam.scans.model import read_index
 from annexam.scans.page import PageReader
@@ -23,6 +22,8 @@ from annexam.scans.pictures import jpeg
 from annexam.scans.simulation import save_as_pdf
 from annexam.workflows import workers
 from annexam.workflows.grading.grade import grade
+from annexam.workflows.releasing.generate import generate
+from annexam.workflows.simulation.simulated_exam import layout_of
 
 HEIC = b"\0\0\0\x18ftypheic" + bytes(200)
 
@@ -33,7 +34,17 @@ def folder(tmp_path, monkeypatch):
     Path("in").mkdir()
 
 
+def decide(*decisions):
+    Path("out").mkdir(exist_ok=True)
+    with Path("out/decisions.jsonl").open("ab") as file:
+        file.write(msgspec.json.encode(LogEntry(str(file.tell()), "", "", decisions)) + b"\n")
+
+
 def statuses(exam, *inputs, **options):
+    """Grade, with a person's word that the written answer, which these tests leave out, is blank."""
+    if not Path("out/decisions.jsonl").exists():
+        page = exam.box("q3.text").page
+        decide(*(EmptyBoxes("", True, sheet.code, page) for sheet in exam.sheets))
     results = grade(exam.release, inputs or "in", "out", "none", **options)
     return {each.student.id: each.score if each.status == "graded" else each.status for each in results.grades}
 
@@ -97,8 +108,7 @@ def test_each_kind_of_file_gives_the_marks_of_the_same_answers_typed(exam, kind)
         # The written answer is blank, as pencil would be.
         assert found["s101"] == "needs-attention"
         (page,) = (page for page in read_index(Path("out")) if page.doubt_of_blanks)
-        entry = LogEntry("1", "2027-01-20T14:15:00+01:00", "ana", (EmptyBoxes(page.id, are_blank=True),))
-        Path("out/decisions.jsonl").write_bytes(msgspec.json.encode(entry) + b"\n")
+        decide(EmptyBoxes(page.id, are_blank=True))
         found = statuses(exam)
     assert found["s101"] == found["s102"] > 0
     assert found["s347"] == "missing"
@@ -171,8 +181,7 @@ def test_a_box_to_review_holds_its_student_and_a_regrade_reads_no_page(exam, mon
     assert statuses(exam, ".")["s101"] == "needs-attention"
     assert [row["name"] for row in table("out/readings.csv") if row["status"] == "to-review"] == ["q1.loss"]
     ink = next(filter(None, (page.box("q1.loss") for page in read_index(Path("out"))))).ink
-    decision = {"kind": "reading", "paper": exam.sheets[0].code, "name": "q1.loss", "text": "7.7771", "ink": ink}
-    Path("out/decisions.jsonl").write_text(json.dumps({"id": "1", "at": "", "by": "", "decisions": [decision]}) + "\n")
+    decide(BoxText(exam.sheets[0].code, "q1.loss", "7.7771", ink=ink))
     with monkeypatch.context() as patch:
         patch.setattr(PageReader, "read", None)
         score = statuses(exam, ".")["s101"]
@@ -185,6 +194,35 @@ def test_a_box_to_review_holds_its_student_and_a_regrade_reads_no_page(exam, mon
     statuses(exam, ".")
     assert [row["reading"] for row in table("out/readings.csv") if row["status"] == "reviewed"] == ["7.7771"]
     assert old.isdisjoint(Path("out/scanned-pages").glob("*.jpg"))
+
+
+def test_an_empty_frame_is_blank_only_once_a_person_says_so_and_stays_so_in_a_rescan(exam):
+    save_each(answer_pages(exam), "jpg")
+    assert grade(exam.release, "in", "out", "none").grades[0].status == "needs-attention"
+    (page,) = (page for page in read_index(Path("out")) if page.doubt_of_blanks)
+    decide(EmptyBoxes(page.id, True, page.sheet, page.number))
+    assert statuses(exam)["s101"] == 20
+    save_each([page.rotate(180) for page in answer_pages(exam)], "jpg")
+    assert statuses(exam)["s101"] == 20
+
+
+def test_leaving_out_a_scan_that_was_graded_before_is_warned_of(exam):
+    save_pages(answer_pages(exam), "in/first.pdf")
+    save_pages(answer_pages(exam, 1), "in/second.pdf")
+    assert not [each for each in grade(exam.release, "in", "out", "none").warnings if "graded before" in each]
+    (warning,) = (each for each in grade(exam.release, "in/second.pdf", "out", "none").warnings if "before" in each)
+    assert "first.pdf" in warning and "second.pdf" not in warning
+
+
+def test_an_edit_that_moves_the_boxes_changes_nothing_in_how_the_old_printing_is_read(tmp_path):
+    own = Exam(tmp_path, "named")
+    save_each(answer_pages(own, changes=dict.fromkeys(own.answers(0), "")), "png")
+    grade(own.release, "in", "before", "none")
+    Path("exam.toml").write_text(Path("exam.toml").read_text().replace("working_space = 120", "working_space = 20"))
+    generate("exam.toml", "roster.csv", own.release)
+    assert layout_of(own.release, own.sheets[0]).id != own.layout(0).id
+    grade(own.release, "in", "after", "none")
+    assert read_index(Path("after")) == read_index(Path("before"))
 
 
 def test_workers_read_what_one_process_does(exam, monkeypatch):
@@ -221,6 +259,7 @@ def test_under_blind_marking_the_sheet_says_whose_an_upload_is_and_feedback_goes
     with zipfile.ZipFile("download.zip", "w") as download:
         for number, page in enumerate(answer_pages(exam)):
             download.writestr(f"Participant_71_assignsubmission_file/IMG_{number}.jpg", jpeg(page))
+    decide(EmptyBoxes("", True, exam.sheets[0].code, exam.box("q3.text").page))
     assert grade(exam.release, "download.zip", "out").grades[0].score == 20
     with zipfile.ZipFile("out/upload/feedback.zip") as returned:
         assert [name.startswith("Participant_71_") for name in returned.namelist()] == [True]

@@ -13,8 +13,9 @@ from annexam.scans.box_ink import OUTSIDE
 from annexam.scans.doubles import is_rescan
 from annexam.scans.geometry import around, outline
 from annexam.scans.model import FADED, WRITTEN_ELSEWHERE
-from annexam.scans.odd_cells import OVERWRITTEN, SQUEEZED_SIGN, Digit, overwritten
+from annexam.scans.odd_cells import OVERWRITTEN, SQUEEZED_SIGN, Digit, has_squeezed_sign, overwritten
 from annexam.scans.page import PageReader
+from annexam.scans.page_boxes import GAP
 from annexam.scans.simulation import photographed, scanned
 from annexam.workflows.paper.marking import _differs_only_in_sign
 from annexam.workflows.simulation.simulated_exam import in_pixels
@@ -87,6 +88,17 @@ def test_a_minus_squeezed_in_with_the_first_digit_is_noticed(exam, rng, digit):
     first = exam.box(LAST).cells[0]
     page = dash(page_with(exam, LAST, {LAST: f"{digit}.25"}), first.x + 0.2, first.y + 4, 1.1)
     assert doubts(exam.read(scanned(page, rng))) == {LAST: SQUEEZED_SIGN}
+
+
+def test_the_corner_of_a_wide_4_is_no_minus():
+    cell = Image.new("L", (30, 42))
+    ImageDraw.Draw(cell).line((20, 36, 20, 6, -1, 24, 28, 24), 200, 2)
+    assert not has_squeezed_sign(np.asarray(cell), "4")
+
+
+@pytest.mark.parametrize(("text", "expected"), [("1 5", {LAST: GAP}), ("1. 5", {}), ("- 15", {})])
+def test_a_gap_between_digits_is_shown_if_it_could_be_the_point(exam, rng, text, expected):
+    assert doubts(exam.read(scanned(page_with(exam, LAST, {LAST: text}), rng))) == expected
 
 
 def test_a_digit_that_is_gone_over_heavily_is_noticed(exam, rng):

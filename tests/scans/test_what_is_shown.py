@@ -5,6 +5,7 @@ import pytest
 from scanned_exams import decisions
 
 from annexam.readers.staff.decisions import BoxText
+from annexam.scans.model import NOT_LOCATED
 from annexam.workflows.grading.mark_class import MarkedClass
 from annexam.workflows.paper.marking import PaperMarker, answers_of
 
@@ -111,6 +112,14 @@ def test_a_decision_holds_for_a_rescan_and_not_for_other_handwriting(exam):
     decision = BoxText(paper.id, "q1.loss", "1.1111", ink=paper.boxes["q1.loss"].scan.ink)
     assert paper_with(exam, changes, decision, scan="again").boxes["q1.loss"].text == "1.1111"
     assert shown(paper_with(exam, changes, decision, hand="other")) == ["q1.loss"]
+
+
+def test_what_was_decided_of_a_box_that_a_scan_cut_off_gives_way_to_a_scan_that_shows_it(exam):
+    cut_off = exam.scans(changes={"q1.loss": {"text": "", "doubt": NOT_LOCATED, "ink": "cut"}}, scan="cut")
+    said_blank = BoxText(exam.sheets[0].code, "q1.loss", "", ink="cut")
+    assert exam.pile(cut_off, said_blank).papers[0].boxes["q1.loss"].status == "reviewed"
+    box = exam.pile([*cut_off, *exam.scans()], said_blank).papers[0].boxes["q1.loss"]
+    assert (box.text, box.status) == (exam.answers(0)["q1.loss"], "accepted")
 
 
 def test_illegible_handwriting_is_unreadable_and_holds_nobody(exam):

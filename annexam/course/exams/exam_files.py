@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import re
+from pathlib import Path
 
+from annexam.course.exams.paper_layout import LAYOUTS
 from annexam.course.keys.key import Record
 from annexam.course.people.file_names import safe_name
 from annexam.course.sheet import Sheet
@@ -17,6 +19,11 @@ def exam_path(record: Record | Sheet) -> str:
     """Return the path of a sheet's PDF within the release."""
     stem = safe_name(record.student.id)
     return f"{UNNAMED}/{stem}.pdf" if record.is_unnamed else f"{STUDENTS}/{stem}/sheet.pdf"
+
+
+def earlier_printing_path(release: Path, sheet: str, layout_id: str) -> Path:
+    """Return where a release keeps the PDF of the sheet with this code, once an edit has moved its boxes."""
+    return release / LAYOUTS / layout_id / f"{sheet}.pdf"
 
 
 def layout_id_in(pdf: bytes) -> str | None:

@@ -69,10 +69,15 @@ class BlankPage(_Decision, frozen=True, tag="blank-page"):
 
 
 class EmptyBoxes(_Decision, frozen=True, tag="empty-boxes"):
-    """Whether the boxes that look empty on a scanned page are blank. If they are not, a person reads each."""
+    """Whether the boxes that look empty on a scanned page are blank. If they are not, a person reads each.
+
+    With a `paper` and its page's `number`, blanks stay blank in any other scan that finds no ink for them either.
+    """
 
     picture: str
     are_blank: bool
+    paper: str = ""
+    number: int = 0
 
 
 class FileOwner(_Decision, frozen=True, tag="file-owner"):
@@ -199,6 +204,8 @@ class Decisions:
     blank_pages: set[tuple[str, int]] = field(default_factory=set)
     # By picture: whether its empty boxes are blank.
     empty_boxes: dict[str, bool] = field(default_factory=dict)
+    # The same, by paper and page's number.
+    empty_on_page: dict[tuple[str, int], bool] = field(default_factory=dict)
     # The settled work of each student.
     work: dict[str, SettledWork] = field(default_factory=dict)
     withheld: set[Withheld] = field(default_factory=set)
@@ -229,6 +236,7 @@ class Decisions:
                 self.blank_pages.add((decision.paper, decision.number))
             case EmptyBoxes():
                 self.empty_boxes[decision.picture] = decision.are_blank
+                self.empty_on_page[decision.paper, decision.number] = decision.are_blank
             case FileOwner():
                 self.file_owners[decision.file] = decision.student
             case SettledWork():

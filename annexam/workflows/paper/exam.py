@@ -6,6 +6,7 @@ import hashlib
 import shutil
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -25,7 +26,7 @@ from annexam.readers.staff.decisions import Decisions
 from annexam.readers.submissions.choosing import InputRecord
 from annexam.readers.submissions.collect import Collected
 from annexam.readers.submissions.found import Found
-from annexam.scans.model import FOLDER, INDEX, READINGS, PageScan
+from annexam.scans.model import FOLDER, INDEX, READINGS, PageScan, read_index
 from annexam.scans.papers import Pile, ScannedPaper, Status
 from annexam.workflows.grading.written_marks import answers_on_paper, mark_of, written_questions
 from annexam.workflows.progress import Progress
@@ -157,10 +158,24 @@ class PaperExam:
             collected.attention[student] = [self._reason(student)]
         self._list_inputs(collected)
         self._lend_sheets(collected)
+        if left_out := self._files_left_out():
+            self.pile.warnings.append(
+                f"Pages that were graded before no longer count, since they are only in {some_of(left_out)}. "
+                "Name every scan each time that you grade."
+            )
         if self._pages or (self._out / READINGS).exists():
             write_atomic(self._out / FOLDER / INDEX, msgspec.json.encode(self._pages))
             write_atomic(self._out / READINGS, csv_bytes([["student", "name", "reading", "status"], *self._readings()]))
         return self.pile.warnings
+
+    def _files_left_out(self) -> list[str]:
+        """Return the files of the last grading that have pages of which there is now no scan."""
+        scanned = {(page.sheet, page.number) for page in self._pages}
+        earlier: list[PageScan] = []
+        with suppress(ValueError):
+            earlier = read_index(self._out)
+        sources = (page.source for page in earlier if page.boxes and (page.sheet, page.number) not in scanned)
+        return list(dict.fromkeys(source.partition(", page ")[0] for source in sources))
 
     def notices(self) -> list[PageNotice]:
         """Return the problems with pages, with small pictures, for the class report."""

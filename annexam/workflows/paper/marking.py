@@ -27,7 +27,7 @@ from annexam.readers.answers.unread import not_overridden
 from annexam.readers.staff.decisions import BoxText, Decisions
 from annexam.scans.assembly import Assembly
 from annexam.scans.ink import is_same_ink
-from annexam.scans.model import PageScan
+from annexam.scans.model import NOT_LOCATED, PageScan
 from annexam.scans.papers import PageProblem, Pile, ScannedAnswer, ScannedPaper
 from annexam.workflows.grading.mark_class import MarkedClass
 from annexam.workflows.grading.marked_cohort import MarkedCohort
@@ -177,16 +177,17 @@ def _question_of(name: str) -> str:
 
 
 def _decision_on(paper: ScannedPaper, box: ScannedAnswer, decisions: Decisions) -> BoxText | None:
-    """Return the last decision on a box that was made on this same handwriting, in any scan of it."""
+    """Return the last decision on a box that was made on this same handwriting, in any scan that shows it."""
     name = box.scan.name
     for reading in reversed(decisions.readings.get(paper.id, {}).get(name, ())):
         if reading.ink == box.scan.ink:
             return reading
         for scan in paper.rescans[box.page.number]:
-            view = scan.box(name)
+            if not (view := scan.box(name)) or view.doubt == NOT_LOCATED:
+                continue
             # What a person saw in a black-and-white scan says nothing of the pencil that it lost.
-            is_whole = view and (not scan.is_two_tone or is_same_ink(view.ink, box.scan.ink))
-            if view and is_whole and is_same_ink(reading.ink, view.ink):
+            is_whole = not scan.is_two_tone or is_same_ink(view.ink, box.scan.ink)
+            if is_whole and is_same_ink(reading.ink, view.ink):
                 return reading
     return None
 

@@ -10,7 +10,7 @@ from pathlib import Path
 import msgspec
 from msgspec.structs import replace
 
-from annexam.course.exams.exam_files import STUDENTS, exam_path
+from annexam.course.exams.exam_files import STUDENTS, earlier_printing_path, exam_path, layout_id_in
 from annexam.course.exams.paper_layout import layout_path
 from annexam.course.keys.key import Key, Record
 from annexam.course.people.file_names import safe_name
@@ -172,11 +172,19 @@ class StudentFiles:
         folder, _, main = path.rpartition("/")
         is_exam = self._is_exam(path, format)
         files = {main: self.printed_exam(solution).pdf} if is_exam else self._render(path, format, solution)
+        if is_exam:
+            self._keep_earlier_printing(path, solution.sheet.code, files[main])
         # The main file is last, so that where it exists its figures do too.
         for name, content in reversed(files.items()):
             write_atomic(f"{self._out}/{folder}/{name}", content)
         if format == "pdf":
             report.pdf_checksums.append(_checksum(files[main], solution))
+
+    def _keep_earlier_printing(self, path: str, code: str, new: bytes) -> None:
+        """Keep an exam's PDF if its boxes move. It may have been sat, and is what tells print from writing."""
+        old = _read(f"{self._out}/{path}") or b""
+        if (layout_id := layout_id_in(old)) and layout_id != layout_id_in(new):
+            write_atomic(earlier_printing_path(self._out, code, layout_id), old)
 
     def _is_exam(self, path: str, format: str) -> bool:
         return self._printer is not None and format == "pdf" and _is_sheet(path)
