@@ -23,6 +23,7 @@ sys.path.insert(0, str(Path(__file__).with_name("handwriting")))
 
 import auto_multiple_choice
 from real_writers import DEVELOPMENT_WRITERS, held_out_writers
+from tablet_writers import tablet_writers
 
 from annexam.course.exams.paper_layout import ID_BOX, id_digits
 from annexam.course.keys.key_file import read_key
@@ -146,7 +147,11 @@ def tally(key, out, written):
 
 
 def mixed_writers(options, turn):
-    """Return writers of whom half are pasted and half redrawn with a fine pen. They change over at each turn."""
+    """Return the writers for one turn. A file's take turns; of Optical Digits, half are pasted and half redrawn."""
+    if options.strokes:
+        writers = tablet_writers(Path(options.strokes))
+        first = turn * options.students % len(writers)
+        return writers[first:] + writers[:first]
     pairs = list(zip(held_out_writers(), held_out_writers(redrawn=True), strict=True))
     if options.development:
         pairs = pairs[:DEVELOPMENT_WRITERS]
@@ -174,9 +179,11 @@ def read_class(options, seed):
         if share == MANY_WRONG:
             counts = Counter({what: counts[what] for what in ("all boxes", "wrong digits", "credited", "lost")})
         writer = number % len(writers)
-        manner = "Redrawn" if writers[writer].redrawn else "Pasted"
-        part = "Development writers" if writer < DEVELOPMENT_WRITERS else "Test writers"
-        for label in (name, manner, part, "All"):
+        labels = [name, "All"]
+        if not options.strokes:
+            labels.append("Redrawn" if writers[writer].redrawn else "Pasted")
+            labels.append("Development writers" if writer < DEVELOPMENT_WRITERS else "Test writers")
+        for label in labels:
             rows[label] += counts
     return rows
 
@@ -184,7 +191,7 @@ def read_class(options, seed):
 def accuracy(options):
     make_release(options.students)
     # Once here, so that no two processes fetch the digits at once.
-    held_out_writers()
+    mixed_writers(options, 0)
     # Making the pages takes longer than reading them, so each core makes and reads whole classes.
     with ProcessPoolExecutor() as pool:
         classes = list(pool.map(partial(read_class, options), range(2 * len(CONDITIONS))))
@@ -273,6 +280,7 @@ def main():
     parser.add_argument("what", choices=["accuracy", "ids", "speed"])
     parser.add_argument("--students", type=int, default=43)
     parser.add_argument("--development", action="store_true", help="use only the writers on whom choices may be made")
+    parser.add_argument("--strokes", type=os.path.abspath, help="a JSON file of other writers' strokes")
     parser.add_argument("--keep", type=Path, help="a folder in which to keep the simulated pages for the next run")
     options = parser.parse_args()
     kept = options.keep and options.keep.resolve()
