@@ -81,7 +81,7 @@ def typed_homework(folder, heading=""):
 def paper_exam(folder):
     """Unnamed sheets. s101 has one wrong answer, s202 wrote no id, and s505 was absent.
 
-    The page of s303 with q2 and q3 has lost its corners, and that of s404 is there twice, with other answers.
+    The page of s303 with q2 and q3 has lost its corners, and that of s404 is there twice, once with q3 blank.
     """
     problems = [("softmax/cross-entropy", 6), ("relu.toml", 2), ("xor.toml", 4)]
     key = release_of(folder, 'hand_in = "paper"\n[exam]\nhand_out = "unnamed"\nworking_space = 100', problems)
@@ -105,7 +105,7 @@ def paper_exam(folder):
             for x, y in itertools.product((0, width - 135), (0, height - 135)):
                 own[at].paste(255, (x, y, x + 135, y + 135))
         if student == "s404":
-            own.append(pages(student, {**answers, "q2.choice": "A, B, C", "q3.text": ""})[at])
+            own.append(pages(student, {**answers, "q3.text": ""})[at])
         for number, page in enumerate(own, 1):
             page.save(scans / f"{sat[student].code}-{number}.png", compress_level=1)
     grade(release, scans, folder / "grades")

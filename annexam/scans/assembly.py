@@ -114,6 +114,7 @@ class Assembly:
         by_number: dict[int, list[PageScan]] = defaultdict(list)
         for page in (page for claim in claims for page in claim.pages):
             by_number[page.number].append(page)
+        earlier_problems = len(self.pile.problems)
         for number, scans in sorted(by_number.items()):
             paper.rescans[number] = self._one_writing(paper, number, scans)
             paper.pages[number] = paper.rescans[number][0]
@@ -122,9 +123,11 @@ class Assembly:
                     answers = paper.written if scan.kind == "written" else paper.boxes
                     answers[scan.name] = ScannedAnswer(page, scan, scan.text)
         self.pile.papers.append(paper)
+        # Until a person has chosen a doubled page's writing, its blanks may never count.
+        doubled = {problem.number for problem in self.pile.problems[earlier_problems:]}
         if not is_doubted:
             self._list_missing(paper)
-            for number in paper.pages:
+            for number in sorted(paper.pages.keys() - doubled):
                 self._ask_about_blanks(paper, number)
 
     def _ask_about_blanks(self, paper: ScannedPaper, number: int) -> None:

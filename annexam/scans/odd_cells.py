@@ -83,7 +83,7 @@ def _stands_apart(stroke: Mask, inked: Mask) -> bool:
     """Return whether the ink that a stroke runs on into is still as flat as a sign."""
     for _ in range(2 * _THICKEST_SIGN):
         stroke = grown(stroke, 1) & inked
-    return np.count_nonzero(stroke.any(axis=1)) <= _THICKEST_SIGN + _SIGN_TILT
+    return bool(np.count_nonzero(stroke.any(axis=1)) <= _THICKEST_SIGN + _SIGN_TILT)
 
 
 def _level_length(inked: Mask) -> int:
