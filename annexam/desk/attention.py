@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Hashable, Iterator, Sequence
 from itertools import islice
 
+from annexam.course.rulings import EVERYONE
 from annexam.desk.boxes import steps_of
 from annexam.desk.folder import GradedFolder
 from annexam.desk.journal import DeskRefusal
@@ -111,7 +112,11 @@ def _described(each: Decision) -> str:
             return f"The {what} of {each.student} is {each.after or 'removed'}."
         case kinds.ScoreChange():
             rows = [(row, "gets") for row in each.added] or [(row, "no longer gets") for row in each.removed]
-            return " ".join(f"{row.student} {verb} {row.score} for {row.target or 'the sheet'}." for row, verb in rows)
+            return " ".join(
+                f"{'Everyone' if row.student == EVERYONE else row.student} {verb} {row.score} "
+                f"for {row.target or 'the sheet'}."
+                for row, verb in rows
+            )
 
 
 def _page_problem(problem: PageProblem) -> View:
@@ -150,10 +155,12 @@ def _typed_items(folder: GradedFolder) -> Iterator[tuple[View, list[Hashable]]]:
         subjects: list[Hashable] = [("student", student), *(("file", each) for each in files)]
         subjects += [("paper", paper.id) for paper in folder.pile.papers if paper.student == student]
         yield {**item, "files": [file_view(file) for file in files.values()]}, subjects
+    worth = {question.id: question.points for question in folder.key.assignment.questions}
     for marks in work.withheld:
         student, problem = marks.leave.student, marks.leave.problem
         item = {"id": f"withheld {student} {problem}", "kind": "withheld", "student": student}
-        yield {**item, "marks": marks}, [("score", student, problem), ("score", student, "")]
+        subjects = [("score", student, problem), ("score", student, "")]
+        yield {**item, "marks": marks, "worth": worth[problem]}, subjects
 
 
 def _is_decided(folder: GradedFolder, item: View, subjects: list[Hashable]) -> bool:

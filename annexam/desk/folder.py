@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from annexam.course.keys.key import Key
 from annexam.course.keys.key_file import read_key
 from annexam.course.rulings import Rulings
 from annexam.desk.journal import DeskRefusal, Journal
+from annexam.errors import AnnexamError
 from annexam.readers.identity.directory import Directory
 from annexam.readers.staff.decisions import OPEN_WORK, BlankPage, BoxText, EmptyBoxes, LogEntry, PagePlace, PaperOwner
 from annexam.readers.submissions.outputs import OVERRIDES
@@ -75,7 +77,10 @@ class GradedFolder:
         """The scores that are set by hand, as their file has them now."""
         stamp = _stamp(self.overrides_path)
         if stamp != self._rulings_stamp:
-            self._rulings = load_overrides(self.overrides_path, self.key) if stamp else Rulings()
+            self._rulings = Rulings()
+            # Grading reports a score that no longer fits the release. The desk stays open, so that it can be removed.
+            with suppress(AnnexamError):
+                self._rulings = load_overrides(self.overrides_path, self.key) if stamp else Rulings()
             self._rulings_stamp, self._marker = stamp, None
         return self._rulings
 

@@ -23,6 +23,8 @@ Layouts = Callable[[str, str], PaperLayout | None]
 _SET_ASIDE = "Set aside at the marking desk."
 _OF_ANY_COPY = "A page with no boxes. Its sheet was photocopied, so nothing says whose it is."
 _ANSWERED_ELSEWHERE = "Its answer may be elsewhere on the page, or only on the paper: press P."
+# In place of the likeness of such an answer's ink.
+_ELSEWHERE = "elsewhere"
 
 
 class Assembly:
@@ -133,20 +135,26 @@ class Assembly:
     def _ask_about_blanks(self, paper: ScannedPaper, number: int) -> None:
         """Show a page whose blanks are in doubt once. Only if a person finds answers on it is each empty box shown."""
         page, names = paper.pages[number], paper.blanks_on(number)
-        if not (page.doubt_of_blanks and names):
-            return
-        alike = (scan for scan in paper.rescans[number] if scan.is_two_tone == page.is_two_tone)
-        are_blank = [self._decisions.empty_boxes[scan.id] for scan in alike if scan.id in self._decisions.empty_boxes]
-        is_known_blank = page.doubt_of_blanks == UNANSWERED and self._decisions.empty_on_page.get((paper.id, number))
-        if not (are_blank or is_known_blank):
-            message = f"Page {number} of {_description(paper)}: {page.doubt_of_blanks}"
-            self.pile.problems.append(PageProblem("blanks", message, (page,), paper.id, number, _students_of(paper)))
-        elif not all(are_blank):
+        are_blank = self._said_of_blanks(paper, number)
+        if names and page.doubt_of_blanks and are_blank is None:
+            message = f"Page {number} of {_description(paper)}, {some_of(names)}: {page.doubt_of_blanks}"
+            pages = (page, *(each for each in paper.pages.values() if not each.boxes))
+            self.pile.problems.append(PageProblem("blanks", message, pages, paper.id, number, _students_of(paper)))
+        elif are_blank is False:
             for box in map((paper.boxes | paper.written).__getitem__, names):
-                # What is then read belongs to this scan, since all empty boxes are alike.
+                # All empty boxes are alike, so what is then read is kept apart from other decisions on one.
                 box.text = ON_PAPER if box.scan.kind == "written" else ""
                 box.page = page
-                box.scan = replace(box.scan, text=box.text, doubt=_ANSWERED_ELSEWHERE, ink=page.id)
+                box.scan = replace(box.scan, text=box.text, doubt=_ANSWERED_ELSEWHERE, ink=_ELSEWHERE)
+
+    def _said_of_blanks(self, paper: ScannedPaper, number: int) -> bool | None:
+        """Return whether a person found a page's empty boxes blank, or None if nobody's word holds for this scan."""
+        page, by_scan = paper.pages[number], self._decisions.empty_boxes
+        alike = (scan.id for scan in paper.rescans[number] if scan.is_two_tone == page.is_two_tone)
+        if said := [by_scan[scan] for scan in alike if scan in by_scan]:
+            return all(said)
+        earlier = self._decisions.empty_on_page.get((paper.id, number))
+        return None if earlier and page.doubt_of_blanks != UNANSWERED else earlier
 
     def _one_writing(self, paper: ScannedPaper, number: int, scans: list[PageScan]) -> list[PageScan]:
         """Return the scans of a page that count, the clearest first. Different writings of it are a problem."""

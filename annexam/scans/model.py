@@ -19,7 +19,7 @@ FADED = (
     "Look at the paper itself, or scan it again in grey."
 )
 WRITTEN_ELSEWHERE = "Some boxes are empty, but there is writing elsewhere in their problem, which may be their answers."
-UNANSWERED = "A row of squares or a frame looks empty. See that its answer is not faint, circled or written elsewhere."
+UNANSWERED = "See that no answer is faint, circled or written elsewhere before these count as blank."
 
 BoxKind = Literal["comb", "ticks", "written", "id"]
 

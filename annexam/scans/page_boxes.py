@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -25,6 +26,7 @@ from annexam.scans.registration import CLEAR, SURROUNDINGS, Registration
 from annexam.scans.ticks import read_ticks
 
 NEAR_BLANK = "The box looks empty, but there is ink in it or near it."
+NOTE_BESIDE = "There is writing beside the squares."
 GAP = "A cell between two digits looks empty, but may be meant for a point."
 
 # Millimetres round an empty box in which writing may be its answer, and round any box that a person is shown.
@@ -89,6 +91,7 @@ class PageBoxes:
                 scans[box.name] = self._scan_of_ticks(inks[box.name])
             else:
                 scans[box.name] = self._scan_of_open_space(box)
+        self._look_round_choices(scans)
         doubt = self._look_round_blanks(scans, is_two_tone)
         if is_two_tone and any(scans[name].is_empty and ink.has_trace for name, ink in inks.items() if name != ID_BOX):
             doubt = FADED
@@ -102,16 +105,11 @@ class PageBoxes:
 
         If writing is found for a problem that has only one box, that box is changed in `scans` to show it.
         """
-        problems: dict[str, list[BoxScan]] = defaultdict(list)
-        for scan in sorted(scans.values(), key=lambda each: self._outlines[each.name].y):
-            if scan.is_answer:
-                problems[scan.name.partition(".")[0]].append(scan)
         doubt = ""
-        for position, own in enumerate(problems.values()):
+        for position, own in enumerate(problems := self._by_problem(scans)):
             if not _is_mostly_blank(own):
                 continue
-            outlines = [self._around(boxes) for boxes in problems.values()]
-            part = unprinted.problem_parts(self._printed_or_white(), outlines, _body(self._layout))[position]
+            part = self._part_of_page(problems, position)
             ink = self._writing_in(part, [outline(box, 1) for box in self._boxes])
             if ink and len(own) == 1:
                 found = replace(own[0], ink=ink, region=self._stored_region(part))
@@ -121,8 +119,28 @@ class PageBoxes:
                 doubt = FADED if is_two_tone else WRITTEN_ELSEWHERE
         return doubt
 
-    def _around(self, scans: Sequence[BoxScan]) -> Rectangle:
-        return around(self._outlines[scan.name] for scan in scans)
+    def _look_round_choices(self, scans: dict[str, BoxScan]) -> None:
+        """Change in `scans` each plain cross that is its problem's only answer, if the problem has other writing.
+
+        That may be working or a correction. A person sees it before the cross loses a mark.
+        """
+        for position, (scan, *others) in enumerate(problems := self._by_problem(scans)):
+            if scan.kind == "ticks" and scan.text and scan.confidence == 1 and not (others or scan.doubt):
+                part = self._part_of_page(problems, position)
+                if self._writing_in(part, self._places_to_answer):
+                    scans[scan.name] = replace(scan, confidence=_UNUSUAL_TICKS, region=self._stored_region(part))
+
+    def _by_problem(self, scans: Mapping[str, BoxScan]) -> list[list[BoxScan]]:
+        """Group the page's answers by their problem, from the top down."""
+        problems: dict[str, list[BoxScan]] = defaultdict(list)
+        for scan in sorted(scans.values(), key=lambda each: self._outlines[each.name].y):
+            if scan.is_answer:
+                problems[scan.name.partition(".")[0]].append(scan)
+        return list(problems.values())
+
+    def _part_of_page(self, problems: Sequence[Sequence[BoxScan]], position: int) -> Rectangle:
+        outlines = [around(self._outlines[scan.name] for scan in scans) for scans in problems]
+        return unprinted.problem_parts(self._printed_or_white(), outlines, _body(self._layout))[position]
 
     def _comb_doubts(self, inks: Mapping[str, BoxInk], readings: Mapping[str, BoxReading]) -> dict[str, str]:
         """Return why a person must see each comb however sure the network is, or "" for no reason."""
@@ -151,20 +169,29 @@ class PageBoxes:
         return doubts
 
     def _scan_of_ticks(self, ink: BoxInk) -> BoxScan:
-        """Describe a row of squares. Writing beside a ticked row may take its tick back."""
+        """Describe a row of squares. Writing on the same line as a tick may take it back."""
         box, (text, doubt, is_plain) = ink.box, read_ticks(ink)
-        if text and not doubt:
-            others = [outline(other, _TAIL) for other in self._boxes if other is not box]
-            squares = [around([cell], _TAIL) for cell in box.cells]
-            doubt = OUTSIDE if self._writing_in(_area_to_show(box, SURROUNDINGS), others + squares) else ""
         confidence = _UNUSUAL_TICKS if text and not is_plain else 1.0
-        return self._scan_of_ruled_box(ink, BoxReading(text, confidence, ()), doubt)
+        scan = self._scan_of_ruled_box(ink, BoxReading(text, confidence, ()), doubt)
+        body = _body(self._layout)
+        line = outline(box, SURROUNDINGS)._replace(x=body.x, width=body.width)
+        if text and not scan.doubt and self._writing_in(line, self._places_to_answer):
+            return replace(scan, doubt=NOTE_BESIDE, region=self._stored_region(line))
+        return scan
+
+    @cached_property
+    def _places_to_answer(self) -> list[Rectangle]:
+        """Return where ink is an answer's own: in each square or other box, and a little beyond."""
+        squares = [around([cell], _TAIL) for box in self._boxes if box.kind == "ticks" for cell in box.cells]
+        return squares + [outline(box, _TAIL) for box in self._boxes if box.kind != "ticks"]
 
     def _scan_of_ruled_box(self, ink: BoxInk, reading: BoxReading, doubt: str) -> BoxScan:
         """Describe a comb or a row of ticks. It is also doubted if it was not found, or is blank with ink near it."""
         box, text, confidence = ink.box, reading.text, reading.confidence
         margin = _NEAR if doubt == OUTSIDE else _SHOWN
-        ink_likeness = ink.likeness(text if confidence >= _CERTAIN and not doubt else "")
+        # In a likeness, a square that has since been filled in looks much like its cross.
+        is_certain = box.kind == "ticks" or (confidence >= _CERTAIN and not doubt)
+        ink_likeness = ink.likeness(text if is_certain else "")
         # An empty space with no lines round it may be a fold or a slip of paper that hides the answer.
         if not (ink.view.is_located or (text and self._registration.is_flat)):
             doubt, margin, ink_likeness = NOT_LOCATED, _NEAR, self._page_id

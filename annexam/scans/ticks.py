@@ -77,7 +77,15 @@ def _is_struck_out(ink: BoxInk, cell: Rectangle) -> bool:
     sides = (Rectangle(left, y + height / 4, CLEAR, height / 2) for left in (x - CLEAR, x + width))
     arms = _arms(ink, cell)
     level = [arm for arm in arms if abs(arm % 180 - 90) > 90 - _LEVEL]
-    return len(arms) > 4 or len(arms) > len(level) > 1 or all(ink.area_in(side) for side in sides)
+    has_level_line = len(arms) > len(level) > 1 and _has_ink_at_middle(ink, cell)
+    return len(arms) > 4 or has_level_line or all(ink.area_in(side) for side in sides)
+
+
+def _has_ink_at_middle(ink: BoxInk, cell: Rectangle) -> bool:
+    """Return whether a stroke passes through the middle of a square. The two arms of a tick pass below it."""
+    dark = ink.sharp_inside(cell)
+    row, column = (side // 2 for side in dark.shape)
+    return bool(dark[row - SCALE // 2 : row + SCALE // 2, column].max() > 0.5 * dark.max())
 
 
 def _has_unclear_mark(ink: BoxInk, cell: Rectangle, cover: float) -> bool:

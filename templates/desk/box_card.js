@@ -27,6 +27,7 @@ export class BoxCard {
       spellcheck: false,
     });
     this.input.readOnly = box.choices.length > 0;
+    this.input.style.minWidth = box.choices.length ? `${Math.max(...box.choices.map((each) => each.length)) + 1}ch` : "";
     this.input.maxLength = 200;
     this.note = el("span.note");
     this.choices = el("div.choices");

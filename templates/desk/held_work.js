@@ -165,13 +165,15 @@ function answersForm(sheet, files, onSave) {
   return form(submit, table(headings, rows), fault, send);
 }
 
-export function withheldMarks({ student, marks }, { act, settle }) {
+export function withheldMarks({ student, marks, worth }, { act, settle }) {
   const problem = marks.leave.problem;
   const reason = el("input", { value: "Your method is right after a slip", required: true });
   const award = async () => {
     const { rows } = await ask("scores");
     const removed = rows.filter((row) => row.student === student && [problem, ...marks.replaces].includes(row.target));
-    const added = [{ student, target: problem, score: String(marks.if_paid), reason: reason.value }];
+    // As a percentage, it follows a later change to the problem's points.
+    const score = `${Number(((100 * marks.if_paid) / worth).toFixed(6))}%`;
+    const added = [{ student, target: problem, score, reason: reason.value }];
     act({ action: "scores", change: { kind: "scores", added, removed } });
   };
   const stake = `${problem} earns ${points(marks.score)} now, and ${points(marks.if_paid)} with nothing withheld.`;

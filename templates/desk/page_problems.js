@@ -68,7 +68,7 @@ export function emptyBoxes(item, { settle }) {
       button("The empty boxes are blank", () => say(true)),
       button("There are answers: type them under Boxes", () => say(false)),
     ),
-    pages(item),
+    el("div.searched", {}, pages(item)),
   ];
 }
 

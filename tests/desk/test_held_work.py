@@ -7,6 +7,7 @@ from desk_samples import NAMES, Marker, grades_in, release_of
 from helpers import sample_key
 from PIL import Image
 
+from annexam.errors import AnnexamError
 from annexam.workflows.grading.grade import grade, grade_again
 from annexam.workflows.simulation.simulated_class import simulated_answers
 
@@ -154,6 +155,20 @@ def test_withheld_marks_are_awarded_or_left(tmp_path):
     assert ana.item("withheld") and ana.score("s101", "q1", str(marks["if_paid"])) == ""
     assert ana.ask("attention")["items"] == []
     assert grades_in(tmp_path)["s101"] == marks["if_paid"] > marks["score"]
+
+
+def test_a_score_that_no_longer_fits_can_be_removed_at_the_desk(tmp_path):
+    key = release_of(tmp_path, "", [("softmax/cross-entropy", 6)], {"s101": NAMES["s101"]})
+    (tmp_path / "s101.txt").write_text(simulated_answers(key, key.records, 0)[0])
+    grade(tmp_path / "release", tmp_path / "s101.txt", tmp_path / "grades")
+    assert Marker(tmp_path).score("s101", "q1", "5") == ""
+    release_of(tmp_path, "", [("softmax/cross-entropy", 3)], {"s101": NAMES["s101"]})
+    with pytest.raises(AnnexamError, match="q1 is worth 3"):
+        grades_in(tmp_path)
+    ana = Marker(tmp_path)
+    assert ana.ask("start")["left"]["attention"] == 0
+    ana.do("scores", change={"kind": "scores", "removed": ana.ask("scores")["rows"]})
+    assert grades_in(tmp_path)["s101"] == 3
 
 
 def test_work_on_other_numbers_is_graded_once_a_person_says_so(tmp_path):

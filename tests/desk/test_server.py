@@ -4,6 +4,7 @@ import socket
 import subprocess
 import sys
 import webbrowser
+from concurrent.futures import ThreadPoolExecutor
 from queue import Queue
 from urllib.parse import urlsplit
 from urllib.request import ProxyHandler, Request, build_opener, url2pathname
@@ -97,7 +98,9 @@ def test_the_browser_is_not_given_the_secret_on_its_command_line(typed, monkeypa
         assert page.parent.stat().st_mode & 0o077 == 0
     assert not page.exists()
     server.stop()
-    server.run()
+    # In a thread, since a browser's tests may have left an event loop running in this one.
+    with ThreadPoolExecutor(1) as pool:
+        pool.submit(server.run).result()
 
 
 @pytest.mark.parametrize(

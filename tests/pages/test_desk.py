@@ -4,11 +4,14 @@ import json
 from contextlib import ExitStack
 
 import pytest
-from desk_samples import MARKUP, Marker, copy_of, grades_in, paper_exam, serving, typed_homework
+from desk_samples import MARKUP, Marker, copy_of, grades_in, paper_exam, release_of, serving, typed_homework
+from helpers import sample_key
 from playwright.sync_api import expect
 
 from annexam.readers.staff.decisions import load_decisions
 from annexam.scans.model import FADED, FOLDER, INDEX
+from annexam.workflows.grading.grade import grade
+from annexam.workflows.simulation.simulated_class import simulated_answers
 
 pytestmark = pytest.mark.browser
 expect.set_options(timeout=30_000)
@@ -215,6 +218,21 @@ def test_a_page_whose_blanks_are_in_doubt_is_seen_once_and_then_typed(samples, t
     page.get_by_role("button", name="There are answers").click()
     expect(page.get_by_role("button", name="Really blank?")).to_have_count(0)
     assert "only on the paper" in Marker(folder).boxes(browses=True)[code, "q1.loss"]["doubt"]
+
+
+def test_awarded_marks_follow_a_change_of_points(tmp_path, sit_down):
+    key = release_of(tmp_path, "", [("softmax/cross-entropy", 6)], {"s101": "Ana"})
+    other = sample_key("softmax/cross-entropy")
+    work = simulated_answers(other, other.records, 0)[0].replace(other.records[0].code, key.records[0].code)
+    (tmp_path / "s101.txt").write_text(work)
+    (review,) = grade(tmp_path / "release", tmp_path / "s101.txt", tmp_path / "grades").reviews
+    page = sit_down(tmp_path, "attention")
+    page.get_by_role("button", name="Award the marks").click()
+    expect(page.get_by_text("Nothing needs attention.")).to_be_visible()
+    expect(page.get_by_role("button", name="Grade again")).to_be_visible()
+    assert grades_in(tmp_path, again=False)["s101"] == review.if_paid
+    release_of(tmp_path, "", [("softmax/cross-entropy", 12)], {"s101": "Ana"})
+    assert grades_in(tmp_path)["s101"] == pytest.approx(2 * review.if_paid, abs=2e-4)
 
 
 def test_written_answers_are_marked_by_number_keys(samples, tmp_path, sit_down, audit):

@@ -169,6 +169,16 @@ def test_other_writing_in_black_and_white_is_no_rescan(exam, rng):
     assert not is_rescan(exam.read(other), exam.read(page_with(exam, LAST)))
 
 
+def test_an_answer_that_a_person_found_elsewhere_outlives_a_rescan(exam):
+    number, paper = exam.box(LAST).page, exam.sheets[0].code
+    pages = exam.scans(changes={LAST: ""})
+    page = pages[number - 1] = replace(pages[number - 1], doubt_of_blanks=WRITTEN_ELSEWHERE)
+    found = EmptyBoxes(page.id, False, paper, number)
+    typed = BoxText(paper, LAST, "0.25", ink=exam.pile(pages, found).papers[0].boxes[LAST].scan.ink)
+    box = exam.pile(exam.scans(changes={LAST: ""}, scan="again"), found, typed).papers[0].boxes[LAST]
+    assert (box.text, box.status) == ("0.25", "reviewed")
+
+
 def test_a_person_says_once_whether_a_pages_empty_boxes_are_blank(exam):
     number, names = exam.box(LAST).page, blanks(exam, "q1")
     pages = exam.scans(changes=names)

@@ -8,6 +8,7 @@ from scanned_exams import DPI
 
 from annexam.scans.box_ink import BoxInk
 from annexam.scans.geometry import outline
+from annexam.scans.ink import is_same_ink
 from annexam.scans.model import UNANSWERED
 from annexam.scans.registration import SCALE, View
 from annexam.scans.simulation import photographed, scanned
@@ -16,7 +17,7 @@ from annexam.scans.ticks import read_ticks
 CHOICE = "q2.choice"
 # Strokes in millimetres from the top left of a square of 5.
 CROSS = [[(0.7, 0.7), (4.3, 4.4)], [(4.4, 0.6), (0.6, 4.3)]]
-TICK = [[(1, 2.5), (2.2, 4.2), (5.5, -1)]]
+TICK = [[(0.6, 2.4), (2, 4.3), (6.3, -1.3)]]
 STRIKE = [[(-1.5, 2.5), (6.5, 2.4)]]
 ZIGZAG = [[(0, 1.8), (5, 1.5), (0, 3.3), (5, 3)]]
 
@@ -65,9 +66,25 @@ def test_only_a_firm_cross_is_sure_enough_to_lose_a_mark(exam, unticked, strokes
     assert (box.confidence > 0.9) == is_plain
 
 
-@pytest.mark.parametrize("strokes", [CROSS + STRIKE, CROSS + ZIGZAG, TICK + STRIKE, CROSS + moved(CROSS, 12, 5)])
+@pytest.mark.parametrize("strokes", [CROSS + STRIKE, CROSS + ZIGZAG, TICK + STRIKE, CROSS + moved(CROSS, 90)])
 def test_a_right_cross_that_may_be_taken_back_is_shown(exam, unticked, strokes):
     assert status(exam, drawn(unticked.copy(), square(exam, True), strokes)) == "to-review"
+
+
+def test_writing_elsewhere_in_its_problem_is_seen_before_a_cross_loses_its_mark(exam, unticked):
+    cell = square(exam, False)
+    box = exam.read(drawn(unticked.copy(), cell, CROSS + moved(CROSS, 90, -15))).box(CHOICE)
+    assert not box.doubt and box.confidence < 0.9
+    assert box.region[1] < cell.y - 15
+
+
+def test_filling_in_a_cross_makes_it_other_ink(exam, unticked):
+    first, second, _ = exam.box(CHOICE).cells
+    page = drawn(drawn(unticked.copy(), first, CROSS), second, CROSS)
+    before = exam.read(page).box(CHOICE)
+    after = exam.read(drawn(page, first, [[(5 * (step % 2), step / 8) for step in range(41)]])).box(CHOICE)
+    assert (before.text, after.text) == ("A, B", "B")
+    assert not is_same_ink(before.ink, after.ink)
 
 
 def test_a_cross_on_the_letter_is_not_taken_for_a_blank(exam, unticked):

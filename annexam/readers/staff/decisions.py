@@ -71,7 +71,7 @@ class BlankPage(_Decision, frozen=True, tag="blank-page"):
 class EmptyBoxes(_Decision, frozen=True, tag="empty-boxes"):
     """Whether the boxes that look empty on a scanned page are blank. If they are not, a person reads each.
 
-    With a `paper` and its page's `number`, blanks stay blank in any other scan that finds no ink for them either.
+    With a `paper` and its page's `number`, it also holds for another scan, unless that gives new cause for doubt.
     """
 
     picture: str
