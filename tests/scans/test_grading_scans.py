@@ -144,6 +144,7 @@ def test_bad_pages_and_files_are_listed_and_stop_nothing(exam):
     Path("in/cut.jpg").write_bytes(jpeg(pages[0])[:9000])
     Path("in/cut.pdf").write_bytes(b"%PDF-1.4\nnothing more")
     Path("in/phone.heic").write_bytes(HEIC)
+    Path("in/empty.jpg").touch()
     found = statuses(exam)
     assert found["s101"] > 0
     assert found["s102"] == found["s347"] == "needs-attention"
@@ -151,6 +152,7 @@ def test_bad_pages_and_files_are_listed_and_stop_nothing(exam):
     assert "damaged" in said["cut.jpg"]
     assert "damaged" in said["cut.pdf"]
     assert "Export it as JPEG" in said["phone.heic"]
+    assert "Put a whole copy in its place" in said["empty.jpg"]
     assert said[f"scans.pdf, page {len(pages) - 1}"] == "A blank page."
     assert "No corner code" in said[f"scans.pdf, page {len(pages)}"]
     report = Path("out/report.html").read_text()

@@ -25,10 +25,11 @@ from annexam.readers.answers.rows import read_rows, size_needed
 from annexam.readers.answers.written import passages
 from annexam.readers.formats.text import binary_kind, decode_with_guess, quoted
 
-__all__ = ["ON_PAPER", "AnswerCollector", "AnswerFile", "AnswerNames", "read_answers"]
+__all__ = ["EMPTY_FILE", "ON_PAPER", "AnswerCollector", "AnswerFile", "AnswerNames", "read_answers"]
 
 # What stands for a written answer that is in handwriting.
 ON_PAPER = "(written on paper)"
+EMPTY_FILE = "This file is empty."
 
 _ZonedTime = Annotated[datetime, msgspec.Meta(tz=True)]
 _MOST_NOTES = 50
@@ -210,7 +211,7 @@ class AnswerCollector:
             example = self.names.names[0] if self.names.names else "name"
             found = f'No line such as "{example} = 0.5" was found{first}.'
             file.is_other_text = any(map(str.strip, lines))
-            file.problem = found if file.is_other_text or file.unread else "This file is empty."
+            file.problem = found if file.is_other_text or file.unread else EMPTY_FILE
         return file
 
     def _take_second_look(self, lines: Sequence[str]) -> None:

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 import msgspec
 
 from annexam.course.people.names import some_of
-from annexam.readers.answers.answer_file import AnswerFile, AnswerNames
+from annexam.readers.answers.answer_file import EMPTY_FILE, AnswerFile, AnswerNames
 from annexam.readers.answers.merging import lost_work, merge
 from annexam.readers.answers.unread import doubt_of_reading, not_overridden, unread_beside, unreadable_answers
 from annexam.readers.formats.text import quoted
@@ -74,6 +74,8 @@ def fault_of(found: Found, owner: Owner) -> str:
 def _next_step(found: Found) -> str:
     if found.claims:
         return f"Correct the row in the table and grade again, {_OR_OVERRIDE}"
+    if found.file.problem == EMPTY_FILE:
+        return f"Put a whole copy in its place and grade again, {_OR_OVERRIDE}"
     return f"Put the student's answers in a plain text file in its place and grade again, {_OR_OVERRIDE}"
 
 
