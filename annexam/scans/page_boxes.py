@@ -6,28 +6,30 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
+from itertools import zip_longest
 from typing import NamedTuple
 
 import numpy as np
 from msgspec.structs import replace
 from PIL import Image
 
-from annexam.course.exams.paper_layout import CODE_INSET, CODE_SIDE, ID_BOX, NAME_BOX, Box, PaperLayout, Rectangle
+from annexam.course.exams.paper_layout import ID_BOX, NAME_BOX, Box, PaperLayout, Rectangle
 from annexam.handwriting.reading import ACCEPT_BLANK, BoxReading, Grammar, read_boxes
 from annexam.readers.answers.answer_file import ON_PAPER
 from annexam.scans import unprinted
 from annexam.scans.box_ink import CORRECTED, OUTSIDE, BoxInk
 from annexam.scans.geometry import around, outline, overlap
-from annexam.scans.greyscale import grown
-from annexam.scans.ink import ROUGHLY_PLACED, likeness
+from annexam.scans.long_strokes import CROSSED_OUT
 from annexam.scans.model import FADED, NOT_LOCATED, UNANSWERED, WRITTEN_ELSEWHERE, BoxKind, BoxScan
 from annexam.scans.odd_cells import OVERWRITTEN, SQUEEZED_SIGN, Digit, has_squeezed_sign, overwritten
+from annexam.scans.page_writing import PageWriting
 from annexam.scans.registration import CLEAR, SURROUNDINGS, Registration
 from annexam.scans.ticks import read_ticks
 
 NEAR_BLANK = "The box looks empty, but there is ink in it or near it."
 NOTE_BESIDE = "There is writing beside the squares."
 GAP = "A cell between two digits looks empty, but may be meant for a point."
+LEADING_ZERO = "It starts with 0 and another digit, so it may be two answers, or have lost its point."
 
 # Millimetres round an empty box in which writing may be its answer, and round any box that a person is shown.
 _NEAR, _SHOWN = 12.0, 3.0
@@ -35,12 +37,8 @@ _NEAR, _SHOWN = 12.0, 3.0
 _BESIDE = 7.0
 # Millimetres between two combs that are too few to hold a sign.
 _GAP = 4.5
-# Millimetres at the sides of a page that are not searched for writing.
-_EDGE = 9.0
 # Millimetres that are shown after the last tick box, for its word.
 _LABEL = 18.0
-# Square millimetres of ink that are more than dirt, where the print is subtracted.
-_WRITING = 3.0
 # Millimetres round a square in which ink may be the tail of its tick.
 _TAIL = 2.0
 # The confidence in ticks that are not plain: enough to earn a mark, and too little to lose one.
@@ -69,9 +67,9 @@ class PageBoxes:
         registration: Registration,
         printed: Callable[[], Image.Image | None],
     ) -> None:
-        self._page_id, self._layout = page_id, layout
+        self._page_id = page_id
         self._boxes, self._registration = layout.on_page(number), registration
-        self._printed = printed
+        self._printed, self._writing = printed, PageWriting(layout, registration, printed)
         self._outlines = {box.name: outline(box) for box in self._boxes}
 
     def read(self, is_two_tone: bool) -> BoxesRead:
@@ -91,8 +89,12 @@ class PageBoxes:
                 scans[box.name] = self._scan_of_ticks(inks[box.name])
             else:
                 scans[box.name] = self._scan_of_open_space(box)
-        self._look_round_choices(scans)
-        doubt = self._look_round_blanks(scans, is_two_tone)
+        doubt = ""
+        for names, part in self._problems(scans):
+            self._look_for_crossing_out(scans, names, part)
+            self._look_round_choice(scans, names, part)
+            self._look_under_frames(scans, names, part)
+            doubt = self._look_round_blanks(scans, names, part, is_two_tone) or doubt
         if is_two_tone and any(scans[name].is_empty and ink.has_trace for name, ink in inks.items() if name != ID_BOX):
             doubt = FADED
         # Ink on print, such as a ring round an option, and pencil on a frame's dotted lines are easily missed.
@@ -100,47 +102,66 @@ class PageBoxes:
             doubt = doubt or UNANSWERED
         return BoxesRead(tuple(scans.values()), doubt)
 
-    def _look_round_blanks(self, scans: dict[str, BoxScan], is_two_tone: bool) -> str:
-        """Look for the answers of each problem that is mostly blank, and return any doubt of the page's blanks.
+    def _problems(self, scans: Mapping[str, BoxScan]) -> list[tuple[list[str], Rectangle]]:
+        """Return the names of each problem's answers and its part of the page, from the top down."""
+        problems: dict[str, list[str]] = defaultdict(list)
+        for name in sorted(scans, key=lambda name: self._outlines[name].y):
+            if scans[name].is_answer:
+                problems[name.partition(".")[0]].append(name)
+        parts = self._writing.parts([around(self._outlines[name] for name in names) for names in problems.values()])
+        return list(zip(problems.values(), parts, strict=True))
 
-        If writing is found for a problem that has only one box, that box is changed in `scans` to show it.
-        """
-        doubt = ""
-        for position, own in enumerate(problems := self._by_problem(scans)):
-            if not _is_mostly_blank(own):
-                continue
-            part = self._part_of_page(problems, position)
-            ink = self._writing_in(part, [outline(box, 1) for box in self._boxes])
-            if ink and len(own) == 1:
-                found = replace(own[0], ink=ink, region=self._stored_region(part))
-                is_written = found.kind == "written"
-                scans[found.name] = replace(found, text=ON_PAPER) if is_written else replace(found, doubt=NEAR_BLANK)
-            elif ink or is_two_tone:
-                doubt = FADED if is_two_tone else WRITTEN_ELSEWHERE
-        return doubt
+    def _look_for_crossing_out(self, scans: dict[str, BoxScan], names: Sequence[str], part: Rectangle) -> None:
+        """Doubt each answer of a problem that is crossed out. Crossing out the working below it takes nothing back."""
+        boxes = around((self._outlines[name] for name in names), _SHOWN)
+        question = part._replace(height=max(boxes.height, boxes.y + boxes.height - part.y))
+        answered = [name for name in names if scans[name].kind != "written" and not scans[name].is_empty]
+        cells = [around(box.cells) for box in self._boxes if box.kind != "ticks"]
+        if answered and self._writing.is_crossed_out(question, cells):
+            for name in answered:
+                if scans[name].doubt != NOT_LOCATED:
+                    scans[name] = replace(scans[name], doubt=CROSSED_OUT)
 
-    def _look_round_choices(self, scans: dict[str, BoxScan]) -> None:
-        """Change in `scans` each plain cross that is its problem's only answer, if the problem has other writing.
+    def _look_round_choice(self, scans: dict[str, BoxScan], names: Sequence[str], part: Rectangle) -> None:
+        """Trust a plain cross less if it is its problem's only answer, and the problem has other writing.
 
         That may be working or a correction. A person sees it before the cross loses a mark.
         """
-        for position, (scan, *others) in enumerate(problems := self._by_problem(scans)):
-            if scan.kind == "ticks" and scan.text and scan.confidence == 1 and not (others or scan.doubt):
-                part = self._part_of_page(problems, position)
-                if self._writing_in(part, self._places_to_answer):
-                    scans[scan.name] = replace(scan, confidence=_UNUSUAL_TICKS, region=self._stored_region(part))
+        scan = scans[names[0]]
+        is_plain = scan.kind == "ticks" and scan.text and scan.confidence == 1 and not scan.doubt
+        if is_plain and len(names) == 1 and self._writing.extent_in(part, self._places_to_answer):
+            scans[scan.name] = replace(scan, confidence=_UNUSUAL_TICKS, region=self._stored_region(part))
 
-    def _by_problem(self, scans: Mapping[str, BoxScan]) -> list[list[BoxScan]]:
-        """Group the page's answers by their problem, from the top down."""
-        problems: dict[str, list[BoxScan]] = defaultdict(list)
-        for scan in sorted(scans.values(), key=lambda each: self._outlines[each.name].y):
-            if scan.is_answer:
-                problems[scan.name.partition(".")[0]].append(scan)
-        return list(problems.values())
+    def _look_under_frames(self, scans: dict[str, BoxScan], names: Sequence[str], part: Rectangle) -> None:
+        """Show a written answer with whatever is written between its frame and the next box or problem."""
+        for name, following in zip_longest(names, names[1:]):
+            if scans[name].kind == "written" and scans[name].text:
+                frame = around([self._outlines[name]], _NEAR)
+                end = self._outlines[following].y if following else part.y + part.height
+                under = part._replace(y=frame.y, height=max(end - frame.y, frame.height))
+                if more := self._writing.extent_in(under, self._places_to_answer):
+                    shown = around([self._outlines[name], more], _SHOWN)
+                    scans[name] = replace(scans[name], region=self._stored_region(shown))
 
-    def _part_of_page(self, problems: Sequence[Sequence[BoxScan]], position: int) -> Rectangle:
-        outlines = [around(self._outlines[scan.name] for scan in scans) for scans in problems]
-        return unprinted.problem_parts(self._printed_or_white(), outlines, _body(self._layout))[position]
+    def _look_round_blanks(
+        self, scans: dict[str, BoxScan], names: Sequence[str], part: Rectangle, is_two_tone: bool
+    ) -> str:
+        """Look for the answers to a problem's empty boxes, and return any doubt of the page's blanks.
+
+        If writing is found for a problem that has only one box, that box shows it.
+        """
+        own = [scans[name] for name in names]
+        if not any(scan.is_empty for scan in own):
+            return ""
+        ink = self._writing.likeness_in(part, [outline(box, 1) for box in self._boxes])
+        if ink and len(own) == 1:
+            found = replace(own[0], ink=ink, region=self._stored_region(part))
+            is_written = found.kind == "written"
+            scans[found.name] = replace(found, text=ON_PAPER) if is_written else replace(found, doubt=NEAR_BLANK)
+            return ""
+        if is_two_tone and 2 * sum(not scan.text for scan in own) >= len(own):
+            return FADED
+        return WRITTEN_ELSEWHERE if ink else ""
 
     def _comb_doubts(self, inks: Mapping[str, BoxInk], readings: Mapping[str, BoxReading]) -> dict[str, str]:
         """Return why a person must see each comb however sure the network is, or "" for no reason."""
@@ -164,6 +185,8 @@ class PageBoxes:
                     doubts[name] = SQUEEZED_SIGN
                 elif _has_gap_for_a_point(reading):
                     doubts[name] = GAP
+                elif re.match(r"[-+]?0\d", reading.text):
+                    doubts[name] = LEADING_ZERO
         for name in overwritten(digits):
             doubts[name] = doubts[name] or OVERWRITTEN
         return doubts
@@ -173,10 +196,12 @@ class PageBoxes:
         box, (text, doubt, is_plain) = ink.box, read_ticks(ink)
         confidence = _UNUSUAL_TICKS if text and not is_plain else 1.0
         scan = self._scan_of_ruled_box(ink, BoxReading(text, confidence, ()), doubt)
-        body = _body(self._layout)
+        body = self._writing.body
         line = outline(box, SURROUNDINGS)._replace(x=body.x, width=body.width)
-        if text and not scan.doubt and self._writing_in(line, self._places_to_answer):
-            return replace(scan, doubt=NOTE_BESIDE, region=self._stored_region(line))
+        if text and not scan.doubt and (note := self._writing.extent_in(line, self._places_to_answer)):
+            # The note may stand partly above or below the line.
+            shown = around([_area_to_show(box, 0), note], SURROUNDINGS)
+            return replace(scan, doubt=NOTE_BESIDE, region=self._stored_region(shown))
         return scan
 
     @cached_property
@@ -219,29 +244,18 @@ class PageBoxes:
         others = [area for name, area in self._outlines.items() if name != ink.box.name and overlap(area, near)]
         return ink.has_writing_beside(others, lambda area: unprinted.print_round_box(self._printed(), area))
 
-    def _printed_or_white(self) -> Image.Image:
-        """Return the page as printed, or a white one if that is lost. Print then counts as writing, and is shown."""
-        size = round(self._layout.width * unprinted.SCALE), round(self._layout.height * unprinted.SCALE)
-        return self._printed() or Image.new("L", size, 255)
-
     def _scan_of_open_space(self, box: Box) -> BoxScan:
         """Describe the space for a written answer, a name or an id in letters. Only a person can read it."""
         area = outline(box, _SHOWN)
-        ink = self._writing_in(area)
+        ink = self._writing.likeness_in(area)
         if not ink and box.name not in (ID_BOX, NAME_BOX) and (ink := self._writing_near(box)):
             area = outline(box, _NEAR)
         kind: BoxKind = "id" if box.name == ID_BOX else "written"
         return BoxScan(box.name, kind, ON_PAPER if ink else "", 1.0, ink, self._stored_region(area))
 
     def _writing_near(self, box: Box) -> str:
-        return self._writing_in(outline(box, _NEAR), [outline(other, 1) for other in self._boxes if other is not box])
-
-    def _writing_in(self, area: Rectangle, apart_from: Sequence[Rectangle] = ()) -> str:
-        """Return the likeness of what is written in an area, or "" if nothing is."""
-        inked, sure = unprinted.unprinted_ink(self._registration, self._printed_or_white(), area, apart_from)
-        if np.count_nonzero(inked) <= _WRITING * unprinted.SCALE**2:
-            return ""
-        return likeness(inked & sure, grown(inked, 1), unprinted.SCALE, ROUGHLY_PLACED)
+        others = [outline(other, 1) for other in self._boxes if other is not box]
+        return self._writing.likeness_in(outline(box, _NEAR), others)
 
     def _stored_region(self, area: Rectangle) -> tuple[float, float, float, float]:
         """Move an area so that the whole page's homography finds it on curled paper, since only that one is stored."""
@@ -282,11 +296,6 @@ def _is_just_after(comb: Rectangle, before: Rectangle) -> bool:
     return abs(before.y - comb.y) < before.height / 2 and 0 < comb.x - before.x - before.width < _GAP
 
 
-def _is_mostly_blank(problem: Sequence[BoxScan]) -> bool:
-    """Return whether at least half of a problem's boxes read as blank, and one of them is surely empty."""
-    return 2 * sum(not scan.text for scan in problem) >= len(problem) and any(scan.is_empty for scan in problem)
-
-
 def _area_to_show(box: Box, margin: float) -> Rectangle:
     """Return a box with a margin, and with room for the last tick's word or for a sign beside a comb."""
     area = outline(box, margin)
@@ -294,9 +303,3 @@ def _area_to_show(box: Box, margin: float) -> Rectangle:
         return area._replace(width=area.width + _LABEL)
     more = max(0.0, _BESIDE - margin)
     return area._replace(x=area.x - more, width=area.width + 2 * more)
-
-
-def _body(layout: PaperLayout) -> Rectangle:
-    """Return the page between its head and foot, without the edges, where a scanner leaves shadows."""
-    top = CODE_INSET + CODE_SIDE + 2
-    return Rectangle(_EDGE, top, layout.width - 2 * _EDGE, layout.height - 2 * top)

@@ -13,6 +13,8 @@ from annexam.scans.registration import CLEAR, SCALE
 
 # The least and the most of a square's inside that a tick covers, and the least that filling it in does.
 _LEAST_TICK, _MOST_TICK, _LEAST_FILLED = 0.08, 0.62, 0.85
+# In millimetres.
+_SHORTEST_TICK = 2.0
 # A mark's arms are found where they pass a ring of this radius in millimetres.
 _RING, _DIRECTIONS = 1.5, np.arange(0, 360, 5)
 # The share of a mark's darkness below which the paper is clear, and the degrees within which an arm is level.
@@ -44,7 +46,8 @@ def read_ticks(ink: BoxInk) -> Ticks:
         return Ticks(text, "A box is filled in or scribbled over, which may take a tick back.")
     if len(ticked) > 1 and not box.several:
         return Ticks(text, "More than one box is ticked.")
-    if any(_has_unclear_mark(ink, cell, cover) for cell, cover in covers.items()):
+    is_unclear = any(_has_unclear_mark(ink, cell, cover) for cell, cover in covers.items())
+    if is_unclear or any(_is_dot(ink, cell) or _is_passed_through(ink, cell) for cell in ticked):
         return Ticks(text, "A box is circled, or has a mark that is no clear tick.")
     if peaks and min(peaks) < _GHOST * max(peaks):
         return Ticks(text, "One tick is far fainter than another, so it may have been rubbed out.")
@@ -79,6 +82,19 @@ def _is_struck_out(ink: BoxInk, cell: Rectangle) -> bool:
     level = [arm for arm in arms if abs(arm % 180 - 90) > 90 - _LEVEL]
     has_level_line = len(arms) > len(level) > 1 and _has_ink_at_middle(ink, cell)
     return len(arms) > 4 or has_level_line or all(ink.area_in(side) for side in sides)
+
+
+def _is_dot(ink: BoxInk, cell: Rectangle) -> bool:
+    """Return whether a mark is so small that the pen may only have rested there."""
+    dark = ink.sharp_inside(cell)
+    return bool(np.ptp(np.argwhere(dark >= 0.5 * dark.max()), axis=0).max() < _SHORTEST_TICK * SCALE)
+
+
+def _is_passed_through(ink: BoxInk, cell: Rectangle) -> bool:
+    """Return whether a mark that is no cross goes on both above and below its square."""
+    x, y, width, height = around([cell], CLEAR)
+    ends = (Rectangle(x, top, width, CLEAR) for top in (y, y + height - CLEAR))
+    return all(ink.area_in(end) for end in ends) and not _is_cross(_arms(ink, cell))
 
 
 def _has_ink_at_middle(ink: BoxInk, cell: Rectangle) -> bool:

@@ -36,6 +36,7 @@ class UnprintedInk(NamedTuple):
 
     inked: Mask
     sure: Mask
+    with_print: Mask
 
 
 def printed_page(pdf: Path, code: PageCode) -> Image.Image | None:
@@ -99,7 +100,7 @@ def unprinted_ink(
         ]
     )
     heavy = dark > 0.5 * dark[inked & ~hidden].max(initial=0)
-    return UnprintedInk(inked & ~hidden, heavy & ~grown(hidden, _SLACK))
+    return UnprintedInk(inked & ~hidden, heavy & ~grown(hidden, _SLACK), inked)
 
 
 def _print_mask(printed: Image.Image, left: int, top: int, width: int, height: int) -> Mask:

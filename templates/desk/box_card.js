@@ -29,6 +29,7 @@ export class BoxCard {
     this.input.readOnly = box.choices.length > 0;
     this.input.style.minWidth = box.choices.length ? `${Math.max(...box.choices.map((each) => each.length)) + 1}ch` : "";
     this.input.maxLength = 200;
+    this.input.oninput = () => (this.isEdited = this.input.value !== "");
     this.note = el("span.note");
     this.choices = el("div.choices");
     const crop = button(this.image ?? "Read it from the whole page.", onPage, "button.picture");
@@ -47,6 +48,7 @@ export class BoxCard {
   /** Forget what was typed and not confirmed. */
   reset() {
     this.input.value = this.box.text;
+    this.isEdited = false;
     this.input.placeholder = this.box.is_unreadable
       ? "unreadable"
       : this.image || this.box.status === "reviewed"
@@ -69,6 +71,7 @@ export class BoxCard {
     if (choice === undefined) return false;
     const picked = several ? choices.filter((each) => this.picked.includes(each) !== (each === choice)) : [choice];
     this.input.value = picked.join(", ");
+    this.isEdited = picked.length > 0;
     this.showChoices();
     return true;
   }

@@ -172,6 +172,11 @@ export function boxesView({ updateGrades }) {
     const key = event.key.toLowerCase();
     const isForControl = event.target.matches("button") && (key === "enter" || key === " ");
     if (isForControl || (isTyping(event) && !event.target.matches(".reading"))) return false;
+    if (key === " " && queue.current && cardOf(queue.current).isEdited) {
+      // The rest of "21 18" must not go into the next box.
+      say("Type no spaces. For two answers in one box, press U. To blank it, press Escape first.");
+      return queue.current.choices.length > 0;
+    }
     if (KEYS[key]) {
       // A key that is held down must not confirm a row of boxes.
       if (!event.repeat || key.startsWith("arrow")) KEYS[key][2]();

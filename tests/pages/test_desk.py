@@ -118,6 +118,20 @@ def test_boxes_are_confirmed_corrected_and_undone_while_the_desk_cannot_be_reach
     assert audit(page) == []
 
 
+def test_a_space_in_what_is_typed_decides_no_box(samples, tmp_path, sit_down):
+    folder = misread(samples, tmp_path, lambda student, _: {"doubt": "Faint."} if student == "s101" else {})
+    page, (code, written) = sit_down(folder, "boxes"), samples[2]["s101"]
+    at_box(page, "q1.exp1")
+    page.keyboard.type(f"{written['q1.exp1']} or 18\n")
+    expect(page.locator("#news")).to_contain_text("not a number")
+    at_box(page, "q1.exp1")
+    page.keyboard.press("Escape")
+    page.keyboard.press("Space")
+    at_box(page, "q1.exp2")
+    saved(page)
+    assert readings(folder, code) == {"q1.exp1": ""}
+
+
 def test_boxes_that_a_correction_settles_leave_the_queue_and_nothing_moves(samples, tmp_path, sit_down):
     spoilt = {"q1.exp1": "1.5000", "q1.exp2": "2.5000", "q1.exp3": "4.0000"}
     changes = {("s404", name): {"text": text} for name, text in spoilt.items()}

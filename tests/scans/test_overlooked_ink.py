@@ -12,10 +12,11 @@ from annexam.readers.staff.decisions import BlankPage, BoxText, EmptyBoxes
 from annexam.scans.box_ink import OUTSIDE
 from annexam.scans.doubles import is_rescan
 from annexam.scans.geometry import around, outline
+from annexam.scans.long_strokes import CROSSED_OUT
 from annexam.scans.model import FADED, WRITTEN_ELSEWHERE
 from annexam.scans.odd_cells import OVERWRITTEN, SQUEEZED_SIGN, Digit, has_squeezed_sign, overwritten
 from annexam.scans.page import PageReader
-from annexam.scans.page_boxes import GAP
+from annexam.scans.page_boxes import GAP, LEADING_ZERO
 from annexam.scans.simulation import photographed, scanned
 from annexam.workflows.paper.marking import _differs_only_in_sign
 from annexam.workflows.simulation.simulated_exam import in_pixels
@@ -137,6 +138,51 @@ def test_a_blank_problem_is_doubted_only_if_its_part_of_the_page_has_writing(exa
         assert not doubts(read) and not read.doubt_of_blanks
     x, y, _, height = outline(exam.box(LAST))
     assert exam.read(scanned(write(page, "0.25", x, y + height + 20, rng), rng)).doubt_of_blanks == WRITTEN_ELSEWHERE
+
+
+def test_one_empty_box_is_doubted_if_its_answer_may_be_in_the_working(exam, rng):
+    page = page_with(exam, LAST, {LAST: ""})
+    assert not exam.read(scanned(page, rng)).doubt_of_blanks
+    x, y, _, height = outline(exam.box(LAST))
+    assert exam.read(scanned(write(page, "0.25", x, y + height + 20, rng), rng)).doubt_of_blanks == WRITTEN_ELSEWHERE
+
+
+def curve(page, start, end):
+    along = np.linspace(0, 1, 30)[:, None]
+    points = start + along * np.subtract(end, start) + 3 * np.sin(np.pi * along) * (0, 1)
+    ImageDraw.Draw(page).line((points * DPI / 25.4).ravel().tolist(), 60, 3)
+    return page
+
+
+@pytest.mark.parametrize("distort", [scanned, photographed])
+@pytest.mark.parametrize("ends", [(20, 170), (120, 90)])
+def test_a_stroke_across_a_problem_shows_all_its_boxes_though_it_touches_none(exam, rng, distort, ends):
+    own = [name for name in exam.answers(0) if name.startswith("q1.")]
+    top = min(outline(exam.box(name)).y for name in own)
+    page = curve(page_with(exam, LAST), (ends[0], top - 50), (ends[1], top - 10))
+    assert doubts(exam.read(distort(page, rng))) == dict.fromkeys(own, CROSSED_OUT)
+
+
+def test_crossed_out_working_and_figures_on_the_diagram_take_nothing_back(exam, rng):
+    x, y, _, height = outline(exam.box(LAST))
+    page = curve(page_with(exam, LAST), (x, y + height + 8), (x + 80, y + height + 30))
+    top = min(outline(exam.box(name)).y for name in exam.answers(0) if name.startswith("q1."))
+    for step in range(4):
+        write(page, "0.2748", 50 + 15 * step, top - 55 + 9 * step, rng)
+    assert not doubts(exam.read(scanned(page, rng)))
+
+
+def test_a_written_answer_is_shown_with_what_runs_on_under_its_frame(exam, rng):
+    x, y, _, height = outline(exam.box("q3.text"))
+    page, foot = page_with(exam, "q3.text", {"q3.text": "words"}), y + height
+    _, top, _, shown = exam.read(scanned(page, rng)).box("q3.text").region
+    assert top + shown < foot + 4
+    _, top, _, shown = exam.read(scanned(write(page, "888", x + 20, foot + 18, rng), rng)).box("q3.text").region
+    assert top < y and top + shown > foot + 25
+
+
+def test_a_zero_before_another_digit_is_shown(exam, rng):
+    assert doubts(exam.read(scanned(page_with(exam, LAST, {LAST: "01"}), rng))) == {LAST: LEADING_ZERO}
 
 
 @pytest.mark.parametrize(("name", "down"), [("q2.choice", -24), ("q3.text", 25)])

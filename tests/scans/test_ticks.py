@@ -71,6 +71,16 @@ def test_a_right_cross_that_may_be_taken_back_is_shown(exam, unticked, strokes):
     assert status(exam, drawn(unticked.copy(), square(exam, True), strokes)) == "to-review"
 
 
+@pytest.mark.parametrize("stroke", [[(-3, 8), (8, -3)], [(1.5, -3), (3.5, 8)], [(-4, 4.5), (45, -25)]])
+def test_a_line_that_passes_through_the_right_square_is_no_tick(exam, unticked, stroke):
+    assert status(exam, drawn(unticked.copy(), square(exam, True), [stroke])) == "to-review"
+
+
+def test_a_dot_in_the_right_square_is_no_tick(exam, unticked):
+    dot = [[(1.9, 1.9 + step / 10), (3.1, 1.9 + step / 10)] for step in range(13)]
+    assert status(exam, drawn(unticked.copy(), square(exam, True), dot)) == "to-review"
+
+
 def test_writing_elsewhere_in_its_problem_is_seen_before_a_cross_loses_its_mark(exam, unticked):
     cell = square(exam, False)
     box = exam.read(drawn(unticked.copy(), cell, CROSS + moved(CROSS, 90, -15))).box(CHOICE)

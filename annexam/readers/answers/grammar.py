@@ -156,7 +156,7 @@ GRAMMAR: dict[str, Any] = {
     "choice": _CHOICE,
     # Rewrites the answer to a multiple-choice question as its letters alone.
     "options": _OPTIONS,
-    "notOneOption": "Write one letter, from A to ",
+    "notOneOption": "Choose one letter, from A to ",
     "notOptions": "Write letters, such as A, C. They go from A to ",
     # What may stand for the one choice that starts with it. "no" is not the beginning of NOR.
     "beginning": "^(?!no$|yes$)[a-z]{2,}$",
