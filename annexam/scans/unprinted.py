@@ -20,9 +20,9 @@ from annexam.scans.registration import SURROUNDINGS, Registration
 
 # Pixels to the millimetre.
 SCALE = 3
-# Paper bends, so each stretch of an area is laid on the print by itself. These are pixels: its width, how far it is
+# Paper bends, so each tile of an area is laid on the print by itself. These are pixels: its side, how far it is
 # moved, and how far its print may then still be out.
-_STRETCH, _SEARCH, _SLACK = 150, 6, 3
+_TILE, _SEARCH, _SLACK = 150, 6, 3
 # Every other offset within the search, the smallest move first.
 _SHIFTS = sorted(product(range(0, 2 * _SEARCH + 1, 2), repeat=2), key=lambda at: math.dist(at, (_SEARCH, _SEARCH)))
 _PALEST_PRINT = 245
@@ -93,12 +93,10 @@ def unprinted_ink(
         is_print[first_row:last_row, first_column:last_column] = True
     is_print = grown(is_print, _SLACK)
     inked = strokes(dark, np.ones_like(dark, dtype=bool), faintest_ink(dark))
-    hidden = np.hstack(
-        [
-            _aligned(is_print[:, start : start + _STRETCH + 2 * _SEARCH], inked[:, start : start + _STRETCH])
-            for start in range(0, width, _STRETCH)
-        ]
-    )
+    hidden = np.empty_like(inked)
+    for top, left in product(range(0, height, _TILE), range(0, width, _TILE)):
+        tile = np.s_[top : top + _TILE, left : left + _TILE]
+        hidden[tile] = _aligned(is_print[top:, left:], inked[tile])
     heavy = dark > 0.5 * dark[inked & ~hidden].max(initial=0)
     return UnprintedInk(inked & ~hidden, heavy & ~grown(hidden, _SLACK), inked)
 
@@ -110,6 +108,12 @@ def _print_mask(printed: Image.Image, left: int, top: int, width: int, height: i
 
 def _aligned(is_print: Mask, inked: Mask) -> Mask:
     """Return the part of `is_print` that covers the most ink. It is shifted no further than need be."""
-    rows, columns = np.nonzero(inked)
-    top, left = max(_SHIFTS, key=lambda shift: np.count_nonzero(is_print[rows + shift[0], columns + shift[1]]))
-    return is_print[top : top + inked.shape[0], left : left + inked.shape[1]]
+    height, width = inked.shape
+    best, most, total = is_print[:height, :width], -1, np.count_nonzero(inked)
+    for top, left in _SHIFTS:
+        shifted = is_print[top : top + height, left : left + width]
+        if (covered := int(np.count_nonzero(shifted & inked))) > most:
+            best, most = shifted, covered
+        if most == total:
+            break
+    return best
