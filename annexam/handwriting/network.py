@@ -1,4 +1,4 @@
-"""The convolutional network, in NumPy. benchmarks/handwriting/train.py makes its weights."""
+"""The two convolutional networks, in NumPy. benchmarks/handwriting/train.py makes their weights."""
 
 from functools import cache
 from pathlib import Path
@@ -14,9 +14,10 @@ UNREADABLE = "?"
 CHARACTERS = (*"0123456789", "-", "+", ".", ",", "", UNREADABLE)
 # A digit is alone in its cell, or has a point squeezed in after or before it.
 SQUEEZED = ("{}", "{}.", ".{}")
-# Each convolution's kernel size, stride and channels.
-CONVOLUTIONS = ((5, 2, 32), (3, 1, 32), (3, 2, 64), (3, 1, 64), (3, 2, 128), (3, 1, 128))
-WEIGHTS = Path(__file__).with_name("weights.npz")
+# Each convolution's kernel size and stride.
+CONVOLUTIONS = ((5, 2), (3, 1), (3, 2), (3, 1), (3, 2), (3, 1))
+# The first network sees every cell, and the second those that are doubtful. They were trained apart.
+FIRST, SECOND = Path(__file__).with_name("first.npz"), Path(__file__).with_name("second.npz")
 
 _DOUBTFUL = 0.99  # a cell is doubtful if no character is this likely
 _BATCH = 16  # so that a layer's patches stay in the processor's cache
@@ -30,31 +31,28 @@ class Probabilities(NamedTuple):
 
 
 @cache
-def _weights() -> dict[str, Floats]:
-    with np.load(WEIGHTS) as stored:
+def _weights(network: Path) -> dict[str, Floats]:
+    with np.load(network) as stored:
         return {name: stored[name].astype(np.float32) for name in stored.files}
 
 
 def classify_carefully(views: Floats, measures: Floats) -> Probabilities:
-    """Classify each cell. A doubtful one is classified twice more, shifted a pixel each way, and gets the mean."""
-    first = classify(views, measures)
+    """Classify each cell. A doubtful one gets the mean of both networks' probabilities."""
+    first = classify(FIRST, views, measures)
     doubtful = np.flatnonzero(first.characters.max(axis=1) < _DOUBTFUL)
-    padded = np.pad(views[doubtful], ((0, 0), (1, 1), (1, 1)))
-    shifted = np.concatenate([padded[:, 2:, 2:], padded[:, :-2, :-2]])
-    again = classify(shifted, np.tile(measures[doubtful], (2, 1)))
-    for table, more in zip(first, again, strict=True):
-        second, third = np.split(more, 2)
-        table[doubtful] = (table[doubtful] + second + third) / 3
+    second = classify(SECOND, views[doubtful], measures[doubtful])
+    for table, other in zip(first, second, strict=True):
+        table[doubtful] = (table[doubtful] + other) / 2
     return first
 
 
-def classify(views: Floats, measures: Floats) -> Probabilities:
-    """Run the network once on the views and measures that `cells.prepare` made."""
-    weights = _weights()
+def classify(network: Path, views: Floats, measures: Floats) -> Probabilities:
+    """Run one network on the views and measures that `cells.prepare` made."""
+    weights = _weights(network)
     features = np.empty((len(views), len(weights["hidden"])), np.float32)
     for start in range(0, len(views), _BATCH):
         layer = views[start : start + _BATCH, :, :, None]
-        for index, (size, stride, _) in enumerate(CONVOLUTIONS):
+        for index, (size, stride) in enumerate(CONVOLUTIONS):
             layer = _convolve(layer, weights[f"kernel{index}"], weights[f"bias{index}"], size, stride)
         features[start : start + _BATCH] = layer.reshape(len(layer), -1)
     hidden = np.maximum(features @ weights["hidden"] + measures @ weights["measures"] + weights["hidden_bias"], 0)

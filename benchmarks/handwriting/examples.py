@@ -62,40 +62,40 @@ class Examples:
         self.picture_digits = np.concatenate([picture_digits, bitmap_digits.repeat(_MAP_REPEATS)])
         mnist = glyphs.mnist_clouds(rng)
         collections = [
-            Collection(*mnist, share=0.38),
-            Collection(*glyphs.regional_clouds(*mnist, rng), share=0.06),
-            Collection(*glyphs.form_clouds(DIGITS, 120_000, rng), share=0.30),
-            Collection(*glyphs.pen_digit_clouds(rng), share=0.18),
-            Collection(*glyphs.font_clouds(DIGITS, rng), share=0.08),
-            Collection(glyphs.clouds_of_bitmaps(bitmaps > 127, rng), bitmap_digits, share=0.04),
+            Collection(*mnist, share=0.32),
+            Collection(*glyphs.regional_clouds(*mnist, rng), share=0.07),
+            Collection(*glyphs.form_clouds(DIGITS, 300_000, rng), share=0.33),
+            Collection(*glyphs.pen_digit_clouds(rng), share=0.17),
+            Collection(*glyphs.font_clouds(DIGITS, sources.FONTS + sources.DIGIT_FONTS, rng), share=0.1),
+            Collection(glyphs.clouds_of_bitmaps(bitmaps > 127, rng), bitmap_digits, share=0.03),
         ]
         self.clouds = np.concatenate([each.clouds for each in collections])
         self.digits = np.concatenate([each.digits for each in collections])
         chances = [np.full(len(each.digits), each.share / len(each.digits)) for each in collections]
         self.shares = np.cumsum(np.concatenate(chances))
         self.signs = {sign: glyphs.form_clouds(sign, 2000, rng)[0] for sign in "-+.,"}
-        self.letters = glyphs.font_clouds(glyphs.LETTERS, rng)[0]
+        self.letters = glyphs.font_clouds(glyphs.LETTERS, sources.FONTS, rng)[0]
         self.crossings = glyphs.crossing_clouds(4000, rng)
 
     def cells(self) -> Labelled:
         """Return about 1,200 new cells of every kind, shuffled and scanned."""
         mix = {
-            self.digit: 620,
+            self.digit: 680,
             self.pasted_digit: 110,
-            self.bold_digit: 110,
+            self.bold_digit: 90,
             self.retraced_digit: 12,
             self.digit_and_point: 36,
             self.minus: 46,
             self.plus: 14,
             self.point: 48,
             self.comma: 28,
-            self.nothing: 80,
+            self.nothing: 70,
             self.crossed_out: 28,
             self.struck_through: 26,
             self.overwritten: 12,
             self.heavily_overwritten: 14,
             self.two_characters: 12,
-            self.letter: 22,
+            self.letter: 12,
             self.slash: 4,
             self.blot: 5,
         }

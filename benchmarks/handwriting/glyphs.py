@@ -5,12 +5,14 @@ A cloud is centred on the origin, and its longer side is 1.
 
 import numpy as np
 import sources
+from hand import hurried
 from hurried_forms import HURRIED_FORMS
 from PIL import Image, ImageDraw, ImageFont
 
 from annexam.handwriting.strokes import FORMS, smooth, trace
 
 POINTS = 112
+_REWRITINGS = 3
 # Letters that no careful person takes for a digit. The likes of O, l, S, Z, b and g are left out.
 LETTERS = "AEFHKMNPRUVWXYacdefhkmnpruvwx%=?*#<>"
 
@@ -68,14 +70,23 @@ def mnist_clouds(rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
 
 
 def regional_clouds(clouds: np.ndarray, digits: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-    """Return MNIST's 1, 7 and 9 with the strokes that Europeans add, and their digits."""
-    additions = {1: _flag_and_foot, 7: _crossbar, 9: _tail}
+    """Return MNIST's 0, 1, 7 and 9 with the strokes that programmers and Europeans add, and their digits."""
+    additions = {0: _slash, 1: _flag_and_foot, 7: _crossbar, 9: _tail}
     chosen = np.flatnonzero(np.isin(digits, list(additions)))
     changed = clouds[chosen]
     for cloud, digit in zip(changed, digits[chosen], strict=True):
         # A third of the cloud's points move to the new strokes.
         cloud[::3] = cloud_of_strokes(additions[digit](cloud, rng))[::3]
     return normalised(changed), digits[chosen]
+
+
+def _slash(zero: np.ndarray, rng: np.random.Generator) -> list[np.ndarray]:
+    """Return a stroke through a 0, which may stay inside it or stand out at either end. Few lean to the left."""
+    angle = rng.uniform(0.35, 0.95) * (1 if rng.random() < 0.9 else -1)
+    along = np.array([np.sin(angle), -np.cos(angle)])
+    ends = np.abs(zero @ along).max() * rng.uniform(0.7, 1.6, 2)
+    middle = rng.normal(0, 0.04, 2)
+    return [_arc(middle + ends[0] * along, middle - ends[1] * along, rng)]
 
 
 def _flag_and_foot(one: np.ndarray, rng: np.random.Generator) -> list[np.ndarray]:
@@ -115,14 +126,15 @@ def _bar(middle: np.ndarray, rng: np.random.Generator) -> np.ndarray:
 
 
 def pen_digit_clouds(rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-    """Return a cloud of each pen-based digit whose strokes are clear, and their digits."""
+    """Return a few writings of each pen-based digit whose strokes are clear, and their digits."""
     clouds, digits = [], []
     for path, digit in zip(*sources.pen_digits(), strict=True):
         if strokes := _pen_strokes(path, digit):
-            # The collection stretches every digit to a square.
-            width = rng.uniform(0.25, 0.5) if digit == 1 else rng.uniform(0.5, 0.8)
-            clouds.append(cloud_of_strokes([stroke * (width, 1) for stroke in strokes]))
-            digits.append(digit)
+            for writing in [strokes, *(hurried(strokes, rng) for _ in range(_REWRITINGS))]:
+                # The collection stretches every digit to a square.
+                width = rng.uniform(0.25, 0.55) if digit == 1 else rng.uniform(0.5, 0.9)
+                clouds.append(cloud_of_strokes([stroke * (width, 1) for stroke in writing]))
+                digits.append(digit)
     return normalised(np.array(clouds)), np.array(digits)
 
 
@@ -171,11 +183,11 @@ def _curve(points: np.ndarray) -> np.ndarray:
     return smooth(len(points)) @ points
 
 
-def font_clouds(characters: str, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+def font_clouds(characters: str, fonts: list[str], rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
     """Return a cloud of each character in each font, and its index in `characters`."""
     bitmaps = []
-    for path in sources.font_files():
-        font = ImageFont.truetype(path, 100)
+    for name in fonts:
+        font = ImageFont.truetype(sources.font_file(name), 100)
         for character in characters:
             large = Image.new("L", (240, 240))
             ImageDraw.Draw(large).text((60, 40), character, 255, font, stroke_width=1)
@@ -192,22 +204,10 @@ def form_clouds(characters: str, count: int, rng: np.random.Generator) -> tuple[
     clouds = []
     for index in indices:
         forms = FORMS[characters[index]] + HURRIED_FORMS.get(characters[index], ())
-        strokes = trace(forms[rng.integers(len(forms))], rng.uniform(0.02, 0.065), rng)
-        strokes = [_with_flicks(stroke, rng) + rng.normal(0, 0.025, 2) for stroke in strokes]
-        width = {"-": 1, "+": 1, ".": 1}.get(characters[index], rng.uniform(0.45, 0.8))
+        strokes = hurried(trace(forms[rng.integers(len(forms))], rng.uniform(0.015, 0.055), rng), rng)
+        width = {"-": 1, "+": 1, ".": 1}.get(characters[index], rng.uniform(0.45, 0.9))
         clouds.append(cloud_of_strokes(strokes) * (width, 0.5 if characters[index] == "-" else 1))
     return normalised(np.array(clouds)), indices
-
-
-def _with_flicks(stroke: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """Return the stroke with its ends cut short or hooked, as a pen often leaves them where it lands or lifts."""
-    if len(stroke) > 20:
-        stroke = stroke[rng.integers(3) : len(stroke) - rng.integers(3)]
-    if rng.random() < 0.15:
-        stroke = np.vstack([stroke[0] + rng.normal(0, 0.07, 2), stroke])
-    if rng.random() < 0.15:
-        stroke = np.vstack([stroke, stroke[-1] + rng.normal(0, 0.07, 2)])
-    return stroke
 
 
 def crossing_clouds(count: int, rng: np.random.Generator) -> np.ndarray:

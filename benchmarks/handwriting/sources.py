@@ -21,6 +21,22 @@ marck-script nanum-pen-script nanum-brush-script neucha oooh-baby patrick-hand p
 shadows-into-light shantell-sans short-stack sriracha sue-ellen-francisco swanky-and-moo-moo the-girl-next-door
 twinkle-star yomogi zen-kurenaido liu-jian-mao-cao zhi-mang-xing comic-neue
 """.split()  # noqa: SIM905
+# Only the digits of these are used, since a joined-up letter can look like a digit.
+DIGIT_FONTS = """
+aguafina-script alex-brush allison allura arizonia babylonica beth-ellen bilbo birthstone birthstone-bounce
+bonheur-royale borel calligraffitti caramel carattere charm charmonman clicker-script comforter coming-soon cookie
+corinthia courgette crafty-girls damion dancing-script dawning-of-a-new-day dekko east-sea-dokdo
+edu-nsw-act-foundation edu-qld-beginner edu-sa-beginner edu-tas-beginner ephesis estonia explora felipa fuggles
+fuzzy-bubbles gamja-flower give-you-glory grand-hotel grape-nuts great-vibes grechen-fuemen grey-qo hachi-maru-pop
+herr-von-muellerhoff hi-melody homemade-apple hurricane iansui imperial-script inspiration island-moments italianno
+jim-nightshade just-another-hand just-me-again-down-here kaushan-script kavivanar klee-one kolker-brush kristi
+la-belle-aurore league-script licorice loved-by-the-king lovers-quarrel ma-shan-zheng mali meddon meow-script montez
+moon-dance mr-bedfort mr-de-haviland ms-madi my-soul mynerve nothing-you-could-do over-the-rainbow pangolin parisienne
+passions-conflict playwrite-de-sas playwrite-fr-trad princess-sofia qwigley qwitcher-grypen rock-salt rouge-script
+ruthie sacramento sassy-frass satisfy schoolbell sedgwick-ave shadows-into-light-two slackside-one smooch sofia
+solitreo square-peg stalemate style-script sunshiney the-nautigal vibur vujahday-script waiting-for-the-sunrise
+walter-turncoat waterfall whisper windsong yellowtail zeyada
+""".split()  # noqa: SIM905
 
 
 def _npm_package(name: str, version: str) -> Path:
@@ -41,8 +57,8 @@ def _wheel_table(name: str, version: str, member: str, header_rows: int = 0) -> 
         return np.loadtxt(io.BytesIO(archive.read(member)), delimiter=",", skiprows=header_rows, dtype=np.float32)
 
 
-def font_files() -> list[Path]:
-    return [_npm_package(f"@fontsource/{name}", "5") / "files" / f"{name}-latin-400-normal.woff" for name in FONTS]
+def font_file(name: str) -> Path:
+    return _npm_package(f"@fontsource/{name}", "5") / "files" / f"{name}-latin-400-normal.woff"
 
 
 def mnist() -> tuple[np.ndarray, np.ndarray]:

@@ -1,6 +1,6 @@
-"""Fetch the data, train the reader and write annexam/handwriting/weights.npz.
+"""Fetch the data, train one of the reader's two networks, and write its weights.
 
-python benchmarks/handwriting/train.py
+python benchmarks/handwriting/train.py annexam/handwriting/second.npz --seed 2
 """
 
 import argparse
@@ -11,14 +11,16 @@ from typing import NamedTuple
 import numpy as np
 import torch
 from examples import Examples
+from optimiser import Optimiser
 from torch import nn
 from torch.nn import functional
 
 from annexam.handwriting.cells import MEASURES, VIEW, prepare
-from annexam.handwriting.network import CHARACTERS, CONVOLUTIONS, SQUEEZED, WEIGHTS
+from annexam.handwriting.network import CHARACTERS, CONVOLUTIONS, SQUEEZED
 
-BATCH = 256
+CHANNELS = (32, 32, 64, 64, 128, 128)
 HIDDEN = 160
+BATCH = 256
 POOL = 400_000  # the latest cells, from which batches are drawn
 STEPS_PER_REFILL = 10  # so each cell is used two or three times
 FIRST_REFILLS = 30
@@ -34,7 +36,7 @@ class Network(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         layers, channels, side = [], 1, VIEW
-        for size, stride, width in CONVOLUTIONS:
+        for (size, stride), width in zip(CONVOLUTIONS, CHANNELS, strict=True):
             convolution = nn.Conv2d(channels, width, size, stride, size // 2, bias=False)
             layers += [convolution, nn.BatchNorm2d(width), nn.ReLU(inplace=True)]
             channels, side = width, side // stride
@@ -46,6 +48,10 @@ class Network(nn.Module):
     def forward(self, views: torch.Tensor, measures: torch.Tensor) -> torch.Tensor:
         features = self.convolutions(views[:, None]).permute(0, 2, 3, 1).flatten(1)
         return self.output(functional.relu(self.hidden(features) + self.measures(measures)))
+
+    def inner_weights(self) -> list[torch.Tensor]:
+        kernels = [layer.weight for layer in self.convolutions if isinstance(layer, nn.Conv2d)]
+        return [*kernels[1:], self.hidden.weight]
 
     @torch.no_grad()
     def arrays(self) -> dict[str, np.ndarray]:
@@ -103,33 +109,6 @@ class Pool:
         )
 
 
-class Optimiser:
-    """Updates the inner layers' weights with Muon, and the first layer, the last layer and all biases with Adam."""
-
-    def __init__(self, network: Network) -> None:
-        kernels = [layer.weight for layer in network.convolutions if isinstance(layer, nn.Conv2d)]
-        self.inner = [*kernels[1:], network.hidden.weight]
-        # Muon takes only matrices. These share their memory with the weights.
-        self.matrices = [as_matrix(weight.detach()) for weight in self.inner]
-        others = [each for each in network.parameters() if all(each is not weight for weight in self.inner)]
-        self.optimisers = [
-            torch.optim.Muon(self.matrices, weight_decay=0.05, ns_steps=4, adjust_lr_fn="match_rms_adamw"),
-            torch.optim.Adam(others, fused=True),
-        ]
-
-    def step(self, rate: float) -> None:
-        for matrix, weight in zip(self.matrices, self.inner, strict=True):
-            matrix.grad = as_matrix(weight.grad)
-        for optimiser in self.optimisers:
-            optimiser.param_groups[0]["lr"] = rate
-            optimiser.step()
-
-
-def as_matrix(weight: torch.Tensor) -> torch.Tensor:
-    """Return a view of a layer's weights with a row for each output. A kernel must be stored with channels last."""
-    return weight.movedim(1, -1).view(len(weight), -1)
-
-
 def loss_of(logits: torch.Tensor, batch: Batch) -> torch.Tensor:
     """Return the cross-entropy of the character plus, for a digit, that of a point squeezed in beside it."""
     of_characters, of_squeezed = logits.float().split([len(CHARACTERS), len(SQUEEZED)], dim=1)
@@ -138,46 +117,42 @@ def loss_of(logits: torch.Tensor, batch: Batch) -> torch.Tensor:
     return functional.cross_entropy(of_characters, batch.characters, label_smoothing=LABEL_SMOOTHING) + points.mean()
 
 
-def train(network: Network, pool: Pool, steps: int, rate: float, out: Path, checkpoint: Path | None) -> None:
-    """Train with a learning rate that rises quickly to `rate` and then falls in a straight line to 0."""
-    optimiser = Optimiser(network)
-    for _ in range(FIRST_REFILLS):
-        pool.refill()
+def train(network: Network, pool: Pool, options: argparse.Namespace) -> None:
+    """Train with a learning rate that rises quickly to the highest and then falls in a straight line to 0."""
+    inner = network.inner_weights()
+    optimiser = Optimiser(inner, [each for each in network.parameters() if all(each is not one for one in inner)])
     started, losses = time.monotonic(), []
-    for step in range(1, steps + 1):
+    for step in range(1, options.steps + 1):
         if step % STEPS_PER_REFILL == 0:
             pool.refill()
         batch = pool.batch()
-        with torch.autocast("cpu", torch.bfloat16):
+        with torch.autocast("cpu", torch.bfloat16, enabled=options.bfloat16):
             logits = network(batch.views, batch.measures)
         loss = loss_of(logits, batch)
         network.zero_grad()
         loss.backward()
-        optimiser.step(rate * min(step / WARM_UP_STEPS, 1 - step / steps))
+        optimiser.step(options.rate * min(step / WARM_UP_STEPS, 1 - step / options.steps))
         losses.append(loss.item())
-        if step % STEPS_PER_REPORT == 0 or step == steps:
+        if step % STEPS_PER_REPORT == 0 or step == options.steps:
             print(f"step {step}: loss {np.mean(losses):.4f}, {time.monotonic() - started:.0f} s", flush=True)
             losses.clear()
-            np.savez_compressed(out, **network.arrays())
-            if checkpoint:
-                torch.save(network.state_dict(), checkpoint)
+            np.savez_compressed(options.out, **network.arrays())
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--steps", type=int, default=22_000)
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("out", type=Path, help="the file of weights to write")
+    parser.add_argument("--steps", type=int, default=40_000)
     parser.add_argument("--rate", type=float, default=0.002, help="the highest learning rate")
     parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--out", type=Path, default=WEIGHTS)
-    parser.add_argument("--checkpoint", type=Path, help="start from this file if it exists, and keep it up to date")
+    parser.add_argument("--bfloat16", action="store_true", help="faster on a processor with instructions for it")
     options = parser.parse_args()
     torch.set_num_threads(1)
     torch.manual_seed(options.seed)
-    network = Network().to(memory_format=torch.channels_last)
-    if options.checkpoint and options.checkpoint.exists():
-        network.load_state_dict(torch.load(options.checkpoint))
     pool = Pool(Examples(np.random.default_rng(options.seed)))
-    train(network, pool, options.steps, options.rate, options.out, options.checkpoint)
+    for _ in range(FIRST_REFILLS):
+        pool.refill()
+    train(Network().to(memory_format=torch.channels_last), pool, options)
 
 
 if __name__ == "__main__":

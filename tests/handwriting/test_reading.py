@@ -216,9 +216,25 @@ def test_numpy_computes_what_pytorch_trained(monkeypatch, rng):
         for _ in range(30):  # so that batch normalisation has something to fold in
             twin(*inputs)
         logits = twin.eval()(*inputs).split([len(network.CHARACTERS), len(network.SQUEEZED)], dim=1)
-    monkeypatch.setattr(network, "_weights", lambda: {k: v.astype(np.float32) for k, v in twin.arrays().items()})
-    for ours, theirs in zip(network.classify(views, measures), logits, strict=True):
+    monkeypatch.setattr(network, "_weights", lambda _: {k: v.astype(np.float32) for k, v in twin.arrays().items()})
+    for ours, theirs in zip(network.classify(network.FIRST, views, measures), logits, strict=True):
         assert ours == pytest.approx(theirs.softmax(dim=1).numpy(), abs=0.01)
+
+
+@pytest.mark.parametrize(("ends", "shade"), [((48, 12), 40), ((32, 28), 40), ((33, 29), 195)])
+def test_a_line_through_two_digits_is_noticed_also_in_pencil(ends, shade, rng):
+    images = [written(str(rng.integers(10, 100)), rng) for _ in range(30)]
+    for image in images:
+        ImageDraw.Draw(image).line((9, ends[0], 75, ends[1]), shade, 2)
+    assert max(reading.confidence for reading in read(images, rng)) == 0
+
+
+def test_a_slashed_zero_is_a_zero(rng):
+    images = [written("505", rng, height=0.6) for _ in range(30)]
+    for image in images:
+        lean, reach = rng.uniform(0.4, 0.8), rng.uniform(12, 19)
+        ImageDraw.Draw(image).line((60 - lean * reach, 30 + reach, 60 + lean * reach, 30 - reach), 50, 2)
+    assert accepted(read(images, rng), ["505"] * 30) >= 0.8
 
 
 def test_a_black_speck_does_not_hide_faint_pencil(rng):
