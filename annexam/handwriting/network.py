@@ -37,12 +37,15 @@ def _weights(network: Path) -> dict[str, Floats]:
 
 
 def classify_carefully(views: Floats, measures: Floats) -> Probabilities:
-    """Classify each cell. A doubtful one gets the mean of both networks' probabilities."""
+    """Classify each cell. The second network sees a doubtful one twice, shifted each way, and it gets the mean."""
     first = classify(FIRST, views, measures)
     doubtful = np.flatnonzero(first.characters.max(axis=1) < _DOUBTFUL)
-    second = classify(SECOND, views[doubtful], measures[doubtful])
-    for table, other in zip(first, second, strict=True):
-        table[doubtful] = (table[doubtful] + other) / 2
+    padded = np.pad(views[doubtful], ((0, 0), (1, 1), (1, 1)))
+    shifted = np.concatenate([padded[:, 2:, 2:], padded[:, :-2, :-2]])
+    again = classify(SECOND, shifted, np.tile(measures[doubtful], (2, 1)))
+    for table, more in zip(first, again, strict=True):
+        second, third = np.split(more, 2)
+        table[doubtful] = (table[doubtful] + second + third) / 3
     return first
 
 

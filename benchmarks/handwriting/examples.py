@@ -78,18 +78,18 @@ class Examples:
         self.crossings = glyphs.crossing_clouds(4000, rng)
 
     def cells(self) -> Labelled:
-        """Return about 1,200 new cells of every kind, shuffled and scanned."""
+        """Return about 1,400 new cells of every kind, shuffled and scanned."""
         mix = {
             self.digit: 680,
             self.pasted_digit: 110,
-            self.bold_digit: 90,
+            self.bold_digit: 150,
             self.retraced_digit: 12,
             self.digit_and_point: 36,
             self.minus: 46,
             self.plus: 14,
             self.point: 48,
             self.comma: 28,
-            self.nothing: 70,
+            self.nothing: 150,
             self.crossed_out: 28,
             self.struck_through: 26,
             self.overwritten: 12,
@@ -129,7 +129,7 @@ class Examples:
         clouds = glyphs.normalised(clouds)
         clouds[:, :, 0] *= np.where(digits == 1, self.rng.uniform(0.4, 1, count), 1)[:, None]
         edge = (SIDE - 28) // 2
-        layers = draw_clouds(clouds * 17, self.rng.uniform(1.1, 2.1, count), self.rng)
+        layers = draw_clouds(clouds * 17, self.rng.uniform(1.1, 2.4, count), self.rng)
         pictures = (layers[:, edge:-edge, edge:-edge] * 255).astype(np.uint8)
         chosen = self.rng.integers(len(self.pictures), size=count // 3)
         pictures[: len(chosen)], digits[: len(chosen)] = self.pictures[chosen], self.picture_digits[chosen]

@@ -25,7 +25,7 @@ def _lines(shape: tuple[int, ...], rng: np.random.Generator) -> np.ndarray:
     """Return how much of each pixel the printed lines cover, when registration is a little off."""
     count, height, width = shape
     y, x = (np.arange(side, dtype=np.float32) - side / 2 + 0.5 for side in (height, width))
-    shift = np.clip(rng.normal(0, 0.9, (2, count, 1, 1)), -2.6, 2.6).astype("f")
+    shift = np.clip(rng.normal(0, 1.2, (2, count, 1, 1)), -2.8, 2.8).astype("f")
     tilt = rng.normal(0, 0.006, (count, 1, 1)).astype("f")
     half_width = rng.uniform(0.3, 1.2, (2, count, 1, 1)).astype("f") + 0.5
     across = half_width[0] - np.abs(np.abs(y[:, None] + shift[0] + tilt * x) - CELL_HEIGHT / 2)

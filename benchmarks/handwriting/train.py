@@ -5,6 +5,7 @@ python benchmarks/handwriting/train.py annexam/handwriting/second.npz --seed 2
 
 import argparse
 import time
+from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
@@ -28,6 +29,7 @@ LABEL_SMOOTHING = 0.001
 WARM_UP_STEPS = 100
 STEPS_PER_REPORT = 1000
 GREY_LEVELS = 200  # the pool holds views as bytes
+KERNEL_RMS = 0.05  # behind a normalisation, a kernel's size sets only how fast it learns
 
 
 class Network(nn.Module):
@@ -52,6 +54,25 @@ class Network(nn.Module):
     def inner_weights(self) -> list[torch.Tensor]:
         kernels = [layer.weight for layer in self.convolutions if isinstance(layer, nn.Conv2d)]
         return [*kernels[1:], self.hidden.weight]
+
+    @torch.no_grad()
+    def restore(self, arrays: Mapping[str, np.ndarray], views: torch.Tensor) -> None:
+        """Undo `arrays`. Each normalisation gets the mean and spread that its layer has on these views."""
+        tensors = {name: torch.from_numpy(array).float() for name, array in arrays.items()}
+        for name in ("hidden", "measures", "output"):
+            getattr(self, name).weight.copy_(tensors[name].T)
+        self.hidden.bias.copy_(tensors["hidden_bias"])
+        self.output.bias.copy_(tensors["output_bias"])
+        layer = views[:, None]
+        for index, (size, _) in enumerate(CONVOLUTIONS):
+            convolution, norm = self.convolutions[3 * index : 3 * index + 2]
+            kernel = tensors[f"kernel{index}"].unflatten(0, (size, size, -1)).permute(3, 2, 0, 1)
+            convolution.weight.copy_(kernel)
+            layer = convolution(layer) + tensors[f"bias{index}"][:, None, None]
+            norm.weight.copy_(layer.std((0, 2, 3)))
+            norm.bias.copy_(layer.mean((0, 2, 3)))
+            convolution.weight.mul_(KERNEL_RMS / kernel.std((1, 2, 3), keepdim=True).clamp(min=1e-6))
+            layer = layer.relu()
 
     @torch.no_grad()
     def arrays(self) -> dict[str, np.ndarray]:
@@ -142,6 +163,7 @@ def train(network: Network, pool: Pool, options: argparse.Namespace) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("out", type=Path, help="the file of weights to write")
+    parser.add_argument("--start-from", type=Path, help="a file of weights to go on from, in place of random ones")
     parser.add_argument("--steps", type=int, default=40_000)
     parser.add_argument("--rate", type=float, default=0.002, help="the highest learning rate")
     parser.add_argument("--seed", type=int, default=0)
@@ -152,7 +174,11 @@ def main() -> None:
     pool = Pool(Examples(np.random.default_rng(options.seed)))
     for _ in range(FIRST_REFILLS):
         pool.refill()
-    train(Network().to(memory_format=torch.channels_last), pool, options)
+    network = Network().to(memory_format=torch.channels_last)
+    if options.start_from:
+        with np.load(options.start_from) as arrays:
+            network.restore(arrays, pool.batch().views)
+    train(network, pool, options)
 
 
 if __name__ == "__main__":

@@ -221,6 +221,23 @@ def test_numpy_computes_what_pytorch_trained(monkeypatch, rng):
         assert ours == pytest.approx(theirs.softmax(dim=1).numpy(), abs=0.01)
 
 
+@pytest.mark.torch
+def test_training_can_go_on_from_the_shipped_weights(monkeypatch, rng):
+    import torch
+
+    monkeypatch.syspath_prepend(Path(__file__).parents[2] / "benchmarks" / "handwriting")
+    from train import Network
+
+    strips = [scanned(written(str(rng.integers(10**7, 10**8)), rng), rng) for _ in range(20)]
+    _, views, measures = prepare(np.concatenate([cut(strip) for strip in strips]))
+    twin = Network()
+    with np.load(network.FIRST) as arrays, torch.no_grad():
+        twin.restore(arrays, torch.from_numpy(views))
+        logits = twin(torch.from_numpy(views), torch.from_numpy(measures))[:, : len(network.CHARACTERS)]
+    shipped = network.classify(network.FIRST, views, measures).characters
+    assert logits.softmax(dim=1).numpy() == pytest.approx(shipped, abs=0.02)
+
+
 @pytest.mark.parametrize(("ends", "shade"), [((48, 12), 40), ((32, 28), 40), ((33, 29), 195)])
 def test_a_line_through_two_digits_is_noticed_also_in_pencil(ends, shade, rng):
     images = [written(str(rng.integers(10, 100)), rng) for _ in range(30)]
