@@ -129,7 +129,7 @@ class Examples:
         clouds = glyphs.normalised(clouds)
         clouds[:, :, 0] *= np.where(digits == 1, self.rng.uniform(0.4, 1, count), 1)[:, None]
         edge = (SIDE - 28) // 2
-        layers = draw_clouds(clouds * 17, self.rng.uniform(1.1, 2.4, count), self.rng)
+        layers = draw_clouds(clouds * 17, self.rng.uniform(0.8, 2.1, count), self.rng)
         pictures = (layers[:, edge:-edge, edge:-edge] * 255).astype(np.uint8)
         chosen = self.rng.integers(len(self.pictures), size=count // 3)
         pictures[: len(chosen)], digits[: len(chosen)] = self.pictures[chosen], self.picture_digits[chosen]

@@ -30,12 +30,19 @@ def roughened(clouds: np.ndarray, rng: np.random.Generator) -> np.ndarray:
 
 
 def spread(pictures: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """Let the ink of pictures run or shrink, at a lower resolution, as a soft pen and a poor scan do."""
+    """Let the ink of pictures run or shrink, unevenly and at a lower resolution, as a soft pen and a poor scan do."""
     ink = torch.from_numpy(pictures)[:, None] / 255
-    small = functional.interpolate(ink, [int(rng.integers(12, 24))] * 2, mode="bilinear", antialias=True)
+    side = int(rng.integers(11, 24))
+    small = functional.interpolate(ink, [side] * 2, mode="bilinear", antialias=True)
+    # Without this, only one digit over another has strokes of uneven width, and a blotchy pen passes for that.
+    flow = rng.normal(0, 1, (len(ink), 1, 6, 6)) * rng.uniform(0, 0.4, (len(ink), 1, 1, 1))
+    small = (small * functional.interpolate(torch.from_numpy(flow).float(), [side] * 2, mode="bicubic").exp()).clamp(
+        0, 1
+    )
     ink = functional.interpolate(small, pictures.shape[1:], mode="bicubic")[:, 0].numpy()
     level = rng.uniform(0.22, 0.55, (len(ink), 1, 1)) * ink.max(axis=(1, 2), keepdims=True)
-    return (np.clip((ink - level) * 5 + 0.5, 0, 1) * 255).astype(np.uint8)
+    sharpness = rng.uniform(2.5, 6, level.shape)
+    return (np.clip((ink - level) * sharpness + 0.5, 0, 1) * (ink > 0.1) * 255).astype(np.uint8)
 
 
 def draw_clouds(clouds: np.ndarray, radius: np.ndarray, rng: np.random.Generator) -> np.ndarray:
