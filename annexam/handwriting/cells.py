@@ -121,6 +121,12 @@ def _measures(across: _Extent, down: _Extent, peak: NDArray[np.int16]) -> Floats
     return np.column_stack([*(4 * share - 2 for share in shares), darkness]).astype(np.float32)
 
 
+def tops_and_bottoms(measures: Floats) -> Floats:
+    """Return a row for each cell: how far down the cell its ink starts and ends, from 0 to 1."""
+    middle, length = (measures[:, [1, 3]].T + 2) / 4
+    return np.column_stack([middle - length / 2, middle + length / 2])
+
+
 def ink_in_the_middle(cells: Grey) -> MiddleInk:
     """Measure the ink of each cell, away from its printed lines and its neighbours."""
     edge = 2 * MARGIN + 2

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from enum import Enum
 from itertools import accumulate, pairwise, product
 from operator import attrgetter
+from statistics import median
 from typing import NamedTuple
 
 import numpy as np
@@ -19,6 +20,7 @@ from annexam.handwriting.cells import (
     has_dot_on_bottom_line,
     ink_in_the_middle,
     prepare,
+    tops_and_bottoms,
 )
 from annexam.handwriting.network import CHARACTERS, SQUEEZED, UNREADABLE, Probabilities, classify_carefully
 from annexam.handwriting.strikes import is_struck_through
@@ -33,7 +35,8 @@ _UNLIKELY = 0.001  # candidates below this are not followed, and count against t
 _UNGRAMMATICAL = 0.05  # the prior weight of a text that the grammar refuses
 _SMALLEST_STROKE = 24  # pixels of ink in a cell, which is more than a speck
 _GHOST = 0.2  # a ghost has less than this share of the darkness of its box's darkest digit
-_POINT_ON_LINE = 0.85  # the probability given to such a point: enough to earn a mark, and too little to lose one
+_INFERRED_POINT = 0.85  # for a point that the network missed: enough to earn a mark, and too little to lose one
+_HIGHEST_COMMA = 0.35  # a comma starts at least this share of the way down the digits
 _BEAM = 12  # texts that the search keeps after each cell
 _CELLS_AT_ONCE = 512
 _BY_PROBABILITY = attrgetter("probability")
@@ -78,12 +81,14 @@ class BoxReading:
 
 
 class _Cell(NamedTuple):
-    """What the network makes of one cell, and the area and greatest darkness of the ink in its middle."""
+    """What the network makes of one cell, the area and greatest darkness of the ink in its middle, and its reach."""
 
     reading: CellReading
     candidates: list[Candidate]
     area: int
     peak: int
+    top: float = 0.0
+    bottom: float = 0.0
 
 
 _EMPTY = CellReading("", 1.0)
@@ -106,7 +111,7 @@ def read_boxes(strips: Sequence[Grey], grammar: Grammar = Grammar.NUMBER) -> lis
 def _read_box(cells: list[_Cell], strip: Grey, grammar: Grammar) -> BoxReading:
     cells = _without_ghosts(cells)
     if grammar is Grammar.NUMBER:
-        cells = _with_point_on_line(cells, strip)
+        cells = _with_missed_point(cells, strip)
     (text, confidence), *alternatives = _weighed_by_grammar(_beam_search(cells), grammar)
     # A wrong blank loses a mark unseen, so it does not rest on the network alone.
     is_contradicted = is_struck_through(strip) if text else any(cell.area >= _SMALLEST_STROKE for cell in cells)
@@ -128,18 +133,29 @@ def _without_ghosts(cells: list[_Cell]) -> list[_Cell]:
     return kept
 
 
-def _with_point_on_line(cells: list[_Cell], strip: Grey) -> list[_Cell]:
-    """Read a dot on the bottom line of a gap between two digits as the point, unless the number has one."""
+def _with_missed_point(cells: list[_Cell], strip: Grey) -> list[_Cell]:
+    """Read a dot on the bottom line, or a long comma, between two digits as the point, unless the number has one."""
     texts = [cell.reading.text for cell in cells]
     if "." in "".join(texts):
         return cells
     for index in range(1, len(cells) - 1):
         before, own, after = texts[index - 1 : index + 2]
-        if before.isdigit() and not own and after.isdigit() and has_dot_on_bottom_line(cut(strip)[index]):
-            candidates = [Candidate(".", _POINT_ON_LINE), Candidate("", 1 - _POINT_ON_LINE)]
-            point = cells[index]._replace(reading=CellReading(".", _POINT_ON_LINE), candidates=candidates)
+        if not (before.isdigit() and after.isdigit()):
+            continue
+        if _is_long_comma(cells[index], cells) if own else has_dot_on_bottom_line(cut(strip)[index]):
+            candidates = [Candidate(".", _INFERRED_POINT), Candidate(own, 1 - _INFERRED_POINT)]
+            point = cells[index]._replace(reading=CellReading(".", _INFERRED_POINT), candidates=candidates)
             return [*cells[:index], point, *cells[index + 1 :]]
     return cells
+
+
+def _is_long_comma(cell: _Cell, row: list[_Cell]) -> bool:
+    """Return whether a 1 hangs below the other digits. The network sees one cell, and cannot know their height."""
+    if cell.reading.text != "1":
+        return False
+    digits = [other for other in row if other is not cell and other.reading.text.isdigit()]
+    top, bottom = median(digit.top for digit in digits), median(digit.bottom for digit in digits)
+    return cell.top >= top + _HIGHEST_COMMA * (bottom - top) and cell.bottom >= bottom
 
 
 def _read_cells(pictures: Grey) -> list[_Cell]:
@@ -148,12 +164,13 @@ def _read_cells(pictures: Grey) -> list[_Cell]:
     cells = [_Cell(_EMPTY, _SURELY_EMPTY, area, peak) for area, peak in inks]
     indices, views, measures = prepare(pictures)
     table = _cell_text_probabilities(classify_carefully(views, measures))
-    for index, row in zip(indices.tolist(), table.tolist(), strict=True):
+    reaches = tops_and_bottoms(measures).tolist()
+    for index, row, (top, bottom) in zip(indices.tolist(), table.tolist(), reaches, strict=True):
         probabilities = dict(zip(_CELL_TEXTS, row, strict=True))
         candidates = [Candidate(text, chance) for text, chance in probabilities.items() if chance >= _UNLIKELY]
         best = max(candidates, key=_BY_PROBABILITY)
         reading = CellReading(best.text, best.probability, probabilities[UNREADABLE])
-        cells[index] = cells[index]._replace(reading=reading, candidates=candidates)
+        cells[index] = cells[index]._replace(reading=reading, candidates=candidates, top=top, bottom=bottom)
     return cells
 
 

@@ -98,6 +98,14 @@ def test_a_dot_on_the_bottom_line_is_a_point_only_inside_a_number(text, grammar,
     assert accepted(read(images, rng, grammar), [expected] * 10) >= 0.9
 
 
+@pytest.mark.parametrize(("ends", "expected"), [((27, 53), "3.25"), ((16, 42), "3125"), ((26, 39), "3125")])
+def test_a_long_comma_hangs_below_the_digits_and_a_1_does_not(ends, expected, rng):
+    images = [written("3 25", rng, height=0.55) for _ in range(20)]
+    for image in images:
+        ImageDraw.Draw(image).line((62, ends[0], 58, ends[1]), 40, 2)
+    assert accepted(read(images, rng), [expected] * 20) >= 0.8
+
+
 def test_a_gap_with_no_dot_is_no_point(rng):
     assert accepted(read([written("3 14", rng) for _ in range(20)], rng), ["314"] * 20) >= 0.9
 
