@@ -28,6 +28,8 @@ from annexam.handwriting.strikes import is_struck_through
 # The least confidence at which a reading that earns its mark needs no person. A blank takes a mark away, so needs more.
 ACCEPT = 0.5
 ACCEPT_BLANK = 0.99
+# The network suspects a digit if it gives this probability to the cell being unreadable.
+SUSPECTED = 0.01
 
 # What one cell can be read as. A comma is a decimal point, so the two are one text.
 _CELL_TEXTS = (*(place.format(digit) for place in SQUEEZED for digit in range(10)), "-", "+", ".", "", UNREADABLE)
@@ -113,8 +115,11 @@ def _read_box(cells: list[_Cell], strip: Grey, grammar: Grammar) -> BoxReading:
     if grammar is Grammar.NUMBER:
         cells = _with_missed_point(cells, strip)
     (text, confidence), *alternatives = _weighed_by_grammar(_beam_search(cells), grammar)
-    # A wrong blank loses a mark unseen, so it does not rest on the network alone.
-    is_contradicted = is_struck_through(strip) if text else any(cell.area >= _SMALLEST_STROKE for cell in cells)
+    if text:
+        is_contradicted = is_struck_through(strip, any(cell.reading.unreadable >= SUSPECTED for cell in cells))
+    else:
+        # A wrong blank loses a mark unseen, so it does not rest on the network alone.
+        is_contradicted = any(cell.area >= _SMALLEST_STROKE for cell in cells)
     if is_contradicted or not grammar.value.fullmatch(text):
         confidence = 0.0
     return BoxReading(text, confidence, tuple(cell.reading for cell in cells), tuple(alternatives))

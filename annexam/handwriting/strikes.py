@@ -8,7 +8,7 @@ from annexam.handwriting.cells import CELL_HEIGHT, CELL_WIDTH, MARGIN, Grey
 _ROWS = slice(2 * MARGIN, CELL_HEIGHT)
 # Grey levels: the palest pen, and the palest pencil.
 _PEN, _PENCIL = 186, 230
-# Ink that runs unbroken across so many cells is a strike. Digits that touch can do so for less, but not straight.
+# A stroke across so many cells is a strike. Digits that touch can make a shorter one, but not a straight one.
 _ANY_STRIKE, _STRAIGHT_STRIKE = round(2.4 * CELL_WIDTH), round(1.5 * CELL_WIDTH)
 _STEEPEST = 0.7
 _NARROWEST_CHARACTER = 8  # pixels, which is wider than a printed line
@@ -16,15 +16,31 @@ _NARROWEST_CHARACTER = 8  # pixels, which is wider than a printed line
 _MOST_MISSED, _LEAST_THIN, _BESIDE = 5, 12, 4
 
 
-def is_struck_through(strip: Grey) -> bool:
-    """Return whether ink runs unbroken across more than two cells, or in a straight line that joins every character."""
+def is_struck_through(strip: Grey, is_suspected: bool = False) -> bool:
+    """Return whether a stroke crosses more than two cells, or a straight line joins every character.
+
+    Where the network suspects a crossing-out, ink of any shape across so many cells is enough.
+    """
     rows = strip[_ROWS]
     darkest = rows.min(axis=0)
-    if any(_runs(darkest <= _PEN, _ANY_STRIKE)):
+    long_runs = _runs(darkest <= _PEN, _ANY_STRIKE)
+    if any(is_suspected or _longest_stroke(rows[:, run] <= _PEN) >= _ANY_STRIKE for run in long_runs):
         return True
     # A strike joins all the characters, which large writing seldom does.
     runs = _runs(darkest <= _PENCIL, _NARROWEST_CHARACTER)
-    return len(runs) == 1 and _has_straight_line(rows[:, runs[0]] <= _PENCIL)
+    return len(runs) == 1 and (bool(long_runs) or _has_straight_line(rows[:, runs[0]] <= _PENCIL))
+
+
+def _longest_stroke(inked: np.ndarray) -> int:
+    """Return how many columns a stroke can be followed across, if it rises or falls by at most a row in each.
+
+    Wide zeros leave no column clear either, but they meet where they are upright.
+    """
+    lengths, longest = np.zeros(len(inked) + 2, int), 0
+    for column in inked.T:
+        lengths[1:-1] = (np.maximum.reduce([lengths[:-2], lengths[1:-1], lengths[2:]]) + 1) * column
+        longest = max(longest, int(lengths.max()))
+    return longest
 
 
 def _runs(inked: np.ndarray, shortest: int) -> list[slice]:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from annexam.handwriting.reading import SUSPECTED
 from annexam.scans.greyscale import Grey, Mask, grown
 from annexam.scans.registration import SCALE
 
@@ -23,8 +24,6 @@ _HIGHEST_SIGN, _LOWEST_SIGN = 0.25, 0.75
 # These may have a level stroke of their own on the left, so only one that stands apart is a sign.
 _BARRED = "1479"
 _FEWEST_TO_COMPARE = 4
-# The network suspects a digit if it gives this probability to the cell being unreadable.
-_SUSPECTED = 0.01
 
 
 class _Heaviness(NamedTuple):
@@ -108,7 +107,7 @@ def overwritten(boxes: Mapping[str, Sequence[Digit]]) -> set[str]:
     deviation = _NORMAL_DEVIATION * float(np.median(np.abs(log_ratios)))
     names = set()
     for (name, digit), log_ratio in zip(digits, log_ratios.tolist(), strict=True):
-        limit = _HEAVY if digit.unreadable > _SUSPECTED else _VERY_HEAVY
+        limit = _HEAVY if digit.unreadable > SUSPECTED else _VERY_HEAVY
         if limit.is_exceeded(log_ratio, deviation):
             names.add(name)
     return names

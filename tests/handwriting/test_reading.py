@@ -13,6 +13,7 @@ from annexam.handwriting import network
 from annexam.handwriting.cells import CELL_HEIGHT, CELL_WIDTH, MARGIN, MEASURES, VIEW, cut, prepare, strip_shape
 from annexam.handwriting.pen import Writer, darken
 from annexam.handwriting.reading import ACCEPT, ACCEPT_BLANK, Grammar, read_boxes
+from annexam.handwriting.strikes import is_struck_through
 
 CELLS = [(MARGIN + CELL_WIDTH * index, MARGIN, CELL_WIDTH, CELL_HEIGHT) for index in range(8)]
 
@@ -282,3 +283,21 @@ def test_a_speckled_black_and_white_scan(rng):
     for strip in strips:
         strip[rng.random(strip.shape) < 0.002] = 0
     assert accepted(read_boxes(strips), texts) >= 0.8
+
+
+@pytest.mark.parametrize("is_struck", [False, True])
+def test_wide_zeros_that_touch_are_told_from_a_wavy_strike(is_struck, rng):
+    image = written("2.", rng)
+    for left, *_ in CELLS[2:6]:
+        ImageDraw.Draw(image).ellipse((left + 1, 13, left + CELL_WIDTH - 1, 47), None, 40, 2)
+    if is_struck:
+        ImageDraw.Draw(image).line([(x, 30 + 5 * np.sin(x / 9)) for x in range(80, 220)], 40, 2)
+    assert is_struck_through(scanned(image, rng)) == is_struck
+
+
+def test_a_steep_wave_through_the_last_digits_is_never_accepted(rng):
+    images = [written(f"{rng.uniform(1, 9):.4f}", rng) for _ in range(100)]
+    for image in images:
+        phase = rng.uniform(0, 7)
+        ImageDraw.Draw(image).line([(x, 30 + 8 * np.sin(x / 4.8 + phase)) for x in range(90, 220)], 40, 2)
+    assert [reading.text for reading in read(images, rng) if reading.confidence >= ACCEPT] == []
