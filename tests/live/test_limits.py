@@ -63,7 +63,7 @@ def test_slow_and_idle_connections_keep_nobody_out(course):
             return connection
 
         idle = [sending("") for _ in range(100)]
-        slow = [sending("POST /lti/login HTTP/1.1\r\nContent-Length: 9\r\n\r\nx") for _ in range(30)]
+        slow = [sending("POST /lti/login HTTP/1.1\r\nHost: a\r\nContent-Length: 9\r\n\r\nx") for _ in range(30)]
         slow.append(sending("GET / HTTP/1.1\r\nX: "))
         assert service.get("/lti/jwks").status_code == 200
         service.tab("s1").submit(right("s1"))

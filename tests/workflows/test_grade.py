@@ -253,6 +253,8 @@ from annexam.workflows import workers
 from annexam.workflows.grading import batch, grade
 workers._WORTH_FORKING_SECONDS, parse_queue._TASK_SECONDS, grade._LARGEST_BATCH = 1e-9, 1e-9, 1
 parent = os.getpid()
+# A shell starts background jobs with interrupts ignored.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 def in_a_worker(module, name, action):
     usual = getattr(module, name)
     setattr(module, name, lambda *args: (os.getpid() == parent or action(), usual(*args))[1])
