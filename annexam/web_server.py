@@ -132,13 +132,13 @@ class _Connection(HttpToolsProtocol):
         self._stop_waiting()
         super().connection_lost(exc)
 
-    def data_received(self, data: bytes) -> None:
+    def data_received(self, data: bytes | memoryview) -> None:
         if self._is_in_headers:
             self._header_bytes += len(data)
         if self._header_bytes > limits.REQUEST_HEADER_BYTES or len(self.pipeline) > _MOST_PIPELINED:
             self._drop()
         else:
-            super().data_received(data)
+            super().data_received(bytes(data))
 
     def on_message_begin(self) -> None:
         super().on_message_begin()
