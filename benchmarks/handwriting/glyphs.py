@@ -5,7 +5,7 @@ A cloud is centred on the origin, and its longer side is 1.
 
 import numpy as np
 import sources
-from hand import hurried
+from hand import evenly_spaced, hurried
 from hurried_forms import HURRIED_FORMS
 from PIL import Image, ImageDraw, ImageFont
 
@@ -18,13 +18,7 @@ LETTERS = "AEFHKMNPRUVWXYacdefhkmnpruvwx%=?*#<>"
 
 
 def cloud_of_strokes(strokes: list[np.ndarray]) -> np.ndarray:
-    """Return POINTS evenly spaced points along some polylines."""
-    points = np.vstack(strokes)
-    steps = np.hypot(*np.diff(points, axis=0).T)
-    steps[np.cumsum([len(stroke) for stroke in strokes])[:-1] - 1] = 0
-    along = np.concatenate([[0], np.cumsum(steps)])
-    wanted = np.linspace(0, along[-1], POINTS)
-    return np.column_stack([np.interp(wanted, along, points[:, axis]) for axis in range(2)])
+    return evenly_spaced(strokes, POINTS)
 
 
 def normalised(clouds: np.ndarray) -> np.ndarray:

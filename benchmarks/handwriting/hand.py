@@ -11,7 +11,7 @@ _WAVES = np.arange(1, 4) * np.pi
 def hurried(strokes: list[np.ndarray], rng: np.random.Generator) -> list[np.ndarray]:
     """Return one more writing of these strokes."""
     haste = rng.uniform(0.2, 1)
-    strokes = [_drifted(_evenly_spaced(stroke), haste, rng) + rng.normal(0, 0.03, 2) for stroke in strokes]
+    strokes = [_drifted(_at_steady_speed(stroke), haste, rng) + rng.normal(0, 0.03, 2) for stroke in strokes]
     if len(strokes) > 1 and rng.random() < 0.14:
         strokes = _dragged(strokes, rng)
     if rng.random() < 0.3:
@@ -19,10 +19,19 @@ def hurried(strokes: list[np.ndarray], rng: np.random.Generator) -> list[np.ndar
     return [_with_flicks(stroke, rng) for stroke in strokes]
 
 
-def _evenly_spaced(stroke: np.ndarray) -> np.ndarray:
-    along = np.concatenate([[0], np.cumsum(np.hypot(*np.diff(stroke, axis=0).T))])
-    wanted = np.linspace(0, along[-1], max(6, round(_POINTS * along[-1] / 2)))
-    return np.column_stack([np.interp(wanted, along, coordinates) for coordinates in stroke.T])
+def evenly_spaced(strokes: list[np.ndarray], count: int) -> np.ndarray:
+    """Return so many evenly spaced points along some polylines."""
+    points = np.vstack(strokes)
+    steps = np.hypot(*np.diff(points, axis=0).T)
+    steps[np.cumsum([len(stroke) for stroke in strokes])[:-1] - 1] = 0
+    along = np.concatenate([[0], np.cumsum(steps)])
+    wanted = np.linspace(0, along[-1], count)
+    return np.column_stack([np.interp(wanted, along, points[:, axis]) for axis in range(2)])
+
+
+def _at_steady_speed(stroke: np.ndarray) -> np.ndarray:
+    length = np.hypot(*np.diff(stroke, axis=0).T).sum()
+    return evenly_spaced([stroke], max(6, round(_POINTS * length / 2)))
 
 
 def _drifted(stroke: np.ndarray, haste: float, rng: np.random.Generator) -> np.ndarray:

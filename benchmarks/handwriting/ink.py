@@ -36,9 +36,8 @@ def spread(pictures: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     small = functional.interpolate(ink, [side] * 2, mode="bilinear", antialias=True)
     # Without this, only one digit over another has strokes of uneven width, and a blotchy pen passes for that.
     flow = rng.normal(0, 1, (len(ink), 1, 6, 6)) * rng.uniform(0, 0.4, (len(ink), 1, 1, 1))
-    small = (small * functional.interpolate(torch.from_numpy(flow).float(), [side] * 2, mode="bicubic").exp()).clamp(
-        0, 1
-    )
+    gain = functional.interpolate(torch.from_numpy(flow).float(), [side] * 2, mode="bicubic").exp()
+    small = (small * gain).clamp(0, 1)
     ink = functional.interpolate(small, pictures.shape[1:], mode="bicubic")[:, 0].numpy()
     level = rng.uniform(0.22, 0.55, (len(ink), 1, 1)) * ink.max(axis=(1, 2), keepdims=True)
     sharpness = rng.uniform(2.5, 6, level.shape)
