@@ -14,6 +14,7 @@ from annexam.scans.registration import SCALE
 
 SQUEEZED_SIGN = "There may be a minus sign in the first digit's cell."
 OVERWRITTEN = "One digit has far more ink than the others, so it may be written over another."
+CROSSED_ZERO = "A stroke runs through this 0, so a 1 may be written over it."
 
 # In pixels: the thickest and the shortest that a minus sign is, and how much higher one end may be.
 _THICKEST_SIGN, _SHORTEST_SIGN, _SIGN_TILT = SCALE, SCALE // 2, 2
@@ -24,6 +25,8 @@ _HIGHEST_SIGN, _LOWEST_SIGN = 0.25, 0.75
 # These may have a level stroke of their own on the left, so only one that stands apart is a sign.
 _BARRED = "1479"
 _FEWEST_TO_COMPARE = 4
+# The share of a 0's rows that may cross a third stroke, where its ends overlap.
+_MOST_OVERLAP = 0.1
 
 
 class _Heaviness(NamedTuple):
@@ -92,6 +95,13 @@ def _level_length(inked: Mask) -> int:
     is_level = (bottoms - tops <= _THICKEST_SIGN) & (np.abs(middles - middles[0]) <= _SIGN_TILT)
     length = int(is_level.argmin())
     return length if _HIGHEST_SIGN < middles[0] / len(inked) < _LOWEST_SIGN else 0
+
+
+def has_stroke_inside(dark: Grey) -> bool:
+    """Return whether a stroke runs between the two sides of a 0. The network takes it for a slash."""
+    inked = dark > 0.5 * dark.max()
+    strokes_met = np.diff(inked, axis=1, prepend=False, append=False).sum(axis=1) // 2
+    return bool(np.count_nonzero(strokes_met > 2) > _MOST_OVERLAP * np.count_nonzero(strokes_met))
 
 
 def overwritten(boxes: Mapping[str, Sequence[Digit]]) -> set[str]:

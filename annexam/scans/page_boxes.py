@@ -21,7 +21,15 @@ from annexam.scans.box_ink import CORRECTED, OUTSIDE, BoxInk
 from annexam.scans.geometry import around, outline, overlap
 from annexam.scans.long_strokes import CROSSED_OUT
 from annexam.scans.model import FADED, NOT_LOCATED, UNANSWERED, WRITTEN_ELSEWHERE, BoxKind, BoxScan
-from annexam.scans.odd_cells import OVERWRITTEN, SQUEEZED_SIGN, Digit, has_squeezed_sign, overwritten
+from annexam.scans.odd_cells import (
+    CROSSED_ZERO,
+    OVERWRITTEN,
+    SQUEEZED_SIGN,
+    Digit,
+    has_squeezed_sign,
+    has_stroke_inside,
+    overwritten,
+)
 from annexam.scans.page_writing import PageWriting
 from annexam.scans.registration import CLEAR, SURROUNDINGS, Registration
 from annexam.scans.ticks import read_ticks
@@ -187,6 +195,8 @@ class PageBoxes:
                     doubts[name] = GAP
                 elif re.match(r"[-+]?0\d", reading.text):
                     doubts[name] = LEADING_ZERO
+                elif _is_crossed_zero(ink, reading):
+                    doubts[name] = CROSSED_ZERO
         for name in overwritten(digits):
             doubts[name] = doubts[name] or OVERWRITTEN
         return doubts
@@ -284,6 +294,12 @@ def _starts_with_squeezed_sign(ink: BoxInk, reading: BoxReading) -> bool:
         if read.text:
             return read.text[0].isdigit() and has_squeezed_sign(ink.sharp_inside(cell), read.text[0])
     return False
+
+
+def _is_crossed_zero(ink: BoxInk, reading: BoxReading) -> bool:
+    """Return whether a lone 0 may have been changed to 1, as a unit's output often is."""
+    cells = (cell for read, cell in zip(reading.cells, ink.box.cells, strict=True) if read.text)
+    return reading.text == "0" and any(has_stroke_inside(ink.sharp_inside(cell)) for cell in cells)
 
 
 def _has_gap_for_a_point(reading: BoxReading) -> bool:

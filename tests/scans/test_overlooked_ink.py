@@ -14,7 +14,7 @@ from annexam.scans.doubles import is_rescan
 from annexam.scans.geometry import around, outline
 from annexam.scans.long_strokes import CROSSED_OUT
 from annexam.scans.model import FADED, WRITTEN_ELSEWHERE
-from annexam.scans.odd_cells import OVERWRITTEN, SQUEEZED_SIGN, Digit, has_squeezed_sign, overwritten
+from annexam.scans.odd_cells import CROSSED_ZERO, OVERWRITTEN, SQUEEZED_SIGN, Digit, has_squeezed_sign, overwritten
 from annexam.scans.page import PageReader
 from annexam.scans.page_boxes import GAP, LEADING_ZERO
 from annexam.scans.simulation import photographed, scanned
@@ -179,6 +179,17 @@ def test_a_written_answer_is_shown_with_what_runs_on_under_its_frame(exam, rng):
     assert top + shown < foot + 4
     _, top, _, shown = exam.read(scanned(write(page, "888", x + 20, foot + 18, rng), rng)).box("q3.text").region
     assert top < y and top + shown > foot + 25
+
+
+@pytest.mark.parametrize("is_changed", [False, True])
+def test_a_lone_zero_is_shown_if_a_1_may_be_written_over_it(exam, rng, is_changed):
+    page = page_with(exam, LAST, {LAST: ""})
+    x, y, width, height = in_pixels(around([exam.box(LAST).cells[0]], -1.2), DPI)
+    ImageDraw.Draw(page).ellipse((x, y, x + width, y + height), None, 60, 2)
+    if is_changed:
+        ImageDraw.Draw(page).line((x + 0.7 * width, y, x + 0.3 * width, y + height), 60, 2)
+    box = exam.read(scanned(page, rng)).box(LAST)
+    assert (box.text, box.doubt) == ("0", CROSSED_ZERO if is_changed else "")
 
 
 def test_a_zero_before_another_digit_is_shown(exam, rng):
